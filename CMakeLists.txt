@@ -1,0 +1,24 @@
+cmake_minimum_required(VERSION 3.25)
+project(perwatt VERSION 0.1.0 LANGUAGES C CXX)
+
+option(PERWATT_BUILD_TESTS "Build the tests, examples and benchmark programs" OFF)
+option(PERWATT_WARNINGS_AS_ERRORS "Fail the build on a compiler warning" OFF)
+
+include(GNUInstallDirs)
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Component.cmake)
+
+# A folder may use only those above it.
+foreach(folder core results regions sensors controls backends workloads measure harness tune report
+               cli)
+  add_subdirectory(src/${folder})
+endforeach()
+include(cmake/Install.cmake)
+
+if(PERWATT_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()

@@ -1,0 +1,81 @@
+#include "backends/cpu/fma_peak.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <utility>
+
+#include "backends/cpu/barrier.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "backends/cpu/fma_peak.cpp"
+#include <hwy/foreach_target.h>
+
+#include "backends/cpu/registers-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace perwatt::cpu::HWY_NAMESPACE {
+
+template <Index... chain>
+HWY_INLINE double run_chains(Index rounds, double factor, Register<chain>... values) {
+  const Vector scale = hn::Set(Doubles{}, factor);
+  for (Index round = 0; round < rounds; ++round) ((values = hn::MulAdd(values, scale, scale)), ...);
+  return (hn::GetLane(hn::SumOfLanes(Doubles{}, values)) + ...);
+}
+
+template <Index... chain>
+HWY_INLINE double start_chains(Index rounds, double factor,
+                               std::integer_sequence<Index, chain...> /*chains*/) {
+  return run_chains<chain...>(rounds, factor, hn::Iota(Doubles{}, factor + chain)...);
+}
+
+/// Returns the flops done. Volatile ends keep the compiler from working the answer out.
+double run_rounds(Index rounds) {
+  constexpr Index chains = vector_registers * 3 / 4;  // More than latency × pipes on any CPU.
+  volatile double opaque = 0.5;
+  opaque = start_chains(rounds, opaque, std::make_integer_sequence<Index, chains>{});
+  return 2.0 * static_cast<double>(rounds * chains * lanes());
+}
+
+const char* target_name() { return hwy::TargetName(HWY_TARGET); }
+
+}  // namespace perwatt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace perwatt::cpu {
+
+HWY_EXPORT(run_rounds);
+HWY_EXPORT(target_name);
+
+std::string simd_target() {
+  const std::string name = HWY_DYNAMIC_DISPATCH(target_name)();
+  return name.starts_with("AVX3") ? "AVX-512" + name.substr(4) : name;
+}
+
+// Threads draw on a common stock of work, so that slow cores do not hold back fast ones.
+double measure_fma_peak(Team& team) {
+  constexpr int bursts = 12;
+  constexpr int pieces_per_thread = 100;
+  constexpr Index rounds = 40'000;
+  const int pieces = pieces_per_thread * team.size();
+  const double flops = HWY_DYNAMIC_DISPATCH(run_rounds)(rounds) * pieces;
+  Barrier barrier{team.patience()};
+  std::atomic<int> left = 0;
+  Seconds start;
+  double best = 0;
+  team.run([&](int /*worker*/) {
+    for (int burst = 0; burst < bursts; ++burst) {
+      barrier.arrive_and_wait(team.size(), [&] {
+        left = pieces;
+        start = now();
+      });
+      while (left-- > 0) HWY_DYNAMIC_DISPATCH(run_rounds)(rounds);
+      barrier.arrive_and_wait(team.size(),
+                              [&] { best = std::max(best, flops / (now() - start).value); });
+    }
+  });
+  return best / 1e9;
+}
+
+}  // namespace perwatt::cpu
+#endif

@@ -1,0 +1,32 @@
+// Compiled once for each SIMD target, so the include guard toggles.
+#if defined(PERWATT_REGISTERS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef PERWATT_REGISTERS_INL_H
+#undef PERWATT_REGISTERS_INL_H
+#else
+#define PERWATT_REGISTERS_INL_H
+#endif
+
+#include <hwy/highway.h>
+
+#include "core/index.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace perwatt::cpu::HWY_NAMESPACE {
+
+namespace hn = hwy::HWY_NAMESPACE;
+using Doubles = hn::ScalableTag<double>;
+using Vector = hn::Vec<Doubles>;
+
+constexpr Index vector_registers = HWY_ARCH_X86 && HWY_TARGET > HWY_AVX3 ? 16 : 32;
+
+HWY_INLINE Index lanes() { return static_cast<Index>(hn::Lanes(Doubles{})); }
+
+/// One of a pack of vectors. SVE vectors cannot be array elements, so kernels hold their
+/// accumulators as function parameters: `template <Index... i> void f(Register<i>... sums)`.
+template <Index>
+using Register = Vector;
+
+}  // namespace perwatt::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

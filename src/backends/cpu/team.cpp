@@ -1,0 +1,68 @@
+#include "backends/cpu/team.hpp"
+
+#include <sched.h>
+
+#include <utility>
+
+namespace perwatt::cpu {
+namespace {
+
+/// A refusal is ignored: an unpinned thread is slower, and as right.
+void pin_this_thread(const CpuSet& cpus) {
+  if (cpus.empty()) return;
+  std::vector<cpu_set_t> mask(*cpus.rbegin() / CPU_SETSIZE + 1);
+  const auto bytes = mask.size() * sizeof(cpu_set_t);
+  for (const int cpu : cpus) CPU_SET_S(cpu, bytes, mask.data());
+  ::sched_setaffinity(0, bytes, mask.data());
+}
+
+template <class Action>
+std::exception_ptr attempt(Action action) {
+  try {
+    action();
+    return nullptr;
+  } catch (...) {
+    return std::current_exception();
+  }
+}
+
+}  // namespace
+
+Team::Team(Placement placement) : placement_(std::move(placement)) {
+  for (int worker = 0; worker < size(); ++worker) {
+    workers_.emplace_back([this, worker](const std::stop_token& stop) { serve(stop, worker); });
+  }
+}
+
+std::vector<int> Team::domains() const {
+  std::vector<int> domains;
+  for (const Place& place : placement_.places) domains.push_back(place.domain);
+  return domains;
+}
+
+void Team::run(const std::function<void(int)>& job, const std::function<void()>& while_waiting) {
+  std::unique_lock lock{mutex_};
+  job_ = &job;
+  running_ = size();
+  ++jobs_posted_;
+  posted_.notify_all();
+  while (!finished_.wait_for(lock, std::chrono::milliseconds{250}, [&] { return running_ == 0; })) {
+    // The workers still use `job`, so an exception from the callback must wait for them.
+    if (while_waiting && !failure_) failure_ = attempt(while_waiting);
+  }
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+}
+
+void Team::serve(const std::stop_token& stop, int worker) {
+  pin_this_thread(placement_.places[worker].cpus);
+  std::unique_lock lock{mutex_};
+  for (long done = 0; posted_.wait(lock, stop, [&] { return jobs_posted_ > done; }); ++done) {
+    lock.unlock();
+    const auto failure = attempt([&] { (*job_)(worker); });
+    lock.lock();
+    if (!failure_) failure_ = failure;
+    if (--running_ == 0) finished_.notify_one();
+  }
+}
+
+}  // namespace perwatt::cpu

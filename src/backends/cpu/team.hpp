@@ -1,0 +1,46 @@
+#pragma once
+
+#include <condition_variable>
+#include <exception>
+#include <functional>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "backends/cpu/topology.hpp"
+#include "core/units.hpp"
+
+namespace perwatt::cpu {
+
+/// Pinned worker threads. They are not OpenMP's, since that pool belongs to the calling program
+/// and a library must not pin it.
+class Team {
+ public:
+  explicit Team(Placement placement);
+
+  [[nodiscard]] int size() const { return static_cast<int>(placement_.places.size()); }
+  [[nodiscard]] const Caches& caches() const { return placement_.caches; }
+  /// The NUMA domain of each worker.
+  [[nodiscard]] std::vector<int> domains() const;
+  /// How long a waiting worker should spin before it sleeps.
+  [[nodiscard]] Seconds patience() const { return {placement_.oversubscribed ? 0 : 300e-6}; }
+
+  /// Runs job(worker) on every worker at once, and rethrows the first exception. Meanwhile the
+  /// caller sleeps, but for calling `while_waiting` a few times a second.
+  void run(const std::function<void(int)>& job, const std::function<void()>& while_waiting = {});
+
+ private:
+  void serve(const std::stop_token& stop, int worker);
+
+  Placement placement_;
+  std::mutex mutex_;
+  std::condition_variable_any posted_;
+  std::condition_variable finished_;
+  const std::function<void(int)>* job_ = nullptr;
+  long jobs_posted_ = 0;
+  int running_ = 0;
+  std::exception_ptr failure_;
+  std::vector<std::jthread> workers_;  // Last, so that they stop before the rest goes.
+};
+
+}  // namespace perwatt::cpu

@@ -1,0 +1,98 @@
+#include "backends/cpu/topology.hpp"
+
+#include <fmt/format.h>
+#include <hwloc.h>
+
+#include <algorithm>
+#include <map>
+#include <memory>
+
+#include "core/parse.hpp"
+#include "core/text.hpp"
+#include "perwatt/errors.hpp"
+
+namespace perwatt::cpu {
+namespace {
+
+using Topology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
+using Bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
+
+/// The part of the machine that any thread of this process may use. The calling thread's own mask
+/// would be one core in a program that OpenMP has bound.
+Topology load_topology() {
+  hwloc_topology_t raw = nullptr;
+  if (hwloc_topology_init(&raw) != 0) throw Error("hwloc cannot start.");
+  Topology topology{raw, hwloc_topology_destroy};
+  // This component moves the calling thread from CPU to CPU, and adds nothing to sysfs.
+  hwloc_topology_set_components(raw, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
+  if (hwloc_topology_load(raw) != 0) throw Error("hwloc cannot read the CPU topology.");
+  const Bitmap allowed{hwloc_bitmap_alloc(), hwloc_bitmap_free};
+  if (hwloc_get_cpubind(raw, allowed.get(), HWLOC_CPUBIND_PROCESS) == 0) {
+    hwloc_topology_restrict(raw, allowed.get(), 0);
+  }
+  return topology;
+}
+
+int cpu_count(const Topology& topology) {
+  return hwloc_get_nbobjs_by_type(topology.get(), HWLOC_OBJ_PU);
+}
+
+Caches caches_per_thread(const Topology& topology, int threads) {
+  const auto share = [&](hwloc_obj_type_t level, Index assumed) {
+    const hwloc_obj* cache = hwloc_get_obj_by_type(topology.get(), level, 0);
+    if (cache == nullptr || cache->attr->cache.size == 0) return assumed;
+    const Index users = divide_up(std::min(threads, cpu_count(topology)),
+                                  hwloc_get_nbobjs_by_type(topology.get(), level));
+    return static_cast<Index>(cache->attr->cache.size) / users;
+  };
+  const Caches typical;
+  return {.level1 = share(HWLOC_OBJ_L1CACHE, typical.level1),
+          .level2 = share(HWLOC_OBJ_L2CACHE, typical.level2),
+          .level3 = share(HWLOC_OBJ_L3CACHE, typical.level3)};
+}
+
+CpuSet to_cpu_set(hwloc_const_bitmap_t bits) {
+  CpuSet cpus;
+  for (int cpu = hwloc_bitmap_first(bits); cpu >= 0; cpu = hwloc_bitmap_next(bits, cpu)) {
+    cpus.insert(cpu);
+  }
+  return cpus;
+}
+
+}  // namespace
+
+Placement place_threads(int threads) {
+  const Topology topology = load_topology();
+  hwloc_obj_t root = hwloc_get_root_obj(topology.get());
+  std::vector<hwloc_cpuset_t> shares(threads);
+  hwloc_distrib(topology.get(), &root, 1, shares.data(), threads, INT_MAX, 0);
+
+  Placement placement{.caches = caches_per_thread(topology, threads),
+                      .oversubscribed = threads > cpu_count(topology)};
+  std::map<int, int> domain_of_node;
+  for (hwloc_cpuset_t bits : shares) {
+    const Bitmap share{bits, hwloc_bitmap_free};
+    const hwloc_obj* first = hwloc_get_pu_obj_by_os_index(topology.get(), hwloc_bitmap_first(bits));
+    const auto domain = domain_of_node.try_emplace(hwloc_bitmap_first(first->nodeset),
+                                                   static_cast<int>(domain_of_node.size()));
+    placement.places.push_back({.cpus = to_cpu_set(bits), .domain = domain.first->second});
+  }
+  return placement;
+}
+
+int thread_count(int requested) {
+  if (requested < 0 || requested > max_threads) {
+    throw InputError(fmt::format("{} threads: use 1 to {}.", requested, max_threads));
+  }
+  if (requested > 0) return requested;
+  const auto levels = environment_variable("OMP_NUM_THREADS");
+  if (!levels) return cpu_count(load_topology());
+  const auto outermost = parse_integer(levels->substr(0, levels->find(',')));
+  if (!outermost || *outermost < 1 || *outermost > max_threads) {
+    throw InputError(fmt::format("OMP_NUM_THREADS is '{}'. Set it to 1 to {}, or unset it.",
+                                 *levels, max_threads));
+  }
+  return static_cast<int>(*outermost);
+}
+
+}  // namespace perwatt::cpu

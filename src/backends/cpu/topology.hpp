@@ -1,0 +1,41 @@
+#pragma once
+
+#include <vector>
+
+#include "core/cpu_set.hpp"
+#include "core/index.hpp"
+
+namespace perwatt::cpu {
+
+constexpr int max_threads = 4096;
+
+/// Bytes of data cache for each CPU; SMT siblings and clusters divide theirs.
+struct Caches {
+  Index level1 = Index{32} << 10;
+  Index level2 = Index{512} << 10;
+  Index level3 = Index{2} << 20;
+};
+
+/// Where one thread runs.
+struct Place {
+  CpuSet cpus;
+  /// Its NUMA node, counted from 0 over the nodes in use.
+  int domain = 0;
+};
+
+struct Placement {
+  std::vector<Place> places;
+  Caches caches;
+  /// There are more threads than CPUs, so spinning would hold up the thread that is awaited.
+  bool oversubscribed = false;
+};
+
+/// Spreads threads over the process's CPUs: packages first, then caches, cores and SMT siblings.
+/// Fewer threads than CPUs each get a share of their own rather than one CPU, so that two small
+/// runs do not crowd onto the first cores.
+[[nodiscard]] Placement place_threads(int threads);
+
+/// `requested` if positive, else OMP_NUM_THREADS, else every CPU of the process.
+[[nodiscard]] int thread_count(int requested);
+
+}  // namespace perwatt::cpu

@@ -1,0 +1,67 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "core/host.hpp"
+#include "results/measurement.hpp"
+
+namespace CLI {
+class App;
+}
+
+namespace perwatt::cli {
+
+/// Declares a command's options. It keeps CLI11, which is slow to compile, in one file.
+class Arguments {
+ public:
+  explicit Arguments(CLI::App& app) : app_(app) {}
+
+  void flag(const char* name, bool& value, const char* help);
+  void text(const char* name, const char* placeholder, std::optional<std::string>& value,
+            const char* help);
+  /// An option that may be given several times.
+  void texts(const char* name, const char* placeholder, std::vector<std::string>& values,
+             const char* help);
+  void integer(const char* name, long& value, long least, long most, const char* help);
+
+ private:
+  CLI::App& app_;
+};
+
+/// What every command gets.
+struct Context {
+  Host host;
+  /// The words after "--".
+  std::vector<std::string> wrapped;
+  std::optional<std::string> json;
+};
+
+using Action = std::function<Ending(const Context&)>;
+
+/// Each command registers itself.
+struct Command {
+  std::string_view name;
+  std::string_view summary;
+  std::string_view examples;
+  /// It ends in "-- COMMAND...".
+  bool wraps = false;
+  /// Declares the options, and returns what runs once they are parsed.
+  Action (*declare)(Arguments& arguments);
+};
+
+/// Parses the command line and runs the command that it names. Throws InputError for bad usage.
+[[nodiscard]] Ending dispatch(std::vector<std::string> words);
+
+/// The `declare` of a class that takes Arguments in its constructor and has a `run`.
+template <class Implementation>
+Action declare(Arguments& arguments) {
+  auto command = std::make_shared<Implementation>(arguments);
+  return [command](const Context& context) { return command->run(context); };
+}
+
+}  // namespace perwatt::cli

@@ -1,0 +1,34 @@
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "cli/command.hpp"
+#include "cli/output.hpp"
+#include "measure/signals.hpp"
+#include "perwatt/errors.hpp"
+
+namespace {
+
+/// If a standard stream is closed, the next file opened would get its number, and our messages.
+void reserve_standard_descriptors() {
+  int descriptor = 0;
+  while ((descriptor = ::open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 &&
+         descriptor <= STDERR_FILENO) {
+  }
+  ::close(descriptor);
+}
+
+}  // namespace
+
+int main(int argc, char** argv) {
+  using namespace perwatt;
+  reserve_standard_descriptors();
+  try {
+    exit_like(cli::dispatch({argv + 1, argv + argc}));
+  } catch (const InputError& error) {
+    cli::complain(error.what());
+    return 2;
+  } catch (const std::exception& error) {
+    cli::complain(error.what());
+    return 1;
+  }
+}

@@ -1,0 +1,70 @@
+#include "core/host.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <cerrno>
+#include <utility>
+
+#include "core/text.hpp"
+#include "perwatt/errors.hpp"
+
+namespace perwatt {
+namespace {
+
+constexpr const char* cpu_folder = "/sys/devices/system/cpu";
+
+}  // namespace
+
+Host::Host(std::optional<Path> sysroot, bool read_only)
+    : sysroot_(std::move(sysroot)), read_only_(read_only) {}
+
+Host Host::from_environment() {
+  std::optional<Path> sysroot;
+  if (const auto folder = environment_variable("PERWATT_SYSROOT")) {
+    if (!std::filesystem::is_directory(*folder)) {
+      throw InputError(fmt::format("PERWATT_SYSROOT is {}, which is not a folder.", *folder));
+    }
+    sysroot = std::filesystem::absolute(*folder);
+  }
+  return {sysroot, environment_variable("PERWATT_READ_ONLY").value_or("0") != "0"};
+}
+
+bool Host::is_virtual_machine() const {
+  return !is_simulated() &&
+         read_text("/proc/cpuinfo").value_or("").find(" hypervisor") != std::string::npos;
+}
+
+Path Host::path(const Path& absolute) const {
+  return sysroot_ ? *sysroot_ / absolute.relative_path() : absolute;
+}
+
+SharedLibrary Host::open_vendor_library(const std::string& file_name) const {
+  return SharedLibrary{sysroot_ ? (*sysroot_ / "lib" / file_name).string() : file_name};
+}
+
+void Host::write_setting(const Path& file, std::string_view value) const {
+  if (read_only_) {
+    throw Error(fmt::format("PERWATT_READ_ONLY forbids writing to {}.", file.string()));
+  }
+  const File setting = File::open(file, O_WRONLY | O_TRUNC);
+  if (!setting || !setting.write(fmt::format("{}\n", value))) {
+    const std::string why = error_text(errno);
+    throw Error(fmt::format("Cannot write {} to {}: {}.", value, file.string(), why));
+  }
+}
+
+CpuSet Host::online_cpus() const {
+  CpuSet online = read_cpu_set(path(cpu_folder) / "online");
+  return online.empty() ? affinity_mask() : online;
+}
+
+CpuSet Host::job_cpus() const {
+  CpuSet mask = affinity_mask();
+  const bool has_every_cpu = difference(read_cpu_set(Path{cpu_folder} / "online"), mask).empty();
+  return has_every_cpu ? online_cpus() : mask;
+}
+
+std::string Host::boot_id() { return read_text("/proc/sys/kernel/random/boot_id").value_or(""); }
+
+}  // namespace perwatt

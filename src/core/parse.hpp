@@ -1,0 +1,25 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "core/file.hpp"
+#include "core/units.hpp"
+
+namespace perwatt {
+
+/// These accept the whole text or nothing, apart from surrounding white space.
+[[nodiscard]] std::optional<std::int64_t> parse_integer(std::string_view text);
+[[nodiscard]] std::optional<double> parse_number(std::string_view text);
+
+/// Such as "2.1GHz" or "800 mhz". A number without a unit is ambiguous, and is not accepted.
+[[nodiscard]] std::optional<Hertz> parse_frequency(std::string_view text);
+
+/// "5%" as 0.05. The sign is required, since "0.5" could mean either.
+[[nodiscard]] std::optional<double> parse_percentage(std::string_view text);
+
+/// The one integer that a file holds, as sysfs files do.
+[[nodiscard]] std::optional<std::int64_t> read_integer(const Path& path);
+
+}  // namespace perwatt

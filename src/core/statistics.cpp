@@ -1,0 +1,53 @@
+#include "core/statistics.hpp"
+
+#include <algorithm>
+#include <boost/math/distributions/students_t.hpp>
+#include <cmath>
+#include <numeric>
+
+namespace perwatt {
+namespace {
+
+double count(std::span<const double> samples) { return static_cast<double>(samples.size()); }
+
+double squared_deviations(std::span<const double> samples) {
+  const double centre = mean(samples);
+  double sum = 0;
+  for (const double sample : samples) sum += (sample - centre) * (sample - centre);
+  return sum;
+}
+
+Interval around(double estimate, double standard_error, double degrees_of_freedom) {
+  const double t = quantile(boost::math::students_t{degrees_of_freedom}, 0.975);
+  return {estimate, estimate - t * standard_error, estimate + t * standard_error};
+}
+
+}  // namespace
+
+double mean(std::span<const double> samples) {
+  return std::accumulate(samples.begin(), samples.end(), 0.0) / count(samples);
+}
+
+double median(std::vector<double> samples) {
+  std::ranges::sort(samples);
+  return std::midpoint(samples[(samples.size() - 1) / 2], samples[samples.size() / 2]);
+}
+
+std::optional<Interval> mean_interval(std::span<const double> samples) {
+  if (samples.size() < 2) return std::nullopt;
+  const double n = count(samples);
+  return around(mean(samples), std::sqrt(squared_deviations(samples) / (n - 1) / n), n - 1);
+}
+
+Interval ratio_interval(std::vector<double> numerator, std::vector<double> denominator) {
+  for (double& value : numerator) value = std::log(value);
+  for (double& value : denominator) value = std::log(value);
+  const double freedom = count(numerator) + count(denominator) - 2;
+  const double variance =
+      (squared_deviations(numerator) + squared_deviations(denominator)) / freedom;
+  const double error = std::sqrt(variance * (1 / count(numerator) + 1 / count(denominator)));
+  const Interval logarithm = around(mean(numerator) - mean(denominator), error, freedom);
+  return {std::exp(logarithm.estimate), std::exp(logarithm.low), std::exp(logarithm.high)};
+}
+
+}  // namespace perwatt

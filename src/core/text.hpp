@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace perwatt {
+
+[[nodiscard]] std::string_view trim(std::string_view text);
+
+/// The trimmed pieces between separators, without the empty ones.
+[[nodiscard]] std::vector<std::string> split(std::string_view text, char separator);
+
+[[nodiscard]] std::string join(const std::vector<std::string>& pieces, std::string_view separator);
+
+/// A command line that a POSIX shell reads back as exactly these words.
+[[nodiscard]] std::string shell_words(const std::vector<std::string>& words);
+
+/// With control characters replaced, so that the text cannot steer a terminal.
+[[nodiscard]] std::string printable(std::string text);
+
+/// The variable's value, unless it is unset or empty.
+[[nodiscard]] std::optional<std::string> environment_variable(const char* name);
+
+}  // namespace perwatt

@@ -1,0 +1,1 @@
+perwatt_component(harness SOURCES harness.cpp USES perwatt_measure)

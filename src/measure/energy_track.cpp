@@ -1,0 +1,113 @@
+#include "measure/energy_track.hpp"
+
+#include <algorithm>
+#include <limits>
+
+namespace perwatt {
+namespace {
+
+constexpr std::size_t most_points = 4096;
+/// No package, GPU or platform draws this much, so a counter that says so has reset or jumped.
+constexpr Watts implausible_power{10'000};
+/// Allows for a counter that was late to show what it had counted.
+constexpr Seconds reporting_slack{0.25};
+/// Power readings further apart than this say too little about the time between them.
+constexpr Seconds longest_bridge{10};
+
+}  // namespace
+
+EnergyTrack::EnergyTrack(Kind kind, const SensorInfo& sensor)
+    : kind_(kind), update_period_(sensor.update_period), range_(sensor.range) {}
+
+void EnergyTrack::add(Seconds time, const Reading& reading, std::span<const Seconds> region_times,
+                      bool is_last) {
+  if (kind_ == Kind::counter ? !reading.counter : !reading.power) return;
+  const double value = kind_ == Kind::counter ? reading.counter->value : reading.power->value;
+  const Seconds elapsed = time - total().time;
+  // Between a slow counter's updates, "no change" is no news: it is not an interval at 0 W.
+  const bool is_stale =
+      kind_ == Kind::counter && last_value_ == value && elapsed < update_period_ * 2.5;
+  if (is_stale && !is_last) return;
+
+  const auto energy = energy_since_last(value, elapsed);
+  last_value_ = value;
+  if (elapsed <= Seconds{0}) return;
+  append({.time = time,
+          .covered = total().covered + (energy ? elapsed : Seconds{}),
+          .energy = total().energy + energy.value_or(Joules{})});
+  // Updates come in steps, so the power over a short interval can be far too high.
+  const Seconds at_least = std::max(update_period_ * 2, Seconds{0.02});
+  if (energy) peak_power_ = std::max(peak_power_, *energy / std::max(elapsed, at_least));
+
+  region_times_.resize(region_times.size());
+  region_energies_.resize(region_times.size());
+  for (std::size_t i = 0; i < region_times.size(); ++i) {
+    // A marker that races a sample shows up in the next one.
+    const Seconds open = std::clamp(region_times[i] - region_times_[i], Seconds{}, elapsed);
+    region_times_[i] += open;
+    if (energy) region_energies_[i] += *energy * (open / elapsed);
+  }
+}
+
+std::optional<Joules> EnergyTrack::energy_since_last(double value, Seconds elapsed) const {
+  if (!last_value_) return std::nullopt;
+  Joules energy{value - *last_value_};
+  if (kind_ == Kind::power) {
+    if (elapsed > longest_bridge + update_period_ * 2) return std::nullopt;
+    energy = Watts{(value + *last_value_) / 2} * elapsed;
+  } else if (range_) {
+    if (energy < Joules{}) energy += *range_;
+    if (elapsed > safe_interval() && elapsed > reporting_slack) return std::nullopt;
+  }
+  const Joules most = implausible_power * (elapsed + update_period_ + reporting_slack);
+  if (energy < Joules{} || energy > most) return std::nullopt;
+  return energy;
+}
+
+Seconds EnergyTrack::safe_interval() const {
+  if (kind_ == Kind::power || !range_ || peak_power_ <= Watts{}) {
+    return {std::numeric_limits<double>::infinity()};
+  }
+  return {range_->value / peak_power_.value};
+}
+
+// The last point is always the present total, and moves on until its interval is full.
+void EnergyTrack::append(const Point& point) {
+  if (intervals_++ % intervals_per_point_ != 0) {
+    points_.back() = point;
+    return;
+  }
+  if (points_.size() > most_points) {
+    for (std::size_t i = 0; i <= most_points / 2; ++i) points_[i] = points_[2 * i];
+    points_.resize(most_points / 2 + 1);
+    intervals_per_point_ *= 2;
+  }
+  points_.push_back(point);
+}
+
+Joules EnergyTrack::region_energy(std::size_t region) const {
+  return region < region_energies_.size() ? region_energies_[region] : Joules{};
+}
+
+Seconds EnergyTrack::mean_interval() const {
+  const double intervals = static_cast<double>(std::max(intervals_, std::size_t{1}));
+  return std::max(total().time * (1 / intervals), update_period_);
+}
+
+EnergyTrack::Point EnergyTrack::interpolate(Seconds time) const {
+  const auto after = std::ranges::upper_bound(points_, time, {}, &Point::time);
+  if (after == points_.end()) return total();
+  const Point& before = *(after - 1);
+  const double share = (time - before.time) / (after->time - before.time);
+  return {time, before.covered + (after->covered - before.covered) * share,
+          before.energy + (after->energy - before.energy) * share};
+}
+
+std::optional<Watts> EnergyTrack::power_between(Seconds from, Seconds to) const {
+  const Point first = interpolate(from);
+  const Point last = interpolate(to);
+  if (last.covered - first.covered < (to - from) * 0.5) return std::nullopt;
+  return (last.energy - first.energy) / (last.covered - first.covered);
+}
+
+}  // namespace perwatt

@@ -1,0 +1,122 @@
+#include "measure/region_channel.hpp"
+
+#include <fmt/format.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstring>
+#include <random>
+
+#include "regions/channel.h"
+
+namespace perwatt {
+namespace {
+
+template <class T>
+T load(T& shared) {
+  return std::atomic_ref{shared}.load();
+}
+
+/// Nanoseconds that a region has been open, modulo 2⁴⁸ and shifted as in its state.
+std::uint64_t open_clock(PerwattRegionSlot& slot) {
+  const std::uint64_t state = load(slot.state);
+  const std::uint64_t depth = state & perwatt_depth_mask;
+  return state - depth + (depth > 0 ? perwatt_channel_clock() : 0);
+}
+
+std::string name_of(const PerwattRegionSlot& slot) {
+  return {slot.name, ::strnlen(slot.name, sizeof slot.name)};
+}
+
+}  // namespace
+
+RegionChannel::RegionChannel() : memory_(::memfd_create("perwatt-regions", MFD_CLOEXEC)) {
+  void* mapped = memory_ && ::ftruncate(memory_.descriptor(), sizeof(PerwattChannel)) == 0
+                     ? ::mmap(nullptr, sizeof(PerwattChannel), PROT_READ | PROT_WRITE, MAP_SHARED,
+                              memory_.descriptor(), 0)
+                     : MAP_FAILED;
+  if (mapped == MAP_FAILED) {
+    failure_ = fmt::format("Regions are not recorded: no shared memory ({}).", error_text(errno));
+    return;
+  }
+  channel_ = static_cast<PerwattChannel*>(mapped);
+  std::random_device entropy;
+  channel_->token = std::uniform_int_distribution<std::uint64_t>{1}(entropy);
+  channel_->version = perwatt_channel_version;
+}
+
+RegionChannel::~RegionChannel() {
+  if (channel_ != nullptr) ::munmap(channel_, sizeof *channel_);
+}
+
+// A path, unlike an inherited descriptor, survives launchers that close what they do not know.
+std::pair<std::string, std::string> RegionChannel::address() const {
+  if (channel_ == nullptr) return {PERWATT_CHANNEL_VARIABLE, ""};
+  return {PERWATT_CHANNEL_VARIABLE,
+          fmt::format("{:x}:/proc/{}/fd/{}", channel_->token, ::getpid(), memory_.descriptor())};
+}
+
+void RegionChannel::find_new_regions() {
+  for (int slot = 0; slot < perwatt_channel_slots; ++slot) {
+    const std::uint64_t order = load(channel_->slots[slot].order);
+    if (order == 0 || order > perwatt_channel_slots) continue;
+    known_.resize(std::max(known_.size(), order));
+    if (std::exchange(known_[order - 1].slot, slot) < 0) ++names_known_;
+  }
+  open_times_.resize(known_.size());
+}
+
+std::span<const Seconds> RegionChannel::poll() {
+  if (channel_ != nullptr && load(channel_->names_used) != names_known_) find_new_regions();
+  for (std::size_t i = 0; i < known_.size(); ++i) {
+    if (known_[i].slot < 0) continue;
+    const std::uint64_t clock = open_clock(channel_->slots[known_[i].slot]);
+    // Signed, since a marker that raced the last poll can put the clock back a little.
+    const auto change = static_cast<std::int64_t>(clock - std::exchange(known_[i].clock, clock));
+    open_times_[i] += Seconds{static_cast<double>(change >> perwatt_depth_bits) * 1e-9};
+  }
+  return open_times_;
+}
+
+std::vector<RegionResult> RegionChannel::regions() const {
+  std::vector<RegionResult> regions(known_.size());
+  for (std::size_t i = 0; i < known_.size(); ++i) {
+    if (known_[i].slot < 0) continue;
+    PerwattRegionSlot& slot = channel_->slots[known_[i].slot];
+    regions[i] = {.name = name_of(slot), .calls = load(slot.calls), .time = open_times_[i]};
+    if (const double work = load(slot.work); work != 0) regions[i].work = work;
+  }
+  return regions;
+}
+
+std::vector<std::string> RegionChannel::warnings() const {
+  if (channel_ == nullptr) return {failure_};
+  std::vector<std::string> warnings;
+  for (const Known& known : known_) {
+    if (known.slot < 0) continue;
+    PerwattRegionSlot& slot = channel_->slots[known.slot];
+    if ((load(slot.state) & perwatt_depth_mask) > 0) {
+      warnings.push_back(
+          fmt::format("Region '{}' was begun and not ended, so it counts to the end of the run.",
+                      name_of(slot)));
+    }
+    if (load(slot.stray_ends) > 0) {
+      warnings.push_back(fmt::format("Region '{}' was ended without being begun.", name_of(slot)));
+    }
+  }
+  if (load(channel_->refused_calls) > 0) {
+    warnings.push_back(
+        fmt::format("Some markers were ignored. A run may use {} names of 1 to {} bytes.",
+                    int{perwatt_channel_slots}, perwatt_name_capacity - 1));
+  }
+  if (load(channel_->clients_of_other_versions) > 0) {
+    warnings.emplace_back(
+        "The program has another version of the region library, and its markers were ignored. "
+        "Link it with this perwatt's.");
+  }
+  return warnings;
+}
+
+}  // namespace perwatt

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "core/file.hpp"
+#include "results/measurement.hpp"
+
+struct PerwattChannel;
+
+namespace perwatt {
+
+/// The supervisor's end of the shared memory that region markers write to. It has no name in any
+/// file system, so nothing is left behind when perwatt is killed.
+class RegionChannel {
+ public:
+  /// If the system refuses the memory, the channel stays empty and warns of that.
+  RegionChannel();
+  RegionChannel(const RegionChannel&) = delete;
+  RegionChannel& operator=(const RegionChannel&) = delete;
+  ~RegionChannel();
+
+  /// The variable, and its value, that lead markers here.
+  [[nodiscard]] std::pair<std::string, std::string> address() const;
+
+  /// How long each region has been open until now, in order of first use. Call it at least daily.
+  std::span<const Seconds> poll();
+
+  /// In the same order, as of the last poll, without energy. A region may have an empty name, if
+  /// its process died while naming it.
+  [[nodiscard]] std::vector<RegionResult> regions() const;
+  [[nodiscard]] std::vector<std::string> warnings() const;
+
+ private:
+  struct Known {
+    int slot = -1;
+    std::uint64_t clock = 0;
+  };
+
+  void find_new_regions();
+
+  File memory_;
+  PerwattChannel* channel_ = nullptr;
+  std::string failure_;
+  std::uint64_t names_known_ = 0;
+  std::vector<Known> known_;
+  std::vector<Seconds> open_times_;
+};
+
+}  // namespace perwatt

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <csignal>
+#include <optional>
+
+#include "results/measurement.hpp"
+
+namespace perwatt {
+
+/// Holds back the signals that would end perwatt, for the rest of its life, so that it can pass
+/// them to the command and then clean up. Create it before any thread.
+class Signals {
+ public:
+  Signals();
+
+  /// The mask that a command should start with.
+  [[nodiscard]] const sigset_t& original_mask() const { return original_mask_; }
+
+  /// Forwards signals to the child until it ends.
+  [[nodiscard]] Ending wait_for(pid_t child);
+
+  /// The first request to stop (SIGINT, SIGTERM, SIGHUP or SIGQUIT), if one has come.
+  [[nodiscard]] std::optional<int> interruption();
+
+ private:
+  void note(int signal);
+
+  sigset_t held_{};
+  sigset_t original_mask_{};
+  std::optional<int> interruption_;
+};
+
+/// Ends perwatt as the command ended: by the same signal, so that a shell loop stops at Ctrl-C.
+[[noreturn]] void exit_like(Ending ending);
+
+[[nodiscard]] constexpr Ending killed_by(int signal) { return {128 + signal, signal}; }
+
+}  // namespace perwatt

@@ -1,0 +1,119 @@
+#include "perwatt/regions.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "regions/channel.h"
+
+static struct PerwattChannel* channel;
+static pthread_once_t attached = PTHREAD_ONCE_INIT;
+
+static void increment(uint64_t* counter) { __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED); }
+
+static struct PerwattChannel* map_channel(const char* path) {
+  struct stat file;
+  if (stat(path, &file) != 0 || !S_ISREG(file.st_mode) || file.st_size < 64) return NULL;
+  const int descriptor = open(path, O_RDWR | O_CLOEXEC);
+  if (descriptor < 0) return NULL;
+  void* memory = mmap(NULL, sizeof *channel, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  close(descriptor);
+  return memory == MAP_FAILED ? NULL : memory;
+}
+
+static void attach(void) {
+  const char* address = secure_getenv(PERWATT_CHANNEL_VARIABLE);
+  if (address == NULL) return;
+  const int callers_errno = errno;
+  char* path = NULL;
+  const uint64_t token = strtoull(address, &path, 16);
+  struct PerwattChannel* found = *path == ':' ? map_channel(path + 1) : NULL;
+  if (found != NULL && found->token == token && found->version == perwatt_channel_version) {
+    channel = found;
+  } else if (found != NULL) {
+    if (found->token == token) increment(&found->clients_of_other_versions);
+    munmap(found, sizeof *found);
+  }
+  errno = callers_errno;
+}
+
+/* FNV-1a, never 0. Names are told apart by this alone, so that no caller ever waits for another
+ * to finish writing one; among 256 names a collision has odds of 4e-15. */
+static uint64_t hash_name(const char* name, size_t length) {
+  uint64_t hash = 0xcbf29ce484222325U;
+  for (size_t i = 0; i < length; ++i) hash = (hash ^ (unsigned char)name[i]) * 0x100000001b3U;
+  return hash | (UINT64_C(1) << 63);
+}
+
+static bool claim(struct PerwattRegionSlot* slot, uint64_t hash, const char* name, size_t length) {
+  uint64_t owner = __atomic_load_n(&slot->name_hash, __ATOMIC_RELAXED);
+  if (owner != 0 || !__atomic_compare_exchange_n(&slot->name_hash, &owner, hash, false,
+                                                 __ATOMIC_RELAXED, __ATOMIC_RELAXED)) {
+    return owner == hash;
+  }
+  memcpy(slot->name, name, length);
+  const uint64_t order = __atomic_add_fetch(&channel->names_used, 1, __ATOMIC_RELAXED);
+  __atomic_store_n(&slot->order, order, __ATOMIC_RELEASE);
+  return true;
+}
+
+static struct PerwattRegionSlot* find_slot(const char* name) {
+  pthread_once(&attached, attach);
+  if (channel == NULL) return NULL;
+  const size_t length = name == NULL ? 0 : strnlen(name, perwatt_name_capacity);
+  if (length > 0 && length < perwatt_name_capacity) {
+    const uint64_t hash = hash_name(name, length);
+    for (uint64_t probe = 0; probe < perwatt_channel_slots; ++probe) {
+      struct PerwattRegionSlot* slot = &channel->slots[(hash + probe) % perwatt_channel_slots];
+      if (claim(slot, hash, name, length)) return slot;
+    }
+  }
+  increment(&channel->refused_calls);
+  return NULL;
+}
+
+static bool replace_state(struct PerwattRegionSlot* slot, uint64_t* seen, uint64_t next) {
+  return __atomic_compare_exchange_n(&slot->state, seen, next, true, __ATOMIC_ACQ_REL,
+                                     __ATOMIC_ACQUIRE);
+}
+
+void perwatt_region_begin(const char* name) {
+  struct PerwattRegionSlot* slot = find_slot(name);
+  if (slot == NULL) return;
+  increment(&slot->calls);
+  uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
+  for (;;) {
+    const uint64_t depth = state & perwatt_depth_mask;
+    if (depth == perwatt_depth_mask) return; /* Begun without end: it stays open. */
+    const uint64_t opened = depth == 0 ? perwatt_channel_clock() : 0;
+    if (replace_state(slot, &state, state - opened + 1)) return;
+  }
+}
+
+void perwatt_region_end(const char* name) {
+  struct PerwattRegionSlot* slot = find_slot(name);
+  if (slot == NULL) return;
+  uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
+  while ((state & perwatt_depth_mask) > 0) {
+    const uint64_t closed = (state & perwatt_depth_mask) == 1 ? perwatt_channel_clock() : 0;
+    if (replace_state(slot, &state, state + closed - 1)) return;
+  }
+  increment(&slot->stray_ends);
+}
+
+void perwatt_region_work(const char* name, double amount) {
+  struct PerwattRegionSlot* slot = find_slot(name);
+  if (slot == NULL) return;
+  double seen = 0;
+  double sum = amount;
+  while (!__atomic_compare_exchange(&slot->work, &seen, &sum, true, __ATOMIC_RELAXED,
+                                    __ATOMIC_RELAXED)) {
+    sum = seen + amount;
+  }
+}

@@ -1,0 +1,3 @@
+perwatt_component(report
+  SOURCES checkup_text.cpp figures.cpp measurement_text.cpp progress.cpp table.cpp tuning_text.cpp
+  USES perwatt_results)

@@ -1,0 +1,104 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
+#include "report/figures.hpp"
+#include "report/table.hpp"
+#include "report/terminal_text.hpp"
+
+namespace perwatt {
+namespace {
+
+template <class Unit>
+std::string with_interval(Unit value, const std::optional<Interval>& interval) {
+  return figure(value) +
+         (interval ? " ± " + figure(Unit{interval->high - interval->estimate}) : "");
+}
+
+std::vector<Row> energy_rows(const Measurement& measurement,
+                             const std::optional<Interval>& interval) {
+  if (!measurement.energy) {
+    return {{"energy", "not measured. " + measurement.why_no_energy.reason},
+            {"", measurement.why_no_energy.remedy}};
+  }
+  return {{"energy", fmt::format("{} ({}{})", with_interval(*measurement.energy, interval),
+                                 measurement.covers, measurement.complete ? "" : "; incomplete")},
+          {"power", figure(*measurement.energy / measurement.time)}};
+}
+
+std::string sensor_table(const Measurement& measurement) {
+  if (measurement.sensors.empty() || (measurement.sensors.size() == 1 && measurement.energy))
+    return "";
+  std::vector<Row> rows{{"sensor", "energy", "power"}};
+  for (const SensorResult& sensor : measurement.sensors) {
+    rows.push_back({sensor.name, sensor.energy ? figure(*sensor.energy) : "-",
+                    sensor.energy ? figure(*sensor.energy / measurement.time) : "-",
+                    !sensor.counted ? "not counted: " + sensor.note
+                    : sensor.shared ? "shared"
+                                    : ""});
+  }
+  return "\n" + table(rows, "lrrl");
+}
+
+std::string region_table(const Measurement& measurement) {
+  if (measurement.regions.empty()) return "";
+  std::vector<Row> rows{{"region", "calls", "time", measurement.energy ? "energy" : ""}};
+  for (const RegionResult& region : measurement.regions) {
+    rows.push_back({region.name, std::to_string(region.calls), figure(region.time),
+                    region.energy ? figure(*region.energy) : "",
+                    region.energy && !region.resolved ? "calls too short to resolve" : ""});
+  }
+  return "\n" + table(rows, "lrrrl");
+}
+
+}  // namespace
+
+std::string warning_lines(const std::vector<std::string>& warnings) {
+  std::string text;
+  for (const auto& warning : warnings) text += "Warning: " + printable(warning) + "\n";
+  return text;
+}
+
+std::string terminal_text(const RunSeries& series) {
+  const SeriesSummary summary = summarize(series.runs);
+  std::vector<Row> rows{{"command", shell_words(series.command)}};
+  if (!series.setting.empty()) rows.push_back({"setting", describe(series.setting)});
+  if (summary.runs > 1) {
+    rows.push_back({"runs", fmt::format("{} (means with 95% confidence intervals)", summary.runs)});
+  }
+  if (const int status = series.runs.back().ending.exit_status; status != 0) {
+    const auto which = fmt::format(" in run {}, which is left out", series.runs.size());
+    rows.push_back({"exit status", std::to_string(status) + (series.runs.size() > 1 ? which : "")});
+  }
+  rows.push_back({"time", with_interval(summary.mean.time, summary.time_s)});
+  std::ranges::move(energy_rows(summary.mean, summary.energy_j), std::back_inserter(rows));
+  return "\n" + table(rows, "ll") + sensor_table(summary.mean) + region_table(summary.mean) +
+         warning_lines(summary.mean.warnings);
+}
+
+std::string terminal_text(const LinpackResult& linpack) {
+  const WorkloadResult& workload = linpack.workload;
+  const auto solves = workload.times.size();
+  std::vector<Row> rows{{"residual", fmt::format("{:.4g}, {} (HPL's limit is 16)", workload.error,
+                                                 workload.verified ? "PASSED" : "FAILED")},
+                        {"time", figure(workload.measurement.time) +
+                                     (solves > 1 ? fmt::format(" (median of {})", solves) : "")}};
+  if (workload.gflops) {
+    rows.push_back(
+        {"rate",
+         fmt::format("{} Gflop/s, {:.1f}% of the measured FMA peak of {}", figure(*workload.gflops),
+                     100 * *workload.gflops / linpack.peak_gflops, figure(linpack.peak_gflops))});
+  }
+  std::ranges::move(energy_rows(workload.measurement, std::nullopt), std::back_inserter(rows));
+  if (workload.gflops_per_w) {
+    rows.push_back({"efficiency", figure(*workload.gflops_per_w) + " Gflop/s per watt"});
+  }
+  return fmt::format("LINPACK: N = {}, block {}, {} thread{}, {}{}\n", linpack.n,
+                     linpack.block_size, linpack.threads, linpack.threads == 1 ? "" : "s",
+                     linpack.simd_target,
+                     linpack.blas.empty() ? "" : ", update by " + linpack.blas) +
+         table(rows, "ll");
+}
+
+}  // namespace perwatt

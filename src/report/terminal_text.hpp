@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "results/checkup.hpp"
+#include "results/run_series.hpp"
+#include "results/tuning.hpp"
+#include "results/workload_result.hpp"
+
+namespace perwatt {
+
+/// Each result as it is printed.
+[[nodiscard]] std::string terminal_text(const RunSeries& series);
+[[nodiscard]] std::string terminal_text(const LinpackResult& linpack);
+[[nodiscard]] std::string terminal_text(const Tuning& tuning);
+[[nodiscard]] std::string terminal_text(const Checkup& checkup);
+
+[[nodiscard]] std::string warning_lines(const std::vector<std::string>& warnings);
+
+}  // namespace perwatt

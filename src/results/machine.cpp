@@ -1,0 +1,35 @@
+#include "results/machine.hpp"
+
+#include <sys/utsname.h>
+
+#include <fstream>
+
+#include "core/text.hpp"
+
+namespace perwatt {
+namespace {
+
+/// Stops at the first CPU, because the kernel takes long to list hundreds.
+std::string cpu_model() {
+  std::ifstream cpuinfo{"/proc/cpuinfo"};
+  for (std::string line; std::getline(cpuinfo, line) && !line.empty();) {
+    if (line.starts_with("model name")) return std::string{trim(line.substr(line.find(':') + 1))};
+  }
+  return "";
+}
+
+}  // namespace
+
+Machine describe_machine(const Host& host) {
+  utsname system{};
+  ::uname(&system);
+  return {.hostname = system.nodename,
+          .kernel = system.release,
+          .architecture = system.machine,
+          .cpu_model = cpu_model(),
+          .online_cpus = host.online_cpus().size(),
+          .job_cpus = format_cpu_set(host.job_cpus()),
+          .sysroot = host.sysroot()};
+}
+
+}  // namespace perwatt

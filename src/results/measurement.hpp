@@ -1,0 +1,90 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/probe.hpp"
+#include "core/units.hpp"
+
+namespace perwatt {
+
+struct SensorResult {
+  std::string name;
+  std::string source;
+  /// What outlasts a reboot, where the name may not: a GPU's UUID.
+  std::string device_id;
+  std::optional<Joules> energy;
+  /// The integral of the power readings, for a sensor that has both those and a counter.
+  std::optional<Joules> integrated_energy;
+  /// Part of the total.
+  bool counted = false;
+  /// It also meters hardware that is not the job's.
+  bool shared = false;
+  /// Why it has no energy or is not counted.
+  std::string note;
+};
+
+struct RegionResult {
+  std::string name;
+  std::uint64_t calls = 0;
+  /// With at least one thread inside.
+  Seconds time;
+  std::optional<Joules> energy;
+  /// False if its calls are too short for the meter to tell their power from what surrounds them.
+  bool resolved = false;
+  std::optional<double> work;
+};
+
+/// Mean power over consecutive intervals. The first starts at 0, and each ends at its `times`.
+struct Trace {
+  using Series = std::vector<std::optional<Watts>>;
+
+  std::vector<Seconds> times;
+  Series total;
+  /// In the order of Measurement::sensors.
+  std::vector<Series> sensors;
+};
+
+/// What the meter saw between a start and a stop.
+struct Measurement {
+  Seconds time;
+  std::optional<Joules> energy;
+  /// What `energy` covers, such as "2 CPU packages + DRAM".
+  std::string covers;
+  /// False if a sensor that belongs in the total gave nothing.
+  bool complete = true;
+  /// Set when `energy` is not.
+  Unavailable why_no_energy;
+  std::vector<SensorResult> sensors;
+  std::vector<RegionResult> regions;
+  Trace trace;
+  std::vector<std::string> warnings;
+};
+
+/// Whether the totals come from the same sensors, and so can be compared.
+[[nodiscard]] inline bool same_coverage(const Measurement& a, const Measurement& b) {
+  return std::ranges::equal(a.sensors, b.sensors, {}, &SensorResult::counted,
+                            &SensorResult::counted);
+}
+
+/// How a command ended.
+struct Ending {
+  /// As a shell reports it: 128 plus the signal, if one killed it.
+  int exit_status = 0;
+  std::optional<int> signal;
+};
+
+/// One run of a command.
+struct Run {
+  Measurement measurement;
+  Ending ending;
+  /// Why the command never started.
+  std::optional<std::string> launch_error;
+  /// Why a knob was not at its requested value throughout.
+  std::optional<std::string> setting_error;
+};
+
+}  // namespace perwatt

@@ -1,0 +1,97 @@
+#include "results/output_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/chrono.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+
+#include "core/text.hpp"
+#include "perwatt/errors.hpp"
+
+namespace perwatt {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Our own stdout or stderr, if `file` is that. Replacing it would lose what is printed there.
+File standard_stream(const struct stat& file) {
+  for (const int descriptor : {STDOUT_FILENO, STDERR_FILENO}) {
+    struct stat open {};
+    if (::fstat(descriptor, &open) == 0 && open.st_dev == file.st_dev &&
+        open.st_ino == file.st_ino) {
+      return File{::fcntl(descriptor, F_DUPFD_CLOEXEC, 0)};
+    }
+  }
+  return {};
+}
+
+/// On failure errno says why, and nothing is left behind.
+bool write_beside(const Path& target, std::string_view text, bool then_replace) {
+  const Path draft = target.parent_path() / fmt::format(".perwatt-{}.tmp", ::getpid());
+  struct stat old {};
+  const unsigned mode = ::stat(target.c_str(), &old) == 0 ? old.st_mode & 0777 : 0666;
+  ::unlink(draft.c_str());
+  const File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, mode);
+  const bool done = file && file.write(text) &&
+                    (!then_replace || (::fsync(file.descriptor()) == 0 &&
+                                       std::rename(draft.c_str(), target.c_str()) == 0));
+  const int error = errno;
+  ::unlink(draft.c_str());
+  errno = error;
+  return done;
+}
+
+std::string cannot_write(const Path& path) {
+  const std::string why = error_text(errno);
+  return fmt::format("Cannot write {}: {}.", path.string(), why);
+}
+
+}  // namespace
+
+OutputFile::OutputFile(Path path) : path_(std::move(path)) {
+  struct stat file {};
+  const bool exists = ::stat(path_.c_str(), &file) == 0;
+  if (exists) stream_ = standard_stream(file);
+  if (stream_) return;
+  if (exists && !S_ISREG(file.st_mode)) {
+    stream_ = File::open(path_, O_WRONLY);
+    if (!stream_) throw InputError(cannot_write(path_));
+    return;
+  }
+  std::error_code unreachable;
+  target_ = fs::weakly_canonical(fs::absolute(path_), unreachable);
+  errno = unreachable.value();
+  if (unreachable || (exists && ::access(target_.c_str(), W_OK) != 0) ||
+      !write_beside(target_, "room for a result", false)) {
+    throw InputError(cannot_write(path_));
+  }
+}
+
+void OutputFile::write(std::string_view text) const {
+  std::fflush(stdout);
+  if (!(stream_ ? stream_.write(text) : write_beside(target_, text, true))) {
+    throw Error(cannot_write(path_));
+  }
+}
+
+Path state_file(std::string_view command) {
+  const auto home = environment_variable("HOME");
+  const auto state = environment_variable("XDG_STATE_HOME");
+  if (!state && !home) throw Error("Neither XDG_STATE_HOME nor HOME is set.");
+  const Path folder = (state ? Path{*state} : Path{*home} / ".local/state") / "perwatt";
+  fs::create_directories(folder);
+  std::string key;
+  for (const auto& [label, variable] : {std::pair{"job", "SLURM_JOB_ID"},
+                                        {"step", "SLURM_STEP_ID"},
+                                        {"restart", "SLURM_RESTART_COUNT"}}) {
+    if (const auto value = environment_variable(variable))
+      key += fmt::format("-{}{}", label, *value);
+  }
+  return folder / fmt::format("{}{}-{:%Y%m%d-%H%M%S}-{}.json", command, key,
+                              fmt::gmtime(std::time(nullptr)), ::getpid());
+}
+
+}  // namespace perwatt

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <string_view>
+
+#include "core/file.hpp"
+
+namespace perwatt {
+
+/// A file that a result will go to. It is replaced atomically, so a reader finds either what was
+/// there or the whole result. A pipe, device or /dev/stdout is written to instead.
+class OutputFile {
+ public:
+  /// Throws InputError if the file cannot be written, so that no run is spent in vain.
+  explicit OutputFile(Path path);
+
+  void write(std::string_view text) const;
+
+  [[nodiscard]] const Path& path() const { return path_; }
+  /// What is written to a stream cannot be replaced later.
+  [[nodiscard]] bool is_stream() const { return static_cast<bool>(stream_); }
+
+ private:
+  Path path_;
+  Path target_;
+  File stream_;
+};
+
+/// A new name in the user's state folder, keyed by batch job, step and restart.
+[[nodiscard]] Path state_file(std::string_view command);
+
+}  // namespace perwatt

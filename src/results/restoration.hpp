@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace perwatt {
+
+/// The result of `restore`. Each entry is a sentence.
+struct Restoration {
+  std::vector<std::string> restored;
+  /// Still changed. Their journals are kept.
+  std::vector<std::string> failed;
+  /// Held by a perwatt that is running, and will put them back itself.
+  std::vector<std::string> in_use;
+};
+
+}  // namespace perwatt

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string>
+
+#include "results/checkup.hpp"
+#include "results/machine.hpp"
+#include "results/restoration.hpp"
+#include "results/run_series.hpp"
+#include "results/tuning.hpp"
+#include "results/workload_result.hpp"
+
+namespace perwatt {
+
+/// Rises when a key changes its meaning or goes; a new key does not change it.
+constexpr int result_format = 1;
+
+/// The text of each command's result file, as docs/results.md describes it.
+[[nodiscard]] std::string result_json(const Machine& machine, const RunSeries& series);
+[[nodiscard]] std::string result_json(const Machine& machine, const Tuning& tuning);
+[[nodiscard]] std::string result_json(const Machine& machine, const LinpackResult& linpack);
+[[nodiscard]] std::string result_json(const Machine& machine, const Checkup& checkup);
+[[nodiscard]] std::string result_json(const Machine& machine, const Restoration& restoration);
+
+}  // namespace perwatt

@@ -1,0 +1,105 @@
+#include "results/run_series.hpp"
+
+#include <algorithm>
+#include <map>
+
+namespace perwatt {
+namespace {
+
+using Measurements = std::vector<const Measurement*>;
+
+/// A sum that is absent as soon as one term is.
+void add_share(std::optional<Joules>& sum, const std::optional<Joules>& term, double share) {
+  sum = sum && term ? std::optional{*sum + *term * share} : std::nullopt;
+}
+
+std::vector<SensorResult> mean_sensors(const Measurements& all) {
+  const double share = 1 / static_cast<double>(all.size());
+  std::vector<SensorResult> means = all.back()->sensors;
+  for (std::size_t i = 0; i < means.size(); ++i) {
+    means[i].energy = means[i].integrated_energy = Joules{};
+    for (const Measurement* one : all) {
+      const SensorResult& sensor = one->sensors[i];
+      add_share(means[i].energy, sensor.energy, share);
+      add_share(means[i].integrated_energy, sensor.integrated_energy, share);
+      means[i].counted = means[i].counted && sensor.counted;
+      if (means[i].note.empty()) means[i].note = sensor.note;
+    }
+  }
+  return means;
+}
+
+/// A run that never entered a region counts as having spent nothing there.
+std::vector<RegionResult> mean_regions(const Measurements& all) {
+  const double share = 1 / static_cast<double>(all.size());
+  std::vector<RegionResult> means;
+  std::map<std::string, std::size_t> place;
+  for (const Measurement* one : all) {
+    for (const RegionResult& region : one->regions) {
+      if (place.try_emplace(region.name, means.size()).second) {
+        means.push_back({.name = region.name, .energy = Joules{}, .resolved = true});
+      }
+      RegionResult& sum = means[place[region.name]];
+      sum.calls += region.calls;
+      sum.time += region.time * share;
+      add_share(sum.energy, region.energy, share);
+      sum.resolved = sum.resolved && region.resolved;
+      if (region.work) sum.work = sum.work.value_or(0) + *region.work * share;
+    }
+  }
+  for (RegionResult& sum : means) sum.calls = (sum.calls + all.size() / 2) / all.size();
+  return means;
+}
+
+std::vector<std::string> distinct_warnings(const Measurements& all) {
+  std::vector<std::string> warnings;
+  for (const Measurement* one : all) {
+    for (const auto& warning : one->warnings) {
+      if (std::ranges::find(warnings, warning) == warnings.end()) warnings.push_back(warning);
+    }
+  }
+  return warnings;
+}
+
+void withhold_energy(Measurement& mean, const Measurement& odd_one) {
+  const Unavailable uneven{"The sensors that gave readings differed from run to run.",
+                           "Make the runs longer."};
+  mean.why_no_energy = odd_one.energy ? uneven : odd_one.why_no_energy;
+  mean.energy.reset();
+  mean.covers.clear();
+  for (RegionResult& region : mean.regions) region.energy.reset();
+}
+
+}  // namespace
+
+SeriesSummary summarize(const std::vector<Run>& runs) {
+  Measurements all;
+  for (const Run& run : runs) {
+    if (run.ending.exit_status == 0) all.push_back(&run.measurement);
+  }
+  if (all.empty()) all.push_back(&runs.back().measurement);
+
+  SeriesSummary summary{.mean = *all.back(), .runs = all.size()};
+  summary.mean.sensors = mean_sensors(all);
+  summary.mean.regions = mean_regions(all);
+  summary.mean.warnings = distinct_warnings(all);
+  std::vector<double> times;
+  std::vector<double> energies;
+  for (const Measurement* one : all) {
+    times.push_back(one->time.value);
+    if (one->energy && same_coverage(*one, *all.back())) {
+      energies.push_back(one->energy->value);
+    } else if (summary.mean.energy) {
+      withhold_energy(summary.mean, *one);
+    }
+  }
+  summary.mean.time = {mean(times)};
+  summary.time_s = mean_interval(times);
+  if (summary.mean.energy) {
+    summary.mean.energy = Joules{mean(energies)};
+    summary.energy_j = mean_interval(energies);
+  }
+  return summary;
+}
+
+}  // namespace perwatt

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/statistics.hpp"
+#include "results/measurement.hpp"
+#include "results/setting.hpp"
+
+namespace perwatt {
+
+/// The result of `measure`: one or more runs of a command at one setting.
+struct RunSeries {
+  std::vector<std::string> command;
+  Setting setting;
+  std::vector<Run> runs;
+};
+
+struct SeriesSummary {
+  /// Means, with the trace of the last run.
+  Measurement mean;
+  std::size_t runs = 0;
+  std::optional<Interval> time_s;
+  std::optional<Interval> energy_j;
+};
+
+/// Averages the runs that succeeded or, if none did, those that there are. There must be one.
+[[nodiscard]] SeriesSummary summarize(const std::vector<Run>& runs);
+
+}  // namespace perwatt

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/host.hpp"
+#include "core/probe.hpp"
+
+namespace perwatt::nvml {
+
+using Device = struct OpaqueDevice*;
+
+constexpr int success = 0;
+constexpr int no_permission = 4;
+constexpr int function_not_found = 13;
+
+struct Gpu {
+  unsigned index = 0;
+  Device device = nullptr;
+  std::string uuid;
+  std::string model;
+  /// CUDA_VISIBLE_DEVICES gives it to the job, or may.
+  bool is_visible = true;
+  /// It may do other jobs' work too.
+  bool is_shared = false;
+};
+
+/// NVIDIA's management library, loaded and started.
+class Library {
+ public:
+  [[nodiscard]] static Probe<std::shared_ptr<Library>> open(const Host& host);
+
+  explicit Library(SharedLibrary library) : library_(std::move(library)) {}
+  Library(const Library&) = delete;
+  Library& operator=(const Library&) = delete;
+  ~Library() { call("nvmlShutdown"); }
+
+  /// Returns NVML's status. Functions are looked up one by one, since each driver lacks some.
+  template <class... Arguments>
+  int call(const char* name, Arguments... arguments) const {
+    auto* function = library_.function<int(Arguments...)>(name);
+    return function == nullptr ? function_not_found : function(arguments...);
+  }
+
+  [[nodiscard]] std::string error_text(int status) const;
+
+  /// The GPUs that this process may open. A batch system hides the others.
+  [[nodiscard]] std::vector<Gpu> gpus() const;
+
+ private:
+  SharedLibrary library_;
+};
+
+}  // namespace perwatt::nvml

@@ -1,0 +1,31 @@
+#include "tune/objective.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "perwatt/errors.hpp"
+
+namespace perwatt {
+namespace {
+
+constexpr Objective objectives[] = {{"energy", "energy", 1, 0},
+                                    {"edp", "energy × time", 1, 1},
+                                    {"ed2p", "energy × time²", 1, 2},
+                                    {"time", "time", 0, 1}};
+
+}  // namespace
+
+double Objective::cost(const Trial& trial) const {
+  return (needs_energy() ? std::pow(trial.energy_per_work(), energy_power) : 1) *
+         std::pow(trial.time_per_work(), time_power);
+}
+
+Objective objective_named(std::string_view name) {
+  for (const Objective& objective : objectives) {
+    if (objective.name == name) return objective;
+  }
+  throw InputError(fmt::format("'{}' is not an objective. Use energy, edp, ed2p or time.", name));
+}
+
+}  // namespace perwatt

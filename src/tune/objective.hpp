@@ -1,0 +1,24 @@
+#pragma once
+
+#include <string_view>
+
+#include "results/tuning.hpp"
+
+namespace perwatt {
+
+/// What a tuning minimises: energy and time per unit of work, each to some power.
+struct Objective {
+  std::string_view name;
+  std::string_view noun;
+  int energy_power = 0;
+  int time_power = 0;
+
+  [[nodiscard]] bool needs_energy() const { return energy_power > 0; }
+  /// Only for a trial that did not fail.
+  [[nodiscard]] double cost(const Trial& trial) const;
+};
+
+/// Throws InputError, with the choices, for an unknown name.
+[[nodiscard]] Objective objective_named(std::string_view name);
+
+}  // namespace perwatt
