@@ -1,0 +1,6 @@
+add_executable(bench_linpack_peer linpack_peer.cpp)
+target_link_libraries(bench_linpack_peer PRIVATE perwatt_linpack perwatt_library)
+set_target_properties(bench_linpack_peer PROPERTIES ENABLE_EXPORTS ON)
+
+add_executable(bench_linpack_kernel linpack_kernel.cpp)
+target_link_libraries(bench_linpack_kernel PRIVATE perwatt_linpack)

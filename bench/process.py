@@ -1,0 +1,40 @@
+"""Runs the programs that the benchmarks compare."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+BUILD = Path(__file__).resolve().parent.parent / "build" / "release"
+PERWATT = str(BUILD / "perwatt")
+
+
+@dataclass(frozen=True)
+class Finished:
+    output: str
+    cpu_seconds: float
+    peak_bytes: int
+
+
+def run(command: list[str], environment: dict[str, str] | None = None) -> Finished:
+    """Raises CalledProcessError if it fails. Inherited settings that slow a BLAS are dropped."""
+    inherited = {
+        name: value
+        for name, value in os.environ.items()
+        if not name.startswith(("OPENBLAS_", "MKL_", "OMP_", "GOTO_"))
+    }
+    with subprocess.Popen(
+        command,
+        env=inherited | (environment or {}),
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    ) as process:
+        assert process.stdout is not None
+        output = process.stdout.read()
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+    if process.returncode != 0:
+        raise subprocess.CalledProcessError(process.returncode, command)
+    return Finished(output, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024)

@@ -1,0 +1,96 @@
+# shellcheck shell=bash
+# Shared by the scripts: moves to the project's root, and installs what they need.
+
+set -euo pipefail
+cd "$(dirname "${BASH_SOURCE[0]}")/../.."
+cache=${XDG_CACHE_HOME:-$HOME/.cache}/perwatt
+python=/usr/bin/python3
+
+declare -A debian_packages=(
+  [build]="g++ cmake ninja-build pkg-config libboost-math-dev libcli11-dev libfast-float-dev
+           libfmt-dev libhwloc-dev libhwy-dev nlohmann-json3-dev"
+  [test]="libgtest-dev libgmock-dev librapidcheck-dev libopenblas0-pthread python3-pytest
+          python3-fusepy fuse3"
+  [lint]="clang-format clang-tidy flake8 mypy shellcheck"
+)
+declare -A conda_packages=(
+  [build]="cxx-compiler c-compiler cmake ninja pkg-config libboost-devel cli11 fast_float fmt
+           libhwloc libhwy nlohmann_json"
+  [test]="gtest gmock rapidcheck libopenblas pytest"
+  [lint]="clang-tools=14 flake8 mypy shellcheck"
+)
+
+fail() {
+  echo "$0: $*" >&2
+  exit 1
+}
+
+missing_debian_packages() {
+  local package
+  for package in "$@"; do
+    dpkg-query -W -f='${db:Status-Status}' "$package" 2>/dev/null | grep -qx installed ||
+      echo "$package"
+  done
+}
+
+can_use_apt() {
+  command -v apt-get >/dev/null || return 1
+  ((EUID == 0)) || sudo -n true 2>/dev/null || { [[ -t 0 ]] && sudo -v 2>/dev/null; }
+}
+
+apt_install() {
+  local as_root=(env DEBIAN_FRONTEND=noninteractive)
+  ((EUID == 0)) || as_root=(sudo "${as_root[@]}")
+  "${as_root[@]}" apt-get update -qq
+  "${as_root[@]}" apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+}
+
+conda_tool() { command -v micromamba || command -v mamba || command -v conda; }
+
+# conda_install FOLDER PACKAGE...
+conda_install() {
+  local folder=$1 action=create
+  shift
+  [[ -f $folder/perwatt-packages && $(<"$folder/perwatt-packages") == *"$*"* ]] && return
+  [[ -d $folder/conda-meta ]] && action=install
+  echo "Installing from conda-forge into $folder: $*"
+  "$(conda_tool)" "$action" -q -y -p "$folder" --override-channels -c conda-forge "$@" >/dev/null
+  echo "$*" >>"$folder/perwatt-packages"
+}
+
+use_conda_environment() {
+  export PATH=$1/bin:$PATH CMAKE_PREFIX_PATH=$1 PKG_CONFIG_PATH=$1/lib/pkgconfig
+  export CC=$1/bin/cc CXX=$1/bin/c++ LDFLAGS="-Wl,-rpath,$1/lib"
+  python=$1/bin/python3
+}
+
+# require GROUP...: Debian's packages if they are there or can be installed, else conda-forge's.
+require() {
+  local group debian=() conda=() missing words
+  for group in "$@"; do
+    read -r -d '' -a words <<<"${debian_packages[$group]}" || true
+    debian+=("${words[@]}")
+    read -r -d '' -a words <<<"${conda_packages[$group]}" || true
+    conda+=("${words[@]}")
+  done
+  mapfile -t missing < <(missing_debian_packages "${debian[@]}")
+  if [[ ! -f $cache/tools/perwatt-packages ]]; then
+    ((${#missing[@]} > 0)) || return 0
+    echo "Missing Debian packages: ${missing[*]}"
+    if can_use_apt; then
+      echo "Installing them with apt-get."
+      apt_install "${missing[@]}"
+      return
+    fi
+  fi
+  conda_tool >/dev/null ||
+    fail "this needs root and apt-get, or else micromamba, mamba or conda on the PATH."
+  conda_install "$cache/tools" "${conda[@]}"
+  use_conda_environment "$cache/tools"
+}
+
+# build PRESET [CMAKE OPTION...]
+build() {
+  cmake --preset "$@" --log-level=WARNING >/dev/null
+  cmake --build --preset "$1" --parallel "$(nproc)"
+}

@@ -1,0 +1,99 @@
+"""A node with two CPUs in each package.
+
+Its power law: a package draws 75 W + 5 W × (f / GHz)³, and its DRAM 5 W. Work that is bound by
+the clock takes a time in 1 / f, so its energy is least at f = (80 / (2 × 5))^(1/3) = 2 GHz.
+"""
+
+import shutil
+from pathlib import Path
+from statistics import mean
+
+from fake_node.counter import Counter
+from fake_node.cpufreq import Policy
+from fake_node.nvidia import NvidiaGpu
+from fake_node.tree import CAN_MOUNT, Mirrored, Mounted, Tree
+
+BUILD = Path(__file__).resolve().parents[2] / "build" / "release"
+STATIC_WATTS = 75
+DYNAMIC_WATTS_AT_1GHZ = 5
+DRAM_WATTS = 5
+REST_OF_NODE_WATTS = 40
+
+
+class FakeNode:
+    """Describe it with the add_ methods, then `serve` it."""
+
+    def __init__(self, root, packages=2, driver="intel_pstate", qos=True):
+        self.root = root
+        self.tree = Tree()
+        self.counters = []
+        self.gpus = []
+        self.packages = range(packages)
+        cpus = range(2 * packages)
+        self.policies = [Policy(self, [cpu], driver, qos) for cpu in cpus]
+        self.tree.add("devices/system/cpu", {"online": f"0-{cpus[-1]}"})
+        for cpu in cpus:
+            topology = {"physical_package_id": cpu // 2, "thread_siblings_list": cpu}
+            self.tree.add(f"devices/system/cpu/cpu{cpu}/topology", topology)
+
+    def serve(self, mount=CAN_MOUNT):
+        (self.root / "sys").mkdir(parents=True)
+        self.server = (Mounted if mount else Mirrored)(self.tree, self.root / "sys")
+        return self
+
+    def close(self):
+        self.server.close()
+
+    def counter(self, watts, joules=0.0):
+        self.counters.append(Counter(watts, joules))
+        return self.counters[-1]
+
+    def settle(self):
+        """Call this before changing anything that power depends on."""
+        for counter in self.counters:
+            counter.settle()
+
+    def package_watts(self, package):
+        clocks = [policy.khz() / 1e6 for policy in self.policies[2 * package:2 * package + 2]]
+        return STATIC_WATTS + DYNAMIC_WATTS_AT_1GHZ * mean(ghz**3 for ghz in clocks)
+
+    def cpu_watts(self):
+        """What a right total of the RAPL zones comes to."""
+        return sum(self.package_watts(package) + DRAM_WATTS for package in self.packages)
+
+    def add_zone(self, folder, name, watts, range_joules=262143.328850):
+        counter = self.counter(watts, joules=range_joules * 0.9)
+        files = {
+            "name": name,
+            "max_energy_range_uj": round(range_joules * 1e6),
+            "energy_uj": lambda: int(counter.joules() % range_joules * 1e6),
+        }
+        self.tree.add(f"class/powercap/{folder}", files)
+
+    def add_rapl(self, **options):
+        """Every kind of overlap, with psys registered between the packages."""
+        for package in self.packages:
+            zone = f"intel-rapl:{2 * package:x}"
+
+            def watts(package=package):
+                return self.package_watts(package)
+
+            self.add_zone(zone, f"package-{package}", watts, **options)
+            self.add_zone(f"{zone}:0", "core", lambda watts=watts: watts() - 20, **options)
+            self.add_zone(f"{zone}:1", "dram", lambda: DRAM_WATTS, **options)
+        self.add_zone("intel-rapl:1", "psys", lambda: self.cpu_watts() + REST_OF_NODE_WATTS)
+        self.add_zone("intel-rapl-mmio:0", "package-0", lambda: self.package_watts(0), **options)
+        return self
+
+    def add_nvidia(self, watts=300, model="Fake H100"):
+        (self.root / "lib").mkdir(parents=True, exist_ok=True)
+        shutil.copy(BUILD / "lib/libfake_nvml.so", self.root / "lib/libnvidia-ml.so.1")
+        self.gpus.append(NvidiaGpu(self, len(self.gpus), watts, model))
+        return self
+
+    def settings(self):
+        """Everything that a write can change."""
+        return [dict(policy.request) for policy in self.policies]
+
+    def journals(self):
+        return sorted(self.root.glob("run/**/journal-*"))

@@ -1,0 +1,116 @@
+/* A stand-in for libnvidia-ml.so.1. Each property of GPU N is a file of the fake node under
+ * sys/fake-nvml/N/, and the error of a read becomes NVML's status. */
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { success = 0, not_supported = 3, no_permission = 4, gpu_is_lost = 15, most_gpus = 16 };
+
+static const char handles[most_gpus];
+typedef const char* Device;
+
+struct FieldValue {
+  unsigned field;
+  unsigned scope;
+  long long timestamp;
+  long long latency;
+  int type;
+  int status;
+  unsigned long long value;
+};
+
+static int status_of(int error) {
+  if (error == ENOENT) return not_supported;
+  return error == EACCES ? no_permission : gpu_is_lost;
+}
+
+/* The properties of the driver itself have no device. */
+static int open_property(Device device, const char* name, int flags) {
+  char path[4096];
+  char folder[32] = ".";
+  if (device != NULL) snprintf(folder, sizeof folder, "%d", (int)(device - handles));
+  snprintf(path, sizeof path, "%s/sys/fake-nvml/%s/%s", getenv("PERWATT_SYSROOT"), folder, name);
+  return open(path, flags | O_CLOEXEC);
+}
+
+static int get_text(Device device, const char* name, char* text, unsigned size) {
+  const int file = open_property(device, name, O_RDONLY);
+  if (file < 0) return status_of(errno);
+  const ssize_t length = read(file, text, size - 1);
+  const int status = length < 0 ? status_of(errno) : success;
+  close(file);
+  text[length < 0 ? 0 : length] = '\0';
+  text[strcspn(text, "\n")] = '\0';
+  return status;
+}
+
+static int get_long(Device device, const char* name, unsigned long long* value) {
+  char text[32];
+  const int status = get_text(device, name, text, sizeof text);
+  if (status == success) *value = strtoull(text, NULL, 10);
+  return status;
+}
+
+static int get(Device device, const char* name, unsigned* value) {
+  unsigned long long wide = 0;
+  const int status = get_long(device, name, &wide);
+  if (status == success) *value = (unsigned)wide;
+  return status;
+}
+
+int nvmlInit_v2(void) {
+  unsigned status = success;
+  get(NULL, "init_status", &status);
+  return (int)status;
+}
+
+int nvmlShutdown(void) { return success; }
+
+const char* nvmlErrorString(int status) {
+  if (status == no_permission) return "Insufficient Permissions";
+  if (status == not_supported) return "Not Supported";
+  return status == gpu_is_lost ? "GPU is lost" : "Unknown Error";
+}
+
+int nvmlDeviceGetCount_v2(unsigned* count) { return get(NULL, "count", count); }
+
+int nvmlDeviceGetName(Device device, char* text, unsigned size) {
+  return get_text(device, "name", text, size);
+}
+
+int nvmlDeviceGetUUID(Device device, char* text, unsigned size) {
+  return get_text(device, "uuid", text, size);
+}
+
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* device) {
+  char uuid[96];
+  *device = handles + index;
+  return nvmlDeviceGetUUID(*device, uuid, sizeof uuid);
+}
+
+int nvmlDeviceGetMigMode(Device device, unsigned* current, unsigned* pending) {
+  *pending = 0;
+  return get(device, "mig_mode", current);
+}
+
+int nvmlDeviceGetTotalEnergyConsumption(Device device, unsigned long long* millijoules) {
+  return get_long(device, "energy_mj", millijoules);
+}
+
+int nvmlDeviceGetPowerUsage(Device device, unsigned* milliwatts) {
+  return get(device, "power_mw", milliwatts);
+}
+
+int nvmlDeviceGetFieldValues(Device device, int count, struct FieldValue* values) {
+  for (int i = 0; i < count; ++i) {
+    char name[32];
+    snprintf(name, sizeof name, "field_%u_scope_%u", values[i].field, values[i].scope);
+    values[i].type = 1;
+    values[i].status = get_long(device, name, &values[i].value);
+  }
+  return success;
+}

@@ -1,0 +1,47 @@
+import pytest
+from fake_node import FakeNode
+from fake_node.tree import CAN_MOUNT
+from harness import Perwatt
+
+
+def pytest_addoption(parser):
+    parser.addoption("--no-skips", action="store_true", help="fail a test that could run here")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport(item):
+    report = (yield).get_result()
+    if report.skipped and item.config.getoption("no_skips") and "not here:" not in report.longrepr[2]:
+        report.outcome = "failed"
+
+
+@pytest.fixture
+def perwatt(tmp_path):
+    """On a host with no sensor and no knob, until a fake node is served."""
+    program = Perwatt(tmp_path)
+    yield program
+    program.close()
+
+
+@pytest.fixture
+def new_node(perwatt):
+    """Makes the fake node that `perwatt` runs on."""
+    nodes = []
+
+    def make(**options):
+        nodes.append(FakeNode(options.pop("root", perwatt.sysroot), **options))
+        return nodes[-1]
+
+    yield make
+    perwatt.close()
+    for node in nodes:
+        if hasattr(node, "server"):
+            node.close()
+
+
+@pytest.fixture
+def mounted_node(new_node):
+    """For tests that need the kernel's rules or exact counters."""
+    if not CAN_MOUNT:
+        pytest.skip("not here: FUSE cannot be mounted")
+    return new_node

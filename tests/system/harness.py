@@ -1,0 +1,88 @@
+"""Runs the built program as a user would."""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build" / "release"
+PROGRAM = str(BUILD / "perwatt")
+PACED = [sys.executable, "-S", str(ROOT / "tests/fake_node/paced.py")]
+
+
+def wait_until(condition, seconds=10):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.002)
+
+
+def marking(script):
+    """A command that runs Python with begin(), end(), work() and sleep() at hand."""
+    prelude = f"""
+import ctypes
+from time import sleep
+library = ctypes.CDLL({str(BUILD / "lib/libperwatt_regions.so")!r})
+begin, end = library.perwatt_region_begin, library.perwatt_region_end
+def work(name, amount): library.perwatt_region_work(name, ctypes.c_double(amount))
+"""
+    return [sys.executable, "-S", "-c", prelude + script]
+
+
+def by_name(entries):
+    return {entry["name"]: entry for entry in entries}
+
+
+class Perwatt:
+    def __init__(self, folder):
+        self.folder = folder / "work"
+        self.sysroot = folder / "node"
+        self.state = folder / "state"
+        self.result_file = folder / "result.json"
+        self.folder.mkdir()
+        self.sysroot.mkdir()
+        self.started = []
+        dropped = ("PERWATT_", "OMP_", "CUDA_", "SLURM_", "SUDO_", "XDG_")
+        self.environment = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
+        self.environment.update(PERWATT_SYSROOT=str(self.sysroot), XDG_STATE_HOME=str(self.state))
+
+    def start(self, words, *command, env=None, prefix=(), save=True, **options):
+        """`words` is split at spaces, and `command` follows a --."""
+        arguments = words.split() if isinstance(words, str) else words
+        if save:
+            self.result_file.unlink(missing_ok=True)
+            arguments = [*arguments, "--json", str(self.result_file)]
+        defaults = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
+        process = subprocess.Popen(
+            [*prefix, PROGRAM, *arguments, *(["--", *command] if command else [])],
+            cwd=self.folder,
+            env=self.environment | (env or {}),
+            errors="replace",
+            start_new_session=True,
+            **(defaults | options),
+        )
+        self.started.append(process)
+        return process
+
+    def finish(self, process, status=0):
+        process.out, process.err = process.communicate(timeout=120)
+        assert process.returncode == status, process.err
+        process.result = self.result() if self.result_file.exists() else None
+        return process
+
+    def __call__(self, words, *command, status=0, **options):
+        return self.finish(self.start(words, *command, **options), status)
+
+    def result(self):
+        return json.loads(self.result_file.read_text())
+
+    def close(self):
+        for process in self.started:
+            with suppress(ProcessLookupError):
+                os.killpg(process.pid, 9)
+            process.wait()
+        self.started.clear()

@@ -1,0 +1,195 @@
+"""The cpu-clock knob, its journal, and the machine afterwards."""
+
+import errno
+import json
+import os
+import signal
+from pathlib import Path
+
+import pytest
+from fake_node.cpufreq import DRIVERS
+from fake_node.tree import refuse
+from harness import wait_until
+
+SHOW_LIMITS = ["sh", "-c", 'cat "$PERWATT_SYSROOT"/sys/devices/system/cpu/cpufreq/*/scaling_m*']
+WAIT = ["sh", "-c", "touch ready; exec sleep 60"]
+ON_CPU_0 = ["taskset", "-c", "0"]
+
+
+def hold_clock(perwatt, **options):
+    process = perwatt.start("measure --set cpu-clock=2GHz", *WAIT, **options)
+    wait_until((perwatt.folder / "ready").exists)
+    (perwatt.folder / "ready").unlink()
+    return process
+
+
+def kill_with_watchdog(process):
+    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    process.send_signal(signal.SIGSTOP)
+    for pid in [*map(int, children), process.pid]:
+        os.kill(pid, signal.SIGKILL)
+    process.wait()
+
+
+@pytest.mark.parametrize("qos", [True, False])
+@pytest.mark.parametrize("driver", DRIVERS)
+def test_pins_and_restores_the_sites_own_limits(perwatt, mounted_node, driver, qos):
+    node = mounted_node(driver=driver, qos=qos).serve()
+    node.policies[0].request = {"min": 1_000_000, "max": 1_500_000}
+    node.policies[1].request = {"min": 2_500_000, "max": 3_000_000}
+    found = node.settings()
+    run = perwatt("measure --set cpu-clock=2000mhz", *SHOW_LIMITS)
+    assert run.out.split() == ["2000000"] * 8
+    assert run.result["setting"] == {"cpu-clock": 2000} and run.result["warnings"] == []
+    assert node.settings() == found and node.journals() == []
+
+
+def test_the_journal_precedes_the_first_write(perwatt, mounted_node):
+    node = mounted_node().serve()
+    journaled = []
+    node.tree.before_write = lambda *_: journaled.append(json.loads(node.journals()[0].read_text()))
+    perwatt("measure --set cpu-clock=2GHz", "true")
+    assert [entry["values"] for entry in journaled[0]["saved"]] == [
+        {"min_khz": 1_000_000, "max_khz": 3_000_000}
+    ] * 4
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+def test_restores_on_a_signal(perwatt, mounted_node, sent):
+    node = mounted_node().serve()
+    found = node.settings()
+    process = hold_clock(perwatt)
+    assert node.settings() != found
+    process.send_signal(sent)
+    perwatt.finish(process, status=-sent)
+    assert node.settings() == found and node.journals() == []
+
+
+def test_the_watchdog_restores_after_sigkill_of_the_whole_group(perwatt, mounted_node):
+    node = mounted_node().serve()
+    found = node.settings()
+    os.killpg(hold_clock(perwatt).pid, signal.SIGKILL)
+    wait_until(lambda: node.journals() == [])
+    assert node.settings() == found
+
+
+@pytest.mark.parametrize("words", ["restore", "restore --stale", "measure --set cpu-clock=1GHz -- true"])
+def test_the_journal_is_replayed_after_the_watchdog_dies_too(perwatt, mounted_node, words):
+    node = mounted_node().serve()
+    found = node.settings()
+    kill_with_watchdog(hold_clock(perwatt))
+    assert node.settings() != found and "perwatt restore" in perwatt("doctor").out
+    run = perwatt(words, save=False)
+    assert "Restored cpu-clock" in run.out + run.err
+    assert node.settings() == found and node.journals() == []
+    assert "Nothing to restore" in perwatt("restore").out
+
+
+def test_a_journal_from_before_the_boot_is_discarded(perwatt, mounted_node):
+    node = mounted_node().serve()
+    kill_with_watchdog(hold_clock(perwatt))
+    [journal] = node.journals()
+    journal.write_text(json.dumps(json.loads(journal.read_text()) | {"boot_id": "earlier"}))
+    node.tree.write_log.clear()
+    perwatt("restore")
+    assert node.tree.write_log == [] and node.journals() == []
+
+
+def test_a_damaged_journal_is_named_and_kept(perwatt, new_node):
+    node = new_node().serve()
+    journal = node.root / "run/perwatt/journal-1.json"
+    journal.parent.mkdir(parents=True)
+    journal.write_text('{"format": 1, "saved": [')
+    assert journal.name in perwatt("restore", status=1).err
+    assert journal.name in perwatt("measure --set cpu-clock=2GHz", "true", status=1).err
+    assert journal.exists() and node.tree.write_log == []
+
+
+def test_a_second_perwatt_is_refused_and_restore_leaves_a_live_run(perwatt, mounted_node):
+    node = mounted_node().serve()
+    first = hold_clock(perwatt)
+    held = node.settings()
+    assert str(first.pid) in perwatt("measure --set cpu-clock=1GHz", "true", status=1).err
+    assert "is running" in perwatt("restore", status=1).out
+    perwatt("restore --stale")
+    assert node.settings() == held
+
+
+def test_a_failed_write_rolls_back_and_the_command_does_not_run(perwatt, mounted_node):
+    node = mounted_node().serve()
+    found = node.settings()
+    node.tree.before_write = lambda path, _: "policy2" in path and refuse(errno.EIO)
+    run = perwatt("measure --set cpu-clock=2GHz", "echo", "ran", status=1)
+    assert run.out == "" and "policy2" in run.err
+    assert node.settings() == found and node.journals() == []
+
+
+def test_an_offline_cpu_stays_pending_while_the_rest_are_restored(perwatt, mounted_node):
+    node = mounted_node().serve()
+    found = node.settings()
+    process = hold_clock(perwatt)
+    node.policies[2].online = False
+    process.terminate()
+    assert "perwatt restore" in perwatt.finish(process, status=-signal.SIGTERM).err
+    assert [now == then for now, then in zip(node.settings(), found)] == [True, True, False, True]
+    perwatt("restore", status=1)
+    node.policies[2].online = True
+    perwatt("restore")
+    assert node.settings() == found and node.journals() == []
+
+
+def test_a_clamped_or_overridden_clock_is_reported(perwatt, mounted_node):
+    node = mounted_node().serve()
+    raise_it = 'echo 3000000 > "$PERWATT_SYSROOT"/sys/devices/system/cpu/cpufreq/policy3/scaling_max_freq'
+    run = perwatt("measure --set cpu-clock=2GHz", "sh", "-c", raise_it + "; sleep 0.05")
+    assert "on CPUs 3" in run.err and "during the run" in run.err
+    node.policies[1].firmware_limit = 1_800_000
+    assert "read 1.8GHz on CPUs 1" in perwatt("measure --set cpu-clock=2GHz", "true").err
+
+
+@pytest.mark.parametrize(
+    "driver, clock, choices", [("intel_pstate", "3.1GHz", "1GHz to 3GHz"), ("acpi-cpufreq", "2.2GHz", "2.5GHz, 2GHz")]
+)
+def test_a_clock_that_the_cpus_lack_is_refused(perwatt, new_node, driver, clock, choices):
+    node = new_node(driver=driver).serve()
+    assert choices in perwatt(f"measure --set cpu-clock={clock}", "true", status=2).err
+    assert node.tree.write_log == []
+
+
+def test_only_the_jobs_cpus_change(perwatt, mounted_node):
+    node = mounted_node().serve()
+    perwatt("measure --set cpu-clock=2GHz", "true", prefix=ON_CPU_0)
+    assert {Path(path).parent.name for path, _ in node.tree.write_log} == {"policy0"}
+
+
+@pytest.mark.parametrize("file", ["cpufreq/policy0/freqdomain_cpus", "cpu0/topology/thread_siblings_list"])
+def test_a_shared_clock_needs_whole_node(perwatt, mounted_node, file):
+    node = mounted_node()
+    node.tree.add("devices/system/cpu", {file: "0 2"})
+    node.serve()
+    run = perwatt("measure --set cpu-clock=2GHz", "true", prefix=ON_CPU_0, status=1)
+    assert "--whole-node" in run.err and node.tree.write_log == []
+    run = perwatt("measure --set cpu-clock=2GHz --whole-node", *SHOW_LIMITS, prefix=ON_CPU_0)
+    assert set(run.out.split()) == {"2000000"}
+
+
+def test_nothing_is_written_without_the_right_or_a_journal(perwatt, mounted_node):
+    node = mounted_node().serve()
+
+    def refusal(**options):
+        return perwatt("measure --set cpu-clock=2GHz", "true", status=1, **options).err
+
+    assert "PERWATT_READ_ONLY" in refusal(env={"PERWATT_READ_ONLY": "1"})
+    (node.root / "run").write_text("not a folder")
+    assert "no place for the journal" in refusal()
+    node.tree.forbidden = set(node.tree.writers)
+    assert "sudo" in refusal()
+    assert node.tree.write_log == []
+
+
+def test_read_only_also_stops_a_replay(perwatt, mounted_node):
+    node = mounted_node().serve()
+    kill_with_watchdog(hold_clock(perwatt))
+    node.tree.write_log.clear()
+    assert "PERWATT_READ_ONLY" in perwatt("restore", env={"PERWATT_READ_ONLY": "1"}, status=1).err
+    assert node.tree.write_log == [] and len(node.journals()) == 1

@@ -1,0 +1,124 @@
+import json
+import signal
+
+import pytest
+from harness import PACED, PROGRAM, marking, wait_until
+
+CLOCKS = "--over cpu-clock=1GHz,1.5GHz,2GHz,2.5GHz"
+
+
+def test_finds_the_optimum_of_the_power_law_and_leaves_all_as_found(perwatt, new_node):
+    node = new_node().add_rapl().serve()
+    found = node.settings()
+    run = perwatt(f"tune {CLOCKS} --max-slowdown none", *PACED, "1.2")
+    baseline, best = run.result["baseline"], run.result["best"]
+    assert best["setting"] == {"cpu-clock": 2000} and run.result["outcome"] == "confirmed_gain"
+    assert baseline["setting"] == {"cpu-clock": 3000} and baseline["as_found"] == ["cpu-clock"]
+    assert best["energy_j"] / baseline["energy_j"] == pytest.approx(60 / (80 / 3 + 45), rel=0.05)
+    assert len(run.result["trials"]) == 5 and len(run.result["confirmation"]["winner_runs"]) == 3
+    assert run.err.splitlines()[-1] == run.result["verdict"]
+    assert run.result["verdict"].startswith("Use cpu-clock=2GHz: it saves 1")
+    assert node.settings() == found and node.journals() == []
+
+
+def test_keeps_the_baseline_when_every_saving_is_too_slow(perwatt, new_node):
+    new_node().add_rapl().serve()
+    result = perwatt("tune --over cpu-clock=2GHz", *PACED, "0.9").result
+    assert result["best"] == result["baseline"] and "5% slowdown limit" in result["verdict"]
+
+
+def test_a_bare_knob_stands_for_the_hardwares_range(perwatt, new_node):
+    new_node(driver="acpi-cpufreq").serve()
+    result = perwatt("tune --over cpu-clock --objective time --confirm 0", "true").result
+    assert [t["setting"]["cpu-clock"] for t in result["trials"][1:]] == [3000, 2500, 2000, 1500, 1000]
+
+
+def test_energy_without_a_meter_is_refused_before_any_run(perwatt):
+    run = perwatt("tune --over threads=1,2", "touch", "ran", status=1)
+    assert "--objective time" in run.err and list(perwatt.folder.iterdir()) == []
+
+
+def test_tunes_parameters_for_time_without_a_meter_and_a_failure_never_wins(perwatt):
+    script = "case {mode} in slow) sleep 0.3;; fast) sleep 0.05;; crash) kill -9 $$;; *) exit 3; esac"
+    run = perwatt("tune --over mode=slow,broken,crash,fast --objective time", "sh", "-c", script)
+    assert run.result["best"]["setting"] == {"mode": "fast"} and run.result["best"]["energy_j"] is None
+    assert [trial["exit_status"] for trial in run.result["trials"]] == [0, 3, 137, 0]
+    assert "failed: exit status 3" in run.err and "energy was not measured" in run.err
+
+
+def test_every_combination_reaches_the_command_as_plain_text(perwatt):
+    words = ["tune", "--over", "threads=3,5", "--over", "a=x y;$(id), {threads}", "--objective", "time"]
+    show = 'printf "%s|%s\\n" "${OMP_NUM_THREADS:-unset}" "$0"'
+    run = perwatt([*words, "--confirm", "0"], "sh", "-c", show, "<{a}>${a}{b}")
+    assert run.out.splitlines() == [
+        f"{threads}|<{a}>${{a}}{{b}}"
+        for threads, a in [("unset", "x y;$(id)"), (3, "x y;$(id)"), (3, "{threads}"), (5, "x y;$(id)"), (5, "{threads}")]
+    ]
+
+
+def test_compares_per_unit_of_work_without_set_up(perwatt):
+    script = """
+steps, pause = {"short": (1, 0.15), "efficient": (10, 0.3)}["{job}"]
+sleep(pause)
+begin(b"solve"); sleep(pause); work(b"solve", steps); end(b"solve")
+"""
+    result = perwatt("tune --over job=short,efficient --objective time --confirm 0", *marking(script)).result
+    assert result["region"] == "solve" and result["best"]["setting"] == {"job": "efficient"}
+    assert result["best"]["work"] == 10 and result["best"]["time_s"] < 0.6
+
+
+def test_a_clock_that_does_not_hold_never_wins(perwatt, mounted_node):
+    node = mounted_node().add_rapl().serve()
+    for policy in node.policies:
+        policy.firmware_limit = 2_000_000
+    result = perwatt("tune --over cpu-clock=2.5GHz --confirm 0", *PACED, "0.2").result
+    assert "read 2GHz" in result["trials"][1]["failure"] and result["best"] == result["baseline"]
+
+
+def test_ctrl_c_restores_the_clock_and_keeps_the_finished_trials(perwatt, mounted_node):
+    node = mounted_node().add_rapl().serve()
+    found = node.settings()
+    script = "echo >> count; [ $(wc -l < count) -lt 3 ] || { touch ready; exec sleep 60; }; sleep 0.05"
+    process = perwatt.start(f"tune {CLOCKS}", "sh", "-c", script, save=False)
+    wait_until((perwatt.folder / "ready").exists)
+    process.send_signal(signal.SIGINT)
+    run = perwatt.finish(process, status=-signal.SIGINT)
+    assert node.settings() == found and node.journals() == []
+    [saved] = perwatt.state.glob("perwatt/tune-*.json")
+    result = json.loads(saved.read_text())
+    assert len(result["trials"]) == 2 and result["best"] is None and result["outcome"] == "unfinished"
+    assert str(saved) in run.err and "1GHz" in run.err
+
+
+def test_a_failed_baseline_ends_the_tuning(perwatt):
+    words = "tune --over threads=1,2 --objective time"
+    assert len(perwatt(words, "false", status=1).result["trials"]) == 1
+    assert "command not found" in perwatt(words, "no-such-command", status=127).err
+    assert "never entered region 'x'" in perwatt(words + " --region x", "true", status=1).err
+
+
+def test_linpack_is_an_ordinary_client(perwatt):
+    run = perwatt("tune --over threads=1,2 --objective time --confirm 0", PROGRAM, "linpack", "-n", "500")
+    assert run.result["region"] == "linpack.solve"
+    assert {trial["work"] for trial in run.result["trials"]} == {500 * 500 * (2 / 3 * 500 + 1.5)}
+    assert "1 thread," in run.out
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        ("", "what to tune"),
+        ("--over size=1,2", "{size} stands nowhere"),
+        ("--over n", "has no value"),
+        ("--over n=1", "only one setting"),
+        ("--over threads=0", "not a value for threads"),
+        ("--over n=1,2 --objective speed", "not an objective"),
+        ("--over n=1,2 --max-slowdown 0.05", "percentage"),
+        ("--over n=1,2 --confirm 1", "no interval"),
+        ("--over n=" + ",".join(map(str, range(1001))), "over 1000"),
+    ],
+    ids=lambda text: text[:30],
+)
+def test_bad_usage_exits_2_and_names_the_cause(perwatt, words, cause):
+    run = perwatt(f"tune {words}", "echo", "{n}", status=2)
+    assert cause in run.err and run.out == ""

@@ -1,0 +1,197 @@
+#include <gtest/gtest.h>
+#include <hwy/targets.h>
+
+#include <cmath>
+#include <numeric>
+#include <random>
+
+#include "backends/cpu/fma_peak.hpp"
+#include "workloads/linpack/cpu/blocking.hpp"
+#include "workloads/linpack/cpu/panel.hpp"
+#include "workloads/linpack/cpu/row_moves.hpp"
+#include "workloads/linpack/hpl_system.hpp"
+#include "workloads/linpack/residual.hpp"
+#include "workloads/linpack/solver.hpp"
+
+namespace perwatt::linpack {
+namespace {
+
+constexpr MemoryBudget plenty{1e12, 1e12};
+
+class EveryTarget : public testing::TestWithParam<std::int64_t> {
+ protected:
+  void SetUp() override {
+    hwy::SetSupportedTargetsForTest(GetParam());
+    simd_ = simd_kernels();
+  }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+
+  Index between(Index low, Index high) { return std::uniform_int_distribution{low, high}(random_); }
+  std::vector<double> random_values(Index count) {
+    std::vector<double> values(count);
+    for (double& value : values) value = std::uniform_real_distribution{-1.0, 1.0}(random_);
+    return values;
+  }
+
+  SimdKernels simd_;
+  std::mt19937 random_{7};
+};
+
+std::vector<double> solve_hpl(Index n, const Options& options, double& residual) {
+  Solver solver{n, options, plenty};
+  const HplSystem system{n};
+  solver.load(system);
+  auto x = solver.solve();
+  residual = solver.residual(system, x);
+  return x;
+}
+
+TEST_P(EveryTarget, IsTheOneThatRuns) {
+  const std::string name = hwy::TargetName(GetParam());
+  EXPECT_EQ(cpu::simd_target(), name.starts_with("AVX3") ? "AVX-512" + name.substr(4) : name);
+}
+
+TEST_P(EveryTarget, ProductMatchesPlainLoopsWhateverTheCaches) {
+  for (int attempt = 0; attempt < 40; ++attempt) {
+    const Index rows = tile_rows * between(1, 9);
+    const Index columns = between(1, 3 * simd_.strip + 1);
+    const Index depth = between(1, 37);
+    const Index stride = round_up(columns, simd_.strip);
+    const auto a = random_values(rows * depth);
+    const auto b = random_values(depth * stride);
+    const auto before = random_values(rows * stride);
+    auto c = before;
+    subtract_in_pieces({rows, columns, depth, {a.data(), depth}, b.data(), {c.data(), stride}},
+                       simd_, {.level2 = between(1, 20'000), .level3 = between(1, 50'000)});
+    for (Index i = 0; i < rows; ++i) {
+      for (Index j = 0; j < columns; ++j) {
+        const double* column = &b[(j - j % simd_.strip) * depth + j % simd_.strip];
+        double expected = before[i * stride + j];
+        for (Index k = 0; k < depth; ++k) expected -= a[i * depth + k] * column[k * simd_.strip];
+        ASSERT_NEAR(c[i * stride + j], expected, 0x1p-52 * static_cast<double>(depth * depth + 2));
+      }
+    }
+  }
+}
+
+/// Unblocked LU with partial pivoting; returns the pivots.
+std::vector<Index> reference_panel(Rows<double> a, Index rows, Index columns) {
+  std::vector<Index> pivots;
+  for (Index j = 0; j < columns; ++j) {
+    Index best = j;
+    for (Index i = j; i < rows; ++i) best = std::abs(a[i][j]) > std::abs(a[best][j]) ? i : best;
+    pivots.push_back(best);
+    if (best != j) std::swap_ranges(a[j], a[j] + columns, a[best]);
+    for (Index i = j + 1; i < rows; ++i) {
+      a[i][j] /= a[j][j];
+      for (Index k = j + 1; k < columns; ++k) a[i][k] -= a[i][j] * a[j][k];
+    }
+  }
+  return pivots;
+}
+
+TEST_P(EveryTarget, PanelMatchesTheTextbookWithAnyCrew) {
+  const Index block = round_up(48, block_granule(simd_));
+  for (int attempt = 0; attempt < 24; ++attempt) {
+    const bool is_last = attempt % 5 == 0;
+    const Index columns = is_last ? between(1, block) : tile_rows * between(1, block / tile_rows);
+    const Index rows = is_last ? columns : between(columns, 200);
+    const int crew = 1 + attempt % 6;
+    std::vector<double> a(round_up(rows, tile_rows) * block);
+    for (Index i = 0; i < rows; ++i) std::ranges::copy(random_values(columns), &a[i * block]);
+    auto expected = a;
+    const auto pivots = reference_panel({expected.data(), block}, rows, columns);
+
+    PanelFactorizer factorizer{{rows, block}, simd_, crew, Seconds{0}};
+    cpu::Team{cpu::place_threads(crew)}.run([&](int rank) {
+      std::vector<double> scratch(block * block);
+      const Panel panel{{a.data(), block}, round_up(rows, tile_rows), columns};
+      EXPECT_FALSE(factorizer.factor(panel, {rank, crew}, scratch.data()));
+    });
+    ASSERT_TRUE(std::ranges::equal(factorizer.pivots().first(columns), pivots));
+    for (std::size_t i = 0; i < a.size(); ++i) ASSERT_NEAR(a[i], expected[i], 1e-10);
+  }
+}
+
+TEST_P(EveryTarget, SolvesAwkwardSizes) {
+  const Index block = block_granule(simd_) * 2;
+  for (const Index n : {Index{1}, Index{2}, Index{3}, Index{5}, Index{7}, Index{97}, Index{211},
+                        block - 1, block, block + 1, 3 * block - 1, 3 * block + 1}) {
+    for (const Index requested : {Index{0}, block}) {
+      double residual = 0;
+      solve_hpl(n, {.threads = 2, .block_size = static_cast<std::size_t>(requested)}, residual);
+      EXPECT_LT(residual, residual_limit / 8) << "n = " << n << ", block " << requested;
+    }
+  }
+}
+
+TEST_P(EveryTarget, ASitesBlasGivesTheSameSolution) {
+  for (const Index n : {1, 23, 211}) {
+    double residual = 0;
+    const auto own = solve_hpl(n, {.threads = 3}, residual);
+    const auto theirs = solve_hpl(n, {.threads = 3, .blas_library = "libopenblas.so.0"}, residual);
+    EXPECT_LT(residual, residual_limit / 8);
+    for (Index i = 0; i < n; ++i) ASSERT_NEAR(own[i], theirs[i], 1e-9);
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Linpack, EveryTarget,
+                         testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) { return hwy::TargetName(target.param); });
+
+TEST(Linpack, AnyNumberOfThreadsGivesTheSameBits) {
+  double residual = 0;
+  const auto alone = solve_hpl(1031, {.threads = 1, .block_size = 96}, residual);
+  EXPECT_LT(residual, 1);
+  for (const int threads : {2, 7, 128}) {
+    EXPECT_EQ(solve_hpl(1031, {.threads = threads, .block_size = 96}, residual), alone) << threads;
+  }
+}
+
+TEST(Linpack, TheGeneratorIsHpls) {
+  std::vector<double> column(3);
+  HplSystem{200}.fill({0, 3}, {0, 1}, column.data(), 1);
+  EXPECT_EQ(column,
+            (std::vector{-5.1599441937666413e-05, 0.38413122531282284, 0.44368366759894268}));
+
+  constexpr Index n = 41;
+  std::vector<double> block(n * n);
+  HplSystem{n}.fill({5, n}, {7, n + 1}, block.data(), n);
+  std::uint64_t state = 100;
+  for (Index at = 0; at < n * (n + 1); ++at) {
+    state = 6364136223846793005U * state + 1;
+    if (at % n < 5 || at / n < 7) continue;
+    ASSERT_EQ(block[(at % n - 5) * n + at / n - 7], 0.5 - static_cast<double>(state) * 0x1p-64);
+  }
+}
+
+TEST(Linpack, TheCheckFailsAWrongOrUndefinedSolution) {
+  double residual = 0;
+  auto x = solve_hpl(100, {}, residual);
+  cpu::Team team{cpu::place_threads(2)};
+  for (const double wrong : {x[50] + 1e-8, std::nan(""), HUGE_VAL}) {
+    x[50] = wrong;
+    EXPECT_GT(scaled_residual(HplSystem{100}, x, team), residual_limit) << wrong;
+  }
+}
+
+TEST(Linpack, NetMovesEqualTheExchangesInTurn) {
+  std::mt19937 random{3};
+  for (int attempt = 0; attempt < 200; ++attempt) {
+    std::vector<Index> rows(12);
+    std::iota(rows.begin(), rows.end(), 0);
+    auto moved = rows;
+    std::vector<Index> pivots;
+    for (Index i = 0; i < 7; ++i) {
+      pivots.push_back(std::uniform_int_distribution<Index>{i, 11}(random));
+      std::swap(rows[i], rows[pivots.back()]);
+    }
+    const RowMoves moves = net_moves(pivots);
+    std::ranges::copy(moves.source, moved.begin());
+    for (const auto [from, to] : moves.displaced) moved[to] = from < 7 ? from : -1;
+    ASSERT_EQ(moved, rows);
+  }
+}
+
+}  // namespace
+}  // namespace perwatt::linpack

@@ -1,0 +1,130 @@
+#include <gmock/gmock.h>
+#include <rapidcheck/gtest.h>
+
+#include <cmath>
+
+#include "harness/harness.hpp"
+#include "measure/recorder.hpp"
+
+namespace perwatt {
+namespace {
+
+using testing::Contains;
+using testing::HasSubstr;
+
+Seconds fake_time;
+
+/// A package whose readings a function of time dictates.
+class Scripted : public testing::Test {
+ protected:
+  using Script = std::function<Reading(double)>;
+
+  void add_sensor(Script script, std::optional<Joules> range = {}, Seconds period = {0.001}) {
+    struct ScriptedSensor final : Sensor {
+      Script script;
+      Reading read() override { return script(fake_time.value); }
+    };
+    auto sensor = std::make_unique<ScriptedSensor>();
+    sensor->script = std::move(script);
+    sensor->info = {
+        .name = "package-0", .part = Part::package, .update_period = period, .range = range};
+    sensors_.sensors.push_back(std::move(sensor));
+  }
+
+  /// The sampler sleeps through `stall`.
+  Measurement record(double seconds, Seconds cost = {}, std::pair<double, double> stall = {}) {
+    fake_time = {};
+    Recorder recorder{sensors_, nullptr, [] { return fake_time; }};
+    while ((fake_time += recorder.interval(cost)).value < seconds) {
+      if (fake_time.value < stall.first || fake_time.value > stall.second) recorder.sample();
+    }
+    fake_time = {seconds};
+    return recorder.finish(fake_time);
+  }
+
+  SensorSet sensors_;
+};
+
+Reading counter(double joules) { return {.counter = Joules{joules}}; }
+
+RC_GTEST_FIXTURE_PROP(Scripted, EveryWrapIsCountedHoweverCostlyTheSamples, ()) {
+  const double watts = *rc::gen::inRange(1, 900);
+  const double range = watts * *rc::gen::inRange(5, 400) / 100;
+  const double offset = *rc::gen::inRange(0, 1000);
+  add_sensor([=](double t) { return counter(std::fmod(offset + watts * t, range)); },
+             Joules{range});
+  fake_time = {};
+  Recorder recorder{sensors_, nullptr, [] { return fake_time; }};
+  for (Seconds cost; fake_time.value < 10; cost = Seconds{0.01}) {
+    fake_time += recorder.interval(cost);
+    recorder.sample();
+  }
+  RC_ASSERT(std::abs(recorder.finish(fake_time).energy->value - watts * fake_time.value) < 1e-6);
+}
+
+TEST_F(Scripted, AWeekKeepsItsEnergyInABoundedTrace) {
+  constexpr double week = 7 * 86'400;
+  add_sensor([](double t) { return counter(std::fmod(350 * t, 65532.6)); }, Joules{65532.6});
+  const Measurement result = record(week, Seconds{0.01});
+  EXPECT_NEAR(result.energy->value, 350 * week, 1e-3);
+  EXPECT_THAT(result.trace.times.size(), testing::AllOf(testing::Gt(2000), testing::Lt(4100)));
+  for (const auto& power : result.trace.total) ASSERT_NEAR(power->value, 350, 1e-6);
+}
+
+TEST_F(Scripted, FailedReadsAreBridged) {
+  add_sensor([](double t) { return t > 1 && t < 3 ? Reading{} : counter(100 * t); });
+  const Measurement result = record(4);
+  EXPECT_NEAR(result.energy->value, 400, 1e-9);
+  EXPECT_THAT(result.warnings, testing::IsEmpty());
+}
+
+TEST_F(Scripted, AResetOrJumpIsAGapAndNotEnergy) {
+  add_sensor(
+      [](double t) {
+        return counter(100 * t + (t < 3 ? 50'000 : t < 6 ? 0 : 90'000));
+      },
+      Joules{262'143});
+  const Measurement result = record(10);
+  EXPECT_NEAR(result.energy->value, 1000, 6);
+  EXPECT_THAT(result.warnings, Contains(HasSubstr("reset")));
+}
+
+TEST_F(Scripted, AStallBeyondAWrapGivesNoFigure) {
+  add_sensor([](double t) { return counter(std::fmod(100 * t, 1000)); }, Joules{1000});
+  EXPECT_TRUE(record(60, {}, {20, 25}).energy);
+  const Measurement result = record(60, {}, {20, 45});
+  EXPECT_FALSE(result.energy);
+  EXPECT_THAT(result.why_no_energy.reason, HasSubstr("went unread"));
+}
+
+TEST_F(Scripted, ASlowCounterShowsNoFalseDipsAndWarnsOfAShortRun) {
+  add_sensor([](double t) { return counter(30 * std::floor(t / 0.13 + 0.5)); }, {}, Seconds{0.1});
+  for (const auto& power : record(10).trace.total) ASSERT_GT(power->value, 100);
+  EXPECT_THAT(record(1).warnings, Contains(HasSubstr("imprecise")));
+  EXPECT_THAT(record(0.01).why_no_energy.reason, HasSubstr("shorter"));
+}
+
+TEST_F(Scripted, AFrozenCounterGivesWayToPowerReadings) {
+  add_sensor([](double t) { return Reading{Joules{5}, Watts{10 * t}}; });
+  EXPECT_NEAR(record(10).energy->value, 500, 1e-9);
+}
+
+TEST_F(Scripted, CostlySamplesAreTakenLessOften) {
+  add_sensor([](double t) { return counter(t); });
+  const Recorder recorder{sensors_, nullptr};
+  for (const double cost : {1e-5, 1e-3, 1e-2})
+    EXPECT_LT(cost / recorder.interval({cost}).value, 0.005);
+}
+
+TEST_F(Scripted, TheHarnessGivesNoScoreIfAnyRepeatIsWrong) {
+  std::vector<double> errors{0.5, std::nan(""), 0.5};
+  const auto next_error = [&, at = 0]() mutable { return errors[at++]; };
+  const WorkloadResult result =
+      run_workload({"cpu", 1e9, [] {}, [] {}, next_error, 1}, sensors_, 3);
+  EXPECT_FALSE(result.verified);
+  EXPECT_FALSE(result.gflops);
+  EXPECT_EQ(result.times.size(), 2);
+}
+
+}  // namespace
+}  // namespace perwatt
