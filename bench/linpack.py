@@ -30,7 +30,8 @@ class Peer:
 def openblas_variants(folder: Path) -> list[Peer]:
     flags = Path("/proc/cpuinfo").read_text().split()
     kernels = {"ZEN": "avx2", "HASWELL": "avx2", "SKYLAKEX": "avx512f", "COOPERLAKE": "avx512_bf16"}
-    choices = [{}] + [{"OPENBLAS_CORETYPE": name} for name in kernels if kernels[name] in flags]
+    choices: list[dict[str, str]] = [{}]
+    choices += [{"OPENBLAS_CORETYPE": name} for name in kernels if kernels[name] in flags]
     builds = {"system": "libopenblas.so.0", "conda-forge": str(folder / "libopenblas.so.0")}
     return [
         Peer(f"{origin} build, {choice.get('OPENBLAS_CORETYPE', 'own')} kernel", library, choice)
@@ -40,7 +41,10 @@ def openblas_variants(folder: Path) -> list[Peer]:
 
 
 def mkl_variants(folder: Path) -> list[Peer]:
-    dispatches = {"own kernel": {}, "kernel as on Intel": {"BENCH_MKL_AS_ON_INTEL": "1"}}
+    dispatches: dict[str, dict[str, str]] = {
+        "own kernel": {},
+        "kernel as on Intel": {"BENCH_MKL_AS_ON_INTEL": "1"},
+    }
     return [
         Peer(
             f"{layer} threads, {dispatch}",
@@ -100,9 +104,9 @@ def compare(n: int, rounds: int, peers: dict[str, Peer]) -> list[str]:
     if not limits:
         return []
     peak, kernel = (median(float(pair[i]) for pair in limits) for i in (0, 1))
-    solve = median(rates["perwatt"])
+    solve, theirs = median(rates["perwatt"]), median(rates[rival])
     return [
-        f"At N = {n}: FMA peak {peak:.1f} Gflop/s; {rival} reaches {median(rates[rival]) / peak:.1%}",
+        f"At N = {n}: FMA peak {peak:.1f} Gflop/s; {rival} reaches {theirs / peak:.1%}",
         f"  update kernel {kernel:.1f} Gflop/s, {kernel / peak:.1%} of the peak (aim: 95%)",
         f"  solve {solve / kernel:.1%} of the kernel's rate (aim: 93%)",
         f"  ratio {median(ratios):.3f} (target: 1.15; 1 at other sizes)",
@@ -122,12 +126,16 @@ def main() -> None:
         raise SystemExit("There is no peer to compare with.")
 
     print(f"\nGflop/s on {len(os.sched_getaffinity(0))} threads, medians of alternating runs")
-    print(f"{'N':>7}" + "".join(f"{name:>14}" for name in ["perwatt", *peers, "library call"]), end="")
+    print(
+        f"{'N':>7}" + "".join(f"{name:>14}" for name in ["perwatt", *peers, "library call"]), end=""
+    )
     print(f"{'ratio':>9}")
     notes = []
     for n in options.sizes:
         notes += compare(n, options.rounds if n <= HEADLINE_SIZE else min(options.rounds, 3), peers)
-    print("\nThe library call also copies the matrix, estimates its condition and checks the result.")
+    print(
+        "\nThe library call also copies the matrix, estimates its condition and checks the result."
+    )
     print("\n".join(notes))
 
 

@@ -40,7 +40,10 @@ def main() -> None:
     seconds = parser.parse_args().seconds
     with tempfile.TemporaryDirectory() as folder:
         write_zones(Path(folder), packages=2)
-        hosts = {"this machine's sensors": {}, "6 simulated RAPL zones": {"PERWATT_SYSROOT": folder}}
+        hosts: dict[str, dict[str, str]] = {
+            "this machine's sensors": {},
+            "6 simulated RAPL zones": {"PERWATT_SYSROOT": folder},
+        }
         print(f"{'':24}{'measure -- true':>18}{'share of one core':>20}")
         for name, environment in hosts.items():
             milliseconds = 1000 * start_up_seconds(environment)

@@ -11,13 +11,13 @@ declare -A debian_packages=(
            libfmt-dev libhwloc-dev libhwy-dev nlohmann-json3-dev"
   [test]="libgtest-dev libgmock-dev librapidcheck-dev libopenblas0-pthread python3-pytest
           python3-fusepy fuse3"
-  [lint]="clang-format clang-tidy flake8 mypy shellcheck"
+  [lint]="clang-format clang-tidy black flake8 mypy shellcheck"
 )
 declare -A conda_packages=(
   [build]="cxx-compiler c-compiler cmake ninja pkg-config libboost-devel cli11 fast_float fmt
            libhwloc libhwy nlohmann_json"
   [test]="gtest gmock rapidcheck libopenblas pytest"
-  [lint]="clang-tools=14 flake8 mypy shellcheck"
+  [lint]="clang-tools=14 black flake8 mypy shellcheck"
 )
 
 fail() {
@@ -61,6 +61,7 @@ conda_install() {
 use_conda_environment() {
   export PATH=$1/bin:$PATH CMAKE_PREFIX_PATH=$1 PKG_CONFIG_PATH=$1/lib/pkgconfig
   export CC=$1/bin/cc CXX=$1/bin/c++ LDFLAGS="-Wl,-rpath,$1/lib"
+  # shellcheck disable=SC2034 # The scripts that source this use it.
   python=$1/bin/python3
 }
 

@@ -17,6 +17,7 @@ std::string describe_changes(const Journal& journal) {
   std::map<std::string, int> devices;
   for (const SavedState& state : journal.saved) ++devices[state.knob];
   std::vector<std::string> knobs;
+  knobs.reserve(devices.size());
   for (const auto& [knob, count] : devices) {
     knobs.push_back(fmt::format("{} on {} device{}", knob, count, count == 1 ? "" : "s"));
   }

@@ -10,6 +10,7 @@ struct Quantity {
   double value = 0;
 
   constexpr Quantity& operator+=(Quantity other) { return *this = *this + other; }
+  // NOLINTNEXTLINE(modernize-use-nullptr): misreads the comparison with 0 that this generates.
   friend constexpr auto operator<=>(const Quantity&, const Quantity&) = default;
   friend constexpr Quantity operator+(Quantity a, Quantity b) { return {a.value + b.value}; }
   friend constexpr Quantity operator-(Quantity a, Quantity b) { return {a.value - b.value}; }

@@ -35,7 +35,7 @@ class Recorder {
 
     /// The counter, unless only the power readings account for the run.
     [[nodiscard]] const EnergyTrack& track() const;
-    [[nodiscard]] bool accounts_for_run(const EnergyTrack& track) const;
+    [[nodiscard]] bool accounts_for_run(const EnergyTrack& candidate) const;
   };
 
   void read(Channel& channel, bool is_last);

@@ -54,7 +54,7 @@ class FakeNode:
             counter.settle()
 
     def package_watts(self, package):
-        clocks = [policy.khz() / 1e6 for policy in self.policies[2 * package:2 * package + 2]]
+        clocks = [policy.khz() / 1e6 for policy in self.policies[2 * package : 2 * package + 2]]
         return STATIC_WATTS + DYNAMIC_WATTS_AT_1GHZ * mean(ghz**3 for ghz in clocks)
 
     def cpu_watts(self):

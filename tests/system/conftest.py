@@ -11,7 +11,11 @@ def pytest_addoption(parser):
 @pytest.hookimpl(hookwrapper=True)
 def pytest_runtest_makereport(item):
     report = (yield).get_result()
-    if report.skipped and item.config.getoption("no_skips") and "not here:" not in report.longrepr[2]:
+    if (
+        report.skipped
+        and item.config.getoption("no_skips")
+        and "not here:" not in report.longrepr[2]
+    ):
         report.outcome = "failed"
 
 

@@ -73,7 +73,9 @@ def test_the_watchdog_restores_after_sigkill_of_the_whole_group(perwatt, mounted
     assert node.settings() == found
 
 
-@pytest.mark.parametrize("words", ["restore", "restore --stale", "measure --set cpu-clock=1GHz -- true"])
+@pytest.mark.parametrize(
+    "words", ["restore", "restore --stale", "measure --set cpu-clock=1GHz -- true"]
+)
 def test_the_journal_is_replayed_after_the_watchdog_dies_too(perwatt, mounted_node, words):
     node = mounted_node().serve()
     found = node.settings()
@@ -140,7 +142,9 @@ def test_an_offline_cpu_stays_pending_while_the_rest_are_restored(perwatt, mount
 
 def test_a_clamped_or_overridden_clock_is_reported(perwatt, mounted_node):
     node = mounted_node().serve()
-    raise_it = 'echo 3000000 > "$PERWATT_SYSROOT"/sys/devices/system/cpu/cpufreq/policy3/scaling_max_freq'
+    raise_it = (
+        'echo 3000000 > "$PERWATT_SYSROOT"/sys/devices/system/cpu/cpufreq/policy3/scaling_max_freq'
+    )
     run = perwatt("measure --set cpu-clock=2GHz", "sh", "-c", raise_it + "; sleep 0.05")
     assert "on CPUs 3" in run.err and "during the run" in run.err
     node.policies[1].firmware_limit = 1_800_000
@@ -148,7 +152,8 @@ def test_a_clamped_or_overridden_clock_is_reported(perwatt, mounted_node):
 
 
 @pytest.mark.parametrize(
-    "driver, clock, choices", [("intel_pstate", "3.1GHz", "1GHz to 3GHz"), ("acpi-cpufreq", "2.2GHz", "2.5GHz, 2GHz")]
+    "driver, clock, choices",
+    [("intel_pstate", "3.1GHz", "1GHz to 3GHz"), ("acpi-cpufreq", "2.2GHz", "2.5GHz, 2GHz")],
 )
 def test_a_clock_that_the_cpus_lack_is_refused(perwatt, new_node, driver, clock, choices):
     node = new_node(driver=driver).serve()
@@ -162,7 +167,9 @@ def test_only_the_jobs_cpus_change(perwatt, mounted_node):
     assert {Path(path).parent.name for path, _ in node.tree.write_log} == {"policy0"}
 
 
-@pytest.mark.parametrize("file", ["cpufreq/policy0/freqdomain_cpus", "cpu0/topology/thread_siblings_list"])
+@pytest.mark.parametrize(
+    "file", ["cpufreq/policy0/freqdomain_cpus", "cpu0/topology/thread_siblings_list"]
+)
 def test_a_shared_clock_needs_whole_node(perwatt, mounted_node, file):
     node = mounted_node()
     node.tree.add("devices/system/cpu", {file: "0 2"})

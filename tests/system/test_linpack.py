@@ -50,7 +50,11 @@ def test_a_wrong_answer_gets_no_score(perwatt):
 @pytest.mark.parametrize(
     "files",
     [
-        {"memory.max": 90_000_000, "memory.current": 80_000_000, "memory.stat": "inactive_file 50000000"},
+        {
+            "memory.max": 90_000_000,
+            "memory.current": 80_000_000,
+            "memory.stat": "inactive_file 50000000",
+        },
         {"memory/memory.limit_in_bytes": 60_000_000},
     ],
 )

@@ -59,7 +59,11 @@ print("twice" if signal.sigtimedwait([signal.SIGINT], 0.3) else "once")
 """
     keyboard, terminal = pty.openpty()
     process = perwatt.start(
-        "measure", sys.executable, "-c", script, stdin=terminal,
+        "measure",
+        sys.executable,
+        "-c",
+        script,
+        stdin=terminal,
         preexec_fn=lambda: os.close(os.open(os.ttyname(0), os.O_RDWR)),
     )
     wait_until((perwatt.folder / "ready").exists)
@@ -99,7 +103,9 @@ def test_each_run_reads_the_same_file(perwatt):
 
 @pytest.mark.parametrize("delay", [0, 0.2])
 def test_piped_data_is_refused_for_several_runs(perwatt, delay):
-    with subprocess.Popen(["sh", "-c", f"sleep {delay}; echo data"], stdout=subprocess.PIPE) as feed:
+    with subprocess.Popen(
+        ["sh", "-c", f"sleep {delay}; echo data"], stdout=subprocess.PIPE
+    ) as feed:
         run = perwatt("measure --runs 50", "sleep", "0.1", stdin=feed.stdout, status=2)
     assert "piped" in run.err
 

@@ -28,7 +28,9 @@ def test_overlapping_zones_count_once_across_many_wraps(perwatt, mounted_node):
 
 def test_plain_files_serve_too(perwatt, new_node):
     node = new_node(packages=1).add_rapl().serve(mount=False)
-    assert watts(perwatt("measure", "sleep", "1").result) == pytest.approx(node.cpu_watts(), rel=0.05)
+    assert watts(perwatt("measure", "sleep", "1").result) == pytest.approx(
+        node.cpu_watts(), rel=0.05
+    )
 
 
 def test_the_trace_shows_a_step_in_power(perwatt, mounted_node):
@@ -49,7 +51,9 @@ def test_dies_add_up_unless_they_mirror_one_counter(perwatt, mounted_node):
     for number, name in enumerate(["0-die-0", "0-die-1", "1-die-0", "1-die-1"]):
         node.add_zone(f"intel-rapl:{number + 9:x}", f"package-{name}", lambda: 50, 1000 + number)
     readers = node.tree.readers
-    readers["class/powercap/intel-rapl:c/energy_uj"] = readers["class/powercap/intel-rapl:b/energy_uj"]
+    readers["class/powercap/intel-rapl:c/energy_uj"] = readers[
+        "class/powercap/intel-rapl:b/energy_uj"
+    ]
     node.serve()
     result = perwatt("measure", "sleep", "0.5").result
     assert counted(result) == {"package-0-die-0", "package-0-die-1", "package-1-die-0"}

@@ -30,7 +30,13 @@ def test_keeps_the_baseline_when_every_saving_is_too_slow(perwatt, new_node):
 def test_a_bare_knob_stands_for_the_hardwares_range(perwatt, new_node):
     new_node(driver="acpi-cpufreq").serve()
     result = perwatt("tune --over cpu-clock --objective time --confirm 0", "true").result
-    assert [t["setting"]["cpu-clock"] for t in result["trials"][1:]] == [3000, 2500, 2000, 1500, 1000]
+    assert [t["setting"]["cpu-clock"] for t in result["trials"][1:]] == [
+        3000,
+        2500,
+        2000,
+        1500,
+        1000,
+    ]
 
 
 def test_energy_without_a_meter_is_refused_before_any_run(perwatt):
@@ -39,20 +45,38 @@ def test_energy_without_a_meter_is_refused_before_any_run(perwatt):
 
 
 def test_tunes_parameters_for_time_without_a_meter_and_a_failure_never_wins(perwatt):
-    script = "case {mode} in slow) sleep 0.3;; fast) sleep 0.05;; crash) kill -9 $$;; *) exit 3; esac"
+    script = (
+        "case {mode} in slow) sleep 0.3;; fast) sleep 0.05;; crash) kill -9 $$;; *) exit 3; esac"
+    )
     run = perwatt("tune --over mode=slow,broken,crash,fast --objective time", "sh", "-c", script)
-    assert run.result["best"]["setting"] == {"mode": "fast"} and run.result["best"]["energy_j"] is None
+    assert (
+        run.result["best"]["setting"] == {"mode": "fast"} and run.result["best"]["energy_j"] is None
+    )
     assert [trial["exit_status"] for trial in run.result["trials"]] == [0, 3, 137, 0]
     assert "failed: exit status 3" in run.err and "energy was not measured" in run.err
 
 
 def test_every_combination_reaches_the_command_as_plain_text(perwatt):
-    words = ["tune", "--over", "threads=3,5", "--over", "a=x y;$(id), {threads}", "--objective", "time"]
+    words = [
+        "tune",
+        "--over",
+        "threads=3,5",
+        "--over",
+        "a=x y;$(id), {threads}",
+        "--objective",
+        "time",
+    ]
     show = 'printf "%s|%s\\n" "${OMP_NUM_THREADS:-unset}" "$0"'
     run = perwatt([*words, "--confirm", "0"], "sh", "-c", show, "<{a}>${a}{b}")
     assert run.out.splitlines() == [
         f"{threads}|<{a}>${{a}}{{b}}"
-        for threads, a in [("unset", "x y;$(id)"), (3, "x y;$(id)"), (3, "{threads}"), (5, "x y;$(id)"), (5, "{threads}")]
+        for threads, a in [
+            ("unset", "x y;$(id)"),
+            (3, "x y;$(id)"),
+            (3, "{threads}"),
+            (5, "x y;$(id)"),
+            (5, "{threads}"),
+        ]
     ]
 
 
@@ -62,7 +86,9 @@ steps, pause = {"short": (1, 0.15), "efficient": (10, 0.3)}["{job}"]
 sleep(pause)
 begin(b"solve"); sleep(pause); work(b"solve", steps); end(b"solve")
 """
-    result = perwatt("tune --over job=short,efficient --objective time --confirm 0", *marking(script)).result
+    result = perwatt(
+        "tune --over job=short,efficient --objective time --confirm 0", *marking(script)
+    ).result
     assert result["region"] == "solve" and result["best"]["setting"] == {"job": "efficient"}
     assert result["best"]["work"] == 10 and result["best"]["time_s"] < 0.6
 
@@ -78,7 +104,9 @@ def test_a_clock_that_does_not_hold_never_wins(perwatt, mounted_node):
 def test_ctrl_c_restores_the_clock_and_keeps_the_finished_trials(perwatt, mounted_node):
     node = mounted_node().add_rapl().serve()
     found = node.settings()
-    script = "echo >> count; [ $(wc -l < count) -lt 3 ] || { touch ready; exec sleep 60; }; sleep 0.05"
+    script = (
+        "echo >> count; [ $(wc -l < count) -lt 3 ] || { touch ready; exec sleep 60; }; sleep 0.05"
+    )
     process = perwatt.start(f"tune {CLOCKS}", "sh", "-c", script, save=False)
     wait_until((perwatt.folder / "ready").exists)
     process.send_signal(signal.SIGINT)
@@ -86,7 +114,9 @@ def test_ctrl_c_restores_the_clock_and_keeps_the_finished_trials(perwatt, mounte
     assert node.settings() == found and node.journals() == []
     [saved] = perwatt.state.glob("perwatt/tune-*.json")
     result = json.loads(saved.read_text())
-    assert len(result["trials"]) == 2 and result["best"] is None and result["outcome"] == "unfinished"
+    assert (
+        len(result["trials"]) == 2 and result["best"] is None and result["outcome"] == "unfinished"
+    )
     assert str(saved) in run.err and "1GHz" in run.err
 
 
@@ -98,7 +128,9 @@ def test_a_failed_baseline_ends_the_tuning(perwatt):
 
 
 def test_linpack_is_an_ordinary_client(perwatt):
-    run = perwatt("tune --over threads=1,2 --objective time --confirm 0", PROGRAM, "linpack", "-n", "500")
+    run = perwatt(
+        "tune --over threads=1,2 --objective time --confirm 0", PROGRAM, "linpack", "-n", "500"
+    )
     assert run.result["region"] == "linpack.solve"
     assert {trial["work"] for trial in run.result["trials"]} == {500 * 500 * (2 / 3 * 500 + 1.5)}
     assert "1 thread," in run.out

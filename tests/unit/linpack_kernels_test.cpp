@@ -16,7 +16,7 @@
 namespace perwatt::linpack {
 namespace {
 
-constexpr MemoryBudget plenty{1e12, 1e12};
+const MemoryBudget plenty{1e12, 1e12};
 
 class EveryTarget : public testing::TestWithParam<std::int64_t> {
  protected:
