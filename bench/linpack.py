@@ -85,6 +85,8 @@ def compare(n: int, rounds: int, peers: dict[str, Peer]) -> list[str]:
     """Prints a row, and returns what else there is to say of this size."""
     repeats = max(1, min(41, int(2e11 / n**3)))
     rates: dict[str, list[float]] = {name: [] for name in ["perwatt", *peers, "library call"]}
+    if n > HEADLINE_SIZE:
+        del rates["library call"]
     limits = []
     memory = 0
     for number in range(rounds):
@@ -99,6 +101,7 @@ def compare(n: int, rounds: int, peers: dict[str, Peer]) -> list[str]:
     rival = max(peers, key=lambda name: median(rates[name]))
     ratios = [ours / theirs for ours, theirs in zip(rates["perwatt"], rates[rival])]
     cells = "".join(f"{median(values):14.1f}" for values in rates.values())
+    cells = cells.ljust(14 * (len(peers) + 2))
     spread = f"{min(ratios):.2f} to {max(ratios):.2f}"
     print(f"{n:7}{cells}{median(ratios):9.3f}  ({spread}, against {rival})", flush=True)
     if not limits:

@@ -76,11 +76,17 @@ void CallerSystem::fill(Range rows, Range columns, double* out, Index stride) co
   const auto put = [&](Index i, Index j, double value) {
     out[(i - rows.begin) * stride + j - columns.begin] = value;
   };
-  // Narrow bands keep a transposing copy within the cache.
-  constexpr Index band = 32;
-  const Range of_a{columns.begin, std::min(columns.end, n_)};
-  for (Index top = rows.begin; top < rows.end; top += band) {
-    for_each_entry({top, std::min(top + band, rows.end)}, of_a, put);
+  // A transposing copy goes in bands of one cache line, so that each line is written at one go.
+  const Index band = column_step_ == 1 ? columns.size() : 8;
+  constexpr Index height = 256;
+  const Index end = std::min(columns.end, n_);
+  for (Index top = rows.begin; top < rows.end; top += height) {
+    for (Index left = columns.begin; left < end; left += band) {
+      const Index width = std::min(band, end - left);
+      for (Index i = top; i < std::min(top + height, rows.end); ++i) {
+        for (Index j = left; j < left + width; ++j) put(i, j, at(i, j));
+      }
+    }
   }
   for (Index j = std::max(columns.begin, n_); j < columns.end; ++j) {
     for (Index i = rows.begin; i < rows.end; ++i) put(i, j, j == n_ ? b_[i] : probe_[i]);

@@ -41,8 +41,9 @@ void subtract_in_pieces(const Product& product, const SimdKernels& simd,
   const Index strips = divide_up(product.columns, simd.strip);
   const Index strips_in_cache = caches.level2 / 2 / (product.depth * simd.strip * word);
   const Index passes = divide_up(strips, std::max(strips_in_cache, Index{1}));
+  const Index waiting_bytes = std::min(caches.level3 / 4, 2 * caches.level2);
   const Index rows =
-      round_up(std::max(caches.level3 / 4 / (product.depth * word), product.depth), tile_rows);
+      round_up(std::max(waiting_bytes / (product.depth * word), product.depth), tile_rows);
   for (Index top = 0; top < product.rows; top += rows) {
     for (Index pass = 0; pass < passes; ++pass) {
       const Range some = Range{0, strips}.part(pass, passes);
