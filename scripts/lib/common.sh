@@ -10,13 +10,13 @@ declare -A debian_packages=(
   [build]="g++ cmake ninja-build pkg-config libboost-math-dev libcli11-dev libfast-float-dev
            libfmt-dev libhwloc-dev libhwy-dev nlohmann-json3-dev"
   [test]="libgtest-dev libgmock-dev librapidcheck-dev libopenblas0-pthread python3-pytest
-          python3-fusepy fuse3"
+          python3-fusepy fuse3 openmpi-bin mpich"
   [lint]="clang-format clang-tidy black flake8 mypy shellcheck"
 )
 declare -A conda_packages=(
   [build]="cxx-compiler c-compiler cmake ninja pkg-config libboost-devel cli11 fast_float fmt
            libhwloc libhwy nlohmann_json"
-  [test]="gtest gmock rapidcheck libopenblas pytest"
+  [test]="gtest gmock rapidcheck libopenblas pytest openmpi"
   [lint]="clang-tools=14 black flake8 mypy shellcheck"
 )
 

@@ -17,18 +17,24 @@ class HelpFormatter final : public CLI::Formatter {
  public:
   std::string make_usage(const CLI::App* app, std::string name) const override {
     const Command* command = Registration<Command>::find(app->get_name());
-    return fmt::format("Usage: {} {}\n", name,
-                       command == nullptr ? "SUBCOMMAND [OPTIONS]"
-                       : command->wraps   ? "[OPTIONS] -- COMMAND..."
-                                          : "[OPTIONS]");
+    if (command == nullptr) return fmt::format("Usage: {} SUBCOMMAND [OPTIONS]\n", name);
+    return fmt::format("Usage: {} [OPTIONS] {}\n", name,
+                       command->wraps ? "-- COMMAND..." : command->operands);
   }
 };
 
 void check_operands(const Command& command, const std::vector<std::string>& unknown,
                     const std::vector<std::string>& wrapped) {
   const std::string see_help = fmt::format("See perwatt {} --help.", command.name);
-  if (!unknown.empty() && unknown[0].starts_with('-')) {
-    throw InputError(fmt::format("{} has no option {}. {}", command.name, unknown[0], see_help));
+  for (const std::string& word : unknown) {
+    if (word.starts_with('-'))
+      throw InputError(fmt::format("{} has no option {}. {}", command.name, word, see_help));
+    if (command.wraps) break;
+  }
+  if (!command.operands.empty() && wrapped.empty()) {
+    if (unknown.empty())
+      throw InputError(fmt::format("{} takes {}. {}", command.name, command.operands, see_help));
+    return;
   }
   if (command.wraps && wrapped.empty()) {
     throw InputError(
@@ -41,10 +47,14 @@ void check_operands(const Command& command, const std::vector<std::string>& unkn
   }
 }
 
+void list_if_documented(CLI::Option* option) {
+  if (option->get_description().empty()) option->group("");
+}
+
 }  // namespace
 
 void Arguments::flag(const char* name, bool& value, const char* help) {
-  app_.add_flag(name, value, help);
+  list_if_documented(app_.add_flag(name, value, std::string{help}));
 }
 
 void Arguments::text(const char* name, const char* placeholder, std::optional<std::string>& value,
@@ -53,7 +63,8 @@ void Arguments::text(const char* name, const char* placeholder, std::optional<st
     if (given.empty()) throw InputError(fmt::format("{} is empty.", name));
     value = given;
   };
-  app_.add_option_function<std::string>(name, keep, help)->type_name(placeholder);
+  list_if_documented(
+      app_.add_option_function<std::string>(name, keep, help)->type_name(placeholder));
 }
 
 void Arguments::texts(const char* name, const char* placeholder, std::vector<std::string>& values,
@@ -108,7 +119,7 @@ Ending dispatch(std::vector<std::string> words) {
   }
   const std::string name = app.get_subcommands().front()->get_name();
   check_operands(*Registration<Command>::find(name), unknown, wrapped);
-  return actions.at(name)({Host::from_environment(), wrapped, json});
+  return actions.at(name)({Host::from_environment(), unknown, wrapped, json});
 }
 
 }  // namespace perwatt::cli

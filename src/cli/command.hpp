@@ -16,7 +16,8 @@ class App;
 
 namespace perwatt::cli {
 
-/// Declares a command's options. It keeps CLI11, which is slow to compile, in one file.
+/// Declares a command's options; one without help is for perwatt's own use, and is not listed.
+/// It keeps CLI11, which is slow to compile, in one file.
 class Arguments {
  public:
   explicit Arguments(CLI::App& app) : app_(app) {}
@@ -36,6 +37,7 @@ class Arguments {
 /// What every command gets.
 struct Context {
   Host host;
+  std::vector<std::string> operands;
   /// The words after "--".
   std::vector<std::string> wrapped;
   std::optional<std::string> json;
@@ -50,6 +52,8 @@ struct Command {
   std::string_view examples;
   /// It ends in "-- COMMAND...".
   bool wraps = false;
+  /// What it takes besides options, if anything.
+  std::string_view operands;
   /// Declares the options, and returns what runs once they are parsed.
   Action (*declare)(Arguments& arguments);
 };

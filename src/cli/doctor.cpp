@@ -3,8 +3,11 @@
 #include "backends/backend.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
-#include "controls/control_session.hpp"
+#include "cli/run_options.hpp"
+#include "controls/control.hpp"
+#include "controls/journal.hpp"
 #include "core/registry.hpp"
+#include "report/figures.hpp"
 #include "report/terminal_text.hpp"
 #include "sensors/containment.hpp"
 #include "sensors/sensor_set.hpp"
@@ -13,58 +16,94 @@ namespace perwatt::cli {
 namespace {
 
 std::vector<Finding> examine_sensors(const SensorSet& set) {
+  const auto reasons = exclusions(set.sensors, std::vector<bool>(set.sensors.size(), true));
   std::vector<Finding> findings;
-  for (const auto& sensor : set.sensors) {
-    const SensorInfo& info = sensor->info;
-    findings.push_back(
-        {info.name, info.excluded_because.empty()
-                        ? fmt::format("{}, through {}", describe_coverage({info}), info.source)
-                        : "shown but not counted: " + info.excluded_because});
+  for (std::size_t i = 0; i < set.sensors.size(); ++i) {
+    const SensorInfo& info = set.sensors[i].info;
+    const auto power = set.sensors[i].read().power;
+    const auto use = reasons[i].empty()
+                         ? fmt::format("{}, through {}", describe_coverage({info}), info.source)
+                         : "shown but not counted: " + reasons[i];
+    findings.push_back({info.name, use + (power ? "; now " + figure(*power) : "")});
   }
   for (const Absence& absence : set.absences) findings.push_back({absence.name, absence.why});
   return findings;
 }
 
-Finding examine_knob(const Knob& knob, const Host& host) {
-  const auto opened = open_control(knob, host, Reach::job);
-  if (const auto* absent = std::get_if<Unavailable>(&opened))
-    return {std::string{knob.name}, *absent};
-  return {std::string{knob.name}, std::get<std::unique_ptr<Control>>(opened)->describe()};
+std::vector<Finding> examine_knobs(const Host& host) {
+  std::vector<Finding> findings;
+  for (const Knob& knob : distinct_knobs()) {
+    const std::string name{knob.name};
+    const auto opened = Control::open(name, host);
+    const auto* control = std::get_if<Control>(&opened);
+    findings.push_back(control != nullptr ? Finding{name, control->describe()}
+                                          : Finding{name, std::get<Unavailable>(opened)});
+  }
+  findings.push_back({"threads", fmt::format("sets OMP_NUM_THREADS; the job's CPUs are {}",
+                                             format_cpu_set(affinity_mask()))});
+  return findings;
+}
+
+/// In the format of systemd-tmpfiles. Whoever may set a knob needs a place for the journal too.
+std::vector<std::string> rules_for(const Checkup& checkup) {
+  std::vector<std::string> rules;
+  for (const auto* findings : {&checkup.sensors, &checkup.knobs}) {
+    for (const Finding& finding : *findings) {
+      const auto* absent = std::get_if<Unavailable>(&finding.state);
+      if (absent == nullptr || absent->grants.empty()) continue;
+      if (findings == &checkup.knobs) add_once(rules, "d /run/perwatt 1770 root perwatt -");
+      for (const Grant& grant : absent->grants) {
+        if (grant.pattern.starts_with("/sys"))
+          add_once(rules, fmt::format("z {} {} root perwatt -", grant.pattern, grant.mode));
+      }
+    }
+  }
+  return rules;
+}
+
+std::vector<std::string> pending_changes(const Host& host) {
+  std::vector<std::string> warnings;
+  for (const JournalFile& journal : list_journals(host)) {
+    if (owner_is_alive(journal.path)) continue;
+    warnings.push_back(
+        fmt::format("perwatt set, or a dead run, has left settings changed ({}). To undo that, "
+                    "run: perwatt restore",
+                    journal.path.string()));
+  }
+  return warnings;
 }
 
 class Doctor {
  public:
-  explicit Doctor(Arguments& /*arguments*/) {}
+  explicit Doctor(Arguments& arguments) {
+    declare_whole_node(arguments, whole_node_);
+    declare_sensor_options(arguments, sensor_options_);
+  }
 
-  [[nodiscard]] static Ending run(const Context& context) {
+  [[nodiscard]] Ending run(const Context& context) const {
     const ResultFile file{context};
-    const Host& host = context.host;
-    SensorSet sensors = open_sensors(host);
+    const Host host = job_host(context, whole_node_);
+    SensorSet sensors = open_sensors(host, sensor_options_);
     drop_frozen_sensors(sensors);
-    Checkup checkup{.sensors = examine_sensors(sensors)};
-    bool can_set_clock = false;
-    for (const Knob& knob : Registration<Knob>::all()) {
-      const Finding& finding = checkup.knobs.emplace_back(examine_knob(knob, host));
-      if (knob.name == "cpu-clock")
-        can_set_clock = !std::holds_alternative<Unavailable>(finding.state);
-    }
-    checkup.knobs.push_back({"threads", fmt::format("sets OMP_NUM_THREADS; the job's CPUs are {}",
-                                                    format_cpu_set(affinity_mask()))});
-    for (const Backend& backend : Registration<Backend>::all()) {
+    Checkup checkup{.sensors = examine_sensors(sensors),
+                    .knobs = examine_knobs(host),
+                    .warnings = pending_changes(host)};
+    for (const Backend& backend : Registration<Backend>::all())
       checkup.backends.push_back({std::string{backend.name}, backend.probe()});
-    }
-    for (const Path& journal : JournalFolder::list(host)) {
-      if (owner_is_alive(journal)) continue;
-      checkup.warnings.push_back(fmt::format(
-          "A dead run left settings changed ({}). Run: perwatt restore", journal.string()));
-    }
-    checkup.next_command = fmt::format("perwatt tune --over {}{} -- perwatt linpack",
-                                       can_set_clock ? "cpu-clock" : "threads",
-                                       has_counted_sensor(sensors) ? "" : " --objective time");
+    checkup.rules = rules_for(checkup);
+    const auto clock = std::ranges::find(checkup.knobs, "cpu-clock", &Finding::name);
+    checkup.next_command =
+        fmt::format("perwatt tune --over {}{} -- perwatt linpack",
+                    std::holds_alternative<Unavailable>(clock->state) ? "threads" : "cpu-clock",
+                    counted_sensors(sensors).empty() ? " --objective time" : "");
     print(simulation_notice(host) + terminal_text(checkup));
     file.save(checkup);
     return {};
   }
+
+ private:
+  bool whole_node_ = false;
+  SensorOptions sensor_options_{.try_every_route = true};
 };
 
 const Registration<Command> registration{

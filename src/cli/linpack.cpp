@@ -4,6 +4,7 @@
 #include "backends/cpu/fma_peak.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
+#include "cli/run_options.hpp"
 #include "core/registry.hpp"
 #include "harness/harness.hpp"
 #include "report/progress.hpp"
@@ -29,6 +30,7 @@ class Linpack {
     arguments.integer("--block-size", block_size_, 1, 2048,
                       "Panel width (default: from the caches)");
     arguments.integer("--runs", runs_, 1, 100'000, "Solve several times, and report the median");
+    declare_sensor_options(arguments, sensor_options_);
   }
 
   [[nodiscard]] Ending run(const Context& context) const {
@@ -73,7 +75,7 @@ class Linpack {
                                   return solver.residual(system, x);
                                 },
                             .error_limit = linpack::residual_limit};
-    SensorSet sensors = open_sensors(host);
+    const SensorSet sensors = open_sensors(host, sensor_options_);
     // Before and after, since an idle CPU starts slow and a neighbour can spoil one attempt.
     const double first_peak = cpu::measure_fma_peak(solver.team());
     return {.workload = run_workload(workload, sensors, static_cast<int>(runs_)),
@@ -85,6 +87,7 @@ class Linpack {
             .peak_gflops = std::max(first_peak, cpu::measure_fma_peak(solver.team()))};
   }
 
+  SensorOptions sensor_options_;
   long n_ = 0;
   long threads_ = 0;
   long block_size_ = 0;

@@ -1,86 +1,134 @@
 #include <fmt/format.h>
 
-#include "cli/command.hpp"
-#include "cli/output.hpp"
+#include <mutex>
+
+#include "cli/measure_rank.hpp"
+#include "cli/run_options.hpp"
 #include "core/registry.hpp"
-#include "measure/runner.hpp"
-#include "perwatt/errors.hpp"
+#include "core/text.hpp"
+#include "measure/checkpointer.hpp"
+#include "measure/region_channel.hpp"
 #include "report/progress.hpp"
 #include "report/terminal_text.hpp"
 
 namespace perwatt::cli {
 namespace {
 
-/// A result that took this long is kept even without --json.
-constexpr Seconds long_run{60};
+/// Runs a command some times, and keeps the result file up to date meanwhile.
+class Repetition {
+ public:
+  Repetition(Runner& runner, Signals& signals, ResultFile& file, RunSeries& series)
+      : runner_(runner), signals_(signals), file_(file), series_(series) {}
+
+  Ending run(long runs) {
+    const Checkpointer checkpointer{[this] { checkpoint(); }};
+    for (long number = 1; number <= runs; ++number) {
+      if (const auto signal = signals_.interruption()) return killed_by(*signal);
+      if (runs > 1 && shows_progress()) tell(fmt::format("Run {} of {}\n", number, runs));
+      Run run = runner_.run(series_.setting);
+      // A run that was cut short would spoil the means, even if it ended gracefully.
+      if (const auto signal = signals_.interruption(); signal && number > 1)
+        return killed_by(*signal);
+      const std::scoped_lock lock{mutex_};
+      if (run.ending.exit_status == 0 && number > 1) drop_series(series_.runs.back().measurement);
+      if (series_.runs.emplace_back(std::move(run)).ending.exit_status != 0) break;
+    }
+    return series_.runs.back().ending;
+  }
+
+ private:
+  /// Only the last run's are saved.
+  static void drop_series(Measurement& measurement) {
+    measurement.trace = {};
+    measurement.gauges = {};
+  }
+
+  void checkpoint() {
+    if (now() - start_ > long_run && file_.default_to_state_folder("measure"))
+      tell(file_.whereabouts());
+    if (!file_.is_set()) return;
+    std::unique_lock lock{mutex_};
+    RunSeries so_far = series_;
+    lock.unlock();
+    so_far.is_finished = false;
+    if (auto run = runner_.run_so_far()) so_far.runs.push_back(std::move(*run));
+    if (!so_far.runs.empty()) file_.checkpoint(so_far);
+  }
+
+  Runner& runner_;
+  Signals& signals_;
+  ResultFile& file_;
+  RunSeries& series_;
+  Seconds start_ = now();
+  std::mutex mutex_;
+};
 
 class Measure {
  public:
-  explicit Measure(Arguments& arguments) {
-    arguments.integer("--runs", runs_, 1, 100'000, "Repeat, and give 95% confidence intervals");
-    arguments.texts("--set", "KNOB=VALUE", assignments_,
-                    "Set a knob, or a {name} in the command, for the run");
-    arguments.flag("--whole-node", whole_node_, "Let knobs reach CPUs that are not the job's");
-  }
+  explicit Measure(Arguments& arguments) : options_(declare_own(arguments)) {}
 
   [[nodiscard]] Ending run(const Context& context) const {
-    const auto parameters = parse_parameters(assignments_, "--set", false, context.wrapped);
-    ResultFile file{context};
-    Runner runner{
-        context.host,
-        {context.wrapped, parameters, whole_node_ ? Reach::whole_node : Reach::job, runs_ > 1}};
-    RunSeries series{.command = context.wrapped};
-    for (const Parameter& parameter : parameters) series.setting.push_back(parameter.values[0]);
-
-    const Seconds start = now();
-    Ending ending = repeat(runner, series);
-    if (now() - start > long_run) file.default_to_state_folder("measure");
-    // A failure of ours must neither hide the figures nor replace the command's own failure.
-    const auto attempt = [&](const auto& step) {
-      try {
-        step();
-      } catch (const Error& error) {
-        complain(error.what());
-        if (ending.exit_status == 0) ending.exit_status = 1;
+    RunRequest request = options_.request(context, assignments_, "--set", is_prospect_);
+    request.is_repeated = runs_ > 1;
+    const Host host = options_.host(context);
+    if (const auto rank = rank_among_others()) {
+      if (request.is_repeated || !request.launcher.empty()) {
+        throw InputError(
+            fmt::format("This is one of {} ranks. To repeat or launch, start one perwatt, as in: "
+                        "perwatt measure "
+                        "--runs 3 --launcher 'mpirun -n 4' -- ./app",
+                        rank->job_ranks));
       }
-    };
-    attempt([&] { runner.close(); });
-    if (series.runs.empty()) return ending;
-    const auto& launch_error = series.runs.back().launch_error;
-    if (launch_error) complain(*launch_error);
-    if (!launch_error) tell(simulation_notice(context.host) + terminal_text(series));
-    attempt([&] {
-      file.save(series);
-      tell(file.whereabouts());
-    });
+      return RankedMeasure{context, host, request, *rank, parts_, is_prospect_}.run();
+    }
+    ResultFile file{context};
+    RunSeries series{request.command, only_setting(request.parameters)};
+    Signals signals;
+    const auto runner = make_runner(context, host, std::move(request), signals);
+    tell(warning_lines(runner->notices()));
+    Ending ending;
+    attempt(ending, [&] { ending = Repetition{*runner, signals, file, series}.run(runs_); });
+    attempt(ending, [&] { runner->close(); });
+    if (!series.runs.empty() &&
+        (ending.exit_status != 2 || series.runs.back().ending.exit_status == 2))
+      report(series, host, file, ending);
     return ending;
   }
 
  private:
-  Ending repeat(Runner& runner, RunSeries& series) const {
-    for (long number = 1; number <= runs_; ++number) {
-      if (const auto signal = runner.interruption()) return killed_by(*signal);
-      if (runs_ > 1 && shows_progress()) tell(fmt::format("Run {} of {}\n", number, runs_));
-      Run run = runner.run(series.setting);
-      // A run that was cut short would spoil the means, even if it ended gracefully.
-      if (const auto signal = runner.interruption(); signal && number > 1)
-        return killed_by(*signal);
-      if (run.ending.exit_status == 0 && number > 1) series.runs.back().measurement.trace = {};
-      series.runs.push_back(std::move(run));
-      if (series.runs.back().ending.exit_status != 0) break;
+  Arguments& declare_own(Arguments& arguments) {
+    arguments.integer("--runs", runs_, 1, 100'000, "Repeat, and give 95% confidence intervals");
+    arguments.texts("--set", "KNOB=VALUE", assignments_,
+                    "Set a knob, or a {name} in the command, for the run");
+    arguments.text("--parts", "FOLDER", parts_, "");
+    arguments.flag("--prospect", is_prospect_, "");
+    return arguments;
+  }
+
+  [[nodiscard]] std::optional<Rank> rank_among_others() const {
+    auto rank = own_rank();
+    if (parts_) {
+      if (!rank) rank.emplace();
+      rank->job_key = *parts_;
+      return rank;
     }
-    return series.runs.back().ending;
+    // A perwatt within a measured rank must not join the group of the one around it.
+    if (rank && environment_variable(region_variable("").first.c_str())) rank->job_key += "nested";
+    return rank && rank->job_ranks > 1 ? rank : std::nullopt;
   }
 
   long runs_ = 1;
   std::vector<std::string> assignments_;
-  bool whole_node_ = false;
+  std::optional<std::string> parts_;
+  bool is_prospect_ = false;
+  RunOptions options_;  // Last, so that its options are listed after these.
 };
 
 const Registration<Command> registration{
     {.name = "measure",
      .summary = "Run a command, and report its time and energy",
      .examples = "  perwatt measure -- ./app input.dat\n"
+                 "  srun perwatt measure --json result.json -- ./app\n"
                  "  perwatt measure --runs 5 --set cpu-clock=2GHz --json result.json -- ./app",
      .wraps = true,
      .declare = declare<Measure>}};

@@ -29,14 +29,33 @@ ResultFile::ResultFile(const Context& context) : host_(context.host) {
   if (context.json) file_.emplace(*context.json);
 }
 
-void ResultFile::default_to_state_folder(std::string_view command) {
-  if (file_) return;
+void attempt(Ending& ending, const std::function<void()>& step) {
   try {
-    file_.emplace(state_file(command));
+    step();
+  } catch (const std::exception& error) {
+    complain(error.what());
+    if (ending.exit_status == 0)
+      ending.exit_status = dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
+  }
+}
+
+Path ResultFile::parts_folder(const Context& context, const std::string& key) {
+  std::error_code absent;
+  const bool is_file = context.json && !context.json->starts_with("/dev/std") &&
+                       !is_other(status(Path{*context.json}, absent));
+  return is_file ? Path{fmt::format("{}.parts-{}", *context.json, key)}
+                 : state_path("measure", "parts-" + key);
+}
+
+bool ResultFile::default_to_state_folder(std::string_view command) {
+  if (file_ || !whereabouts_.empty()) return false;
+  try {
+    file_.emplace(state_path(command, unique_stamp() + ".json"));
     whereabouts_ = fmt::format("The result is saved in {}\n", file_->path().string());
   } catch (const std::exception& error) {
     whereabouts_ = fmt::format("The result is not saved; use --json FILE. {}\n", error.what());
   }
+  return true;
 }
 
 std::string ResultFile::whereabouts() const { return whereabouts_; }

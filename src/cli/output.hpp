@@ -18,14 +18,20 @@ void complain(const std::string& message);
 /// The line that every printed result starts with on a simulated host; else nothing.
 [[nodiscard]] std::string simulation_notice(const Host& host);
 
+/// Runs a step that must not keep the rest from happening. If it throws, that is reported, and
+/// becomes the `ending` unless the command has failed already.
+void attempt(Ending& ending, const std::function<void()>& step);
+
 /// The file named with --json, if any.
 class ResultFile {
  public:
   /// Throws InputError if it cannot be written.
   explicit ResultFile(const Context& context);
 
-  /// Without --json, keeps the result in the user's state folder from now on.
-  void default_to_state_folder(std::string_view command);
+  /// Without --json, keeps the result in the user's state folder from now on. True the first time.
+  bool default_to_state_folder(std::string_view command);
+
+  [[nodiscard]] bool is_set() const { return file_.has_value(); }
 
   template <class Result>
   void save(const Result& result) const {
@@ -41,6 +47,9 @@ class ResultFile {
       return;
     }
   }
+
+  /// A new name for a folder of nodes' parts: beside the file, or else in the state folder.
+  [[nodiscard]] static Path parts_folder(const Context& context, const std::string& key);
 
   /// Says where the result is, if the user did not choose the place.
   [[nodiscard]] std::string whereabouts() const;

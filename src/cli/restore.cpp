@@ -2,6 +2,7 @@
 #include "cli/output.hpp"
 #include "controls/recovery.hpp"
 #include "core/registry.hpp"
+#include "measure/signals.hpp"
 
 namespace perwatt::cli {
 namespace {
@@ -9,15 +10,21 @@ namespace {
 class Restore {
  public:
   explicit Restore(Arguments& arguments) {
-    arguments.flag("--stale", only_stale_, "Succeed even if a running perwatt holds a setting");
+    arguments.flag("--stale", only_stale_,
+                   "Undo only dead runs, and not perwatt set; for an epilog");
+    arguments.text("--watch", "JOURNAL", watched_, "");
   }
 
   [[nodiscard]] Ending run(const Context& context) const {
-    const ResultFile file{context};
     const Host& host = context.host;
-    const Restoration result = JournalFolder::list(host).empty()
-                                   ? Restoration{}
-                                   : recover_dead_runs(host, JournalFolder{host});
+    if (watched_) {
+      watch_journal(host, *watched_);
+      return {};
+    }
+    const ResultFile file{context};
+    const Signals held_until_done;
+    const Restoration result = recover(
+        host, only_stale_ ? Undo::dead_runs : Undo::dead_runs_and_kept_settings, NodeLock{host});
     std::string text = simulation_notice(host);
     for (const auto& line : result.restored) text += line + "\n";
     for (const auto& line : result.in_use) text += line + "\n";
@@ -30,12 +37,13 @@ class Restore {
 
  private:
   bool only_stale_ = false;
+  std::optional<std::string> watched_;
 };
 
 const Registration<Command> registration{
     {.name = "restore",
-     .summary = "Put back the settings that a killed perwatt left changed",
-     .examples = "  sudo perwatt restore",
+     .summary = "Undo perwatt set, and whatever a killed perwatt left changed",
+     .examples = "  sudo perwatt restore\n  perwatt restore --stale",
      .declare = declare<Restore>}};
 
 }  // namespace

@@ -3,61 +3,38 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <thread>
 
 #include "controls/recovery.hpp"
-#include "core/text.hpp"
-#include "perwatt/errors.hpp"
+#include "core/units.hpp"
 
 namespace perwatt {
 namespace {
 
-void require_unclaimed(const Host& host, const std::vector<SavedState>& wanted,
-                       const Restoration& recovery) {
-  for (const Path& path : JournalFolder::list(host)) {
-    const Journal other = read_journal(path);
-    const auto same_device = [](const SavedState& a, const SavedState& b) {
-      return a.knob == b.knob && a.device == b.device;
-    };
-    const auto clash = std::ranges::find_first_of(wanted, other.saved, same_device);
-    if (clash == wanted.end()) continue;
-    if (!owner_is_alive(path)) throw Error(join(recovery.failed, "\n"));
-    throw Error(fmt::format("Another perwatt, process {}, holds {} on {}. Wait for it to end.",
-                            other.pid, clash->knob, clash->device));
-  }
-}
-
-const Choice* new_value(const Setting& setting, const std::string& knob) {
-  const Choice* choice = find_choice(setting, knob);
-  return choice != nullptr && !choice->as_found ? choice : nullptr;
-}
+/// Some drivers show a value only a moment after its write.
+constexpr Seconds settling_time{0.1};
 
 }  // namespace
 
-Probe<std::unique_ptr<Control>> open_control(const Knob& knob, const Host& host, Reach reach) {
-  auto control = knob.open(host, reach);
-  if (std::holds_alternative<Unavailable>(control)) return control;
-  if (host.is_read_only()) {
-    return Unavailable{"PERWATT_READ_ONLY forbids every change to the hardware.",
-                       "Unset it, if this machine is yours to change."};
-  }
-  const auto folder = JournalFolder::locate(host);
-  if (const auto* absent = std::get_if<Unavailable>(&folder)) return *absent;
-  return control;
+std::optional<double> requested_value(const Setting& setting, std::string_view knob) {
+  const Choice* choice = find_choice(setting, knob);
+  return choice != nullptr && !choice->as_found ? choice->number : std::nullopt;
 }
 
-ControlSession::ControlSession(const Host& host, const Controls& controls)
+ControlSession::ControlSession(const Host& host, const Controls& controls, bool will_keep)
     : host_(host), controls_(controls) {
-  if (controls.empty()) return;
-  const JournalFolder folder{host};
-  const Restoration recovery = recover_dead_runs(host, folder);
-  recovered_ = recovery.restored;
-  std::vector<SavedState> saved;
   for (const auto& [name, control] : controls) {
-    std::ranges::move(control->save(), std::back_inserter(saved));
+    for (const Dial& dial : control.dials()) held_.push_back({name, &dial});
   }
-  require_unclaimed(host, saved, recovery);
-  std::tie(journal_, ownership_) = folder.create(std::move(saved));
-  watchdog_.emplace(host, journal_.path);
+  const auto save = [&] {
+    std::vector<SavedState> all;
+    for (Held& held : held_) {
+      held.saved = held.dial->save();
+      all.insert(all.end(), held.saved.begin(), held.saved.end());
+    }
+    return all;
+  };
+  if (!held_.empty()) lease_.emplace(host, save, will_keep);
 }
 
 ControlSession::~ControlSession() {
@@ -68,16 +45,53 @@ ControlSession::~ControlSession() {
   }
 }
 
+std::vector<std::string> ControlSession::notices() const {
+  std::set<std::string> notices;
+  for (const Held& held : held_) {
+    if (!held.saved.back().is_reset) continue;
+    notices.insert(
+        fmt::format("{} cannot tell whether {} is locked already, so afterwards it is reset to the "
+                    "driver's default.",
+                    held.dial->driver, held.knob));
+  }
+  return {notices.begin(), notices.end()};
+}
+
+std::vector<SavedState> ControlSession::changed_states() const {
+  std::vector<SavedState> states;
+  for (const Held& held : held_) {
+    if (held.is_changed) states.insert(states.end(), held.saved.begin(), held.saved.end());
+  }
+  return states;
+}
+
+void ControlSession::write(const Setting& setting) {
+  // Knobs can share a device's state, so to leave one alone all go back first.
+  if (std::ranges::any_of(held_, [&](const Held& held) {
+        return held.is_changed && !requested_value(setting, held.knob);
+      })) {
+    auto states = changed_states();
+    if (const auto failures = restore_devices(host_, states); !failures.empty())
+      throw Error(failures.front());
+    for (Held& held : held_) held.is_changed = false;
+  }
+  for (Held& held : held_) {
+    const auto value = requested_value(setting, held.knob);
+    if (!value) continue;
+    // A failed write may have done half its work; but a lock that was never taken must not be
+    // reset, since it may be someone else's.
+    held.is_changed = held.is_changed || !held.saved.back().is_reset;
+    held.dial->set(Control::nearest(*held.dial, *value));
+    held.is_changed = true;
+  }
+  for (const Seconds deadline = now() + settling_time; mismatch(setting) && now() < deadline;) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{1});
+  }
+}
+
 void ControlSession::apply(const Setting& setting) {
   try {
-    for (const auto& [name, control] : controls_) {
-      if (const Choice* choice = new_value(setting, name)) {
-        changed_.insert(name);
-        control->apply(*choice->number);
-      } else if (changed_.contains(name)) {
-        revert(name);
-      }
-    }
+    write(setting);
   } catch (const Error& error) {
     try {
       close();
@@ -88,38 +102,20 @@ void ControlSession::apply(const Setting& setting) {
   }
 }
 
-void ControlSession::revert(const std::string& knob) {
-  std::vector<SavedState> saved = journal_.saved;
-  std::erase_if(saved, [&](const SavedState& state) { return state.knob != knob; });
-  if (const auto failures = restore_devices(host_, saved); !failures.empty()) {
-    throw Error(failures.front());
-  }
-  changed_.erase(knob);
-}
-
 std::optional<std::string> ControlSession::mismatch(const Setting& setting) const {
   for (const auto& [name, control] : controls_) {
-    const Choice* choice = new_value(setting, name);
-    if (choice == nullptr) continue;
-    if (auto difference = control->mismatch(*choice->number)) return difference;
+    const auto value = requested_value(setting, name);
+    if (auto difference = value ? control.mismatch(*value) : std::nullopt) return difference;
   }
   return std::nullopt;
 }
 
 void ControlSession::close() {
-  if (!ownership_) return;
-  std::erase_if(journal_.saved, [&](const SavedState& s) { return !changed_.contains(s.knob); });
-  const auto failures = restore_devices(host_, journal_.saved);
-  {
-    const JournalFolder lock{host_};
-    update_journal(journal_);
-  }
-  watchdog_.reset();
-  ownership_ = {};
-  if (!failures.empty()) {
-    throw Error(fmt::format("{}\nThe old values are in {}. To try again, run: perwatt restore",
-                            join(failures, "\n"), journal_.path.string()));
-  }
+  if (lease_) lease_->end(changed_states());
+}
+
+void ControlSession::keep() {
+  if (lease_) lease_->keep();
 }
 
 }  // namespace perwatt

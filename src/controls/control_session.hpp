@@ -1,55 +1,61 @@
 #pragma once
 
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "controls/journal.hpp"
-#include "controls/watchdog.hpp"
+#include "controls/control.hpp"
+#include "controls/lease.hpp"
 #include "results/setting.hpp"
 
 namespace perwatt {
 
-using Controls = std::map<std::string, std::unique_ptr<Control>>;
+/// By name, which is also the order of setting: boost must come before the clock.
+using Controls = std::map<std::string, Control>;
 
-/// As Knob::open, but also unavailable if the host is read-only or has no place for a journal.
-[[nodiscard]] Probe<std::unique_ptr<Control>> open_control(const Knob& knob, const Host& host,
-                                                           Reach reach);
-
-/// The right to change some knobs, and the duty to put them back. With no controls it does nothing.
+/// Changes some knobs, and puts them back. With no controls it does nothing.
 class ControlSession {
  public:
-  /// Undoes dead runs, then journals the present settings. Throws Error if another perwatt holds
-  /// one of the devices, whose values would not be the originals.
-  ControlSession(const Host& host, const Controls& controls);
+  /// Journals the present settings. `host` and `controls` must outlive the session.
+  ControlSession(const Host& host, const Controls& controls, bool will_keep = false);
   ControlSession(const ControlSession&) = delete;
   ControlSession& operator=(const ControlSession&) = delete;
   /// Restores what it can. Call `close` to hear of failures.
   ~ControlSession();
 
-  /// Sets the knobs that `setting` gives a value; the others are as they were found.
+  /// What will be reset, and not restored. The user should hear of it before anything changes.
+  [[nodiscard]] std::vector<std::string> notices() const;
+
+  /// Sets the knobs that `setting` gives a value; the others are as they were found. If a write
+  /// fails, it closes the session and throws.
   void apply(const Setting& setting);
   /// How the hardware differs from `setting`, if it does.
   [[nodiscard]] std::optional<std::string> mismatch(const Setting& setting) const;
 
   /// Restores everything. Throws Error, and keeps the journal, if something stays changed.
   void close();
-
-  /// What was undone of earlier, dead runs.
-  [[nodiscard]] const std::vector<std::string>& recovered() const { return recovered_; }
+  /// Leaves everything as it is now, until `perwatt restore`.
+  void keep();
 
  private:
-  void revert(const std::string& knob);
+  struct Held {
+    std::string knob;
+    const Dial* dial;
+    std::vector<SavedState> saved;
+    bool is_changed = false;
+  };
+
+  [[nodiscard]] std::vector<SavedState> changed_states() const;
+  void write(const Setting& setting);
 
   const Host& host_;
   const Controls& controls_;
-  Journal journal_;
-  File ownership_;
-  std::optional<Watchdog> watchdog_;
-  std::set<std::string> changed_;
-  std::vector<std::string> recovered_;
+  std::vector<Held> held_;
+  std::optional<Lease> lease_;
 };
+
+/// The value that `setting` gives a hardware knob, unless it leaves that alone.
+[[nodiscard]] std::optional<double> requested_value(const Setting& setting, std::string_view knob);
 
 }  // namespace perwatt

@@ -3,28 +3,19 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <array>
-#include <thread>
 
 #include "core/parse.hpp"
+#include "core/registry.hpp"
 #include "core/text.hpp"
-#include "perwatt/errors.hpp"
 
 namespace perwatt::cpufreq {
 namespace {
 
-std::optional<Limits> read_pair(const Path& folder, const std::string& prefix) {
-  const auto min = read_integer(folder / (prefix + "_min_freq"));
-  const auto max = read_integer(folder / (prefix + "_max_freq"));
-  if (!min || !max) return std::nullopt;
-  return Limits{*min, *max};
-}
-
-std::vector<Kilohertz> read_steps(const Path& folder) {
-  std::vector<Kilohertz> steps;
+std::vector<double> read_steps(const Path& folder) {
+  std::vector<double> steps;
   for (const auto& word :
        split(read_text(folder / "scaling_available_frequencies").value_or(""), ' ')) {
-    if (const auto step = parse_integer(word)) steps.push_back(*step);
+    if (const auto kilohertz = parse_number(word)) steps.push_back(*kilohertz / 1000);
   }
   std::ranges::sort(steps, std::greater{});
   return steps;
@@ -40,6 +31,12 @@ CpuSet clock_domain(const Host& host, const Path& folder, CpuSet cpus) {
   return domain;
 }
 
+void restore_limits(const Host& host, const SavedState& saved) {
+  limits_of(host, device_name(saved)).restore(saved);
+}
+
+const Registration<Restorer> restorer{{.name = "cpu-clock", .restore = restore_limits}};
+
 }  // namespace
 
 Path policy_folder(const Host& host, const std::string& name) {
@@ -51,9 +48,11 @@ std::vector<Policy> online_policies(const Host& host) {
   std::vector<Policy> policies;
   for (const Path& folder : list_folder(policy_folder(host, ""), "policy")) {
     const CpuSet cpus = read_cpu_set(folder / "affected_cpus");
-    const auto hardware = read_pair(folder, "cpuinfo");
+    const auto hardware =
+        LimitFiles{host, folder / "cpuinfo_min_freq", folder / "cpuinfo_max_freq"}.read();
     if (cpus.empty() || !hardware) continue;
-    policies.push_back({.folder = folder,
+    policies.push_back({.name = folder.filename(),
+                        .folder = folder,
                         .driver = read_text(folder / "scaling_driver").value_or("cpufreq"),
                         .cpus = cpus,
                         .clock_domain = intersection(clock_domain(host, folder, cpus), online),
@@ -63,29 +62,23 @@ std::vector<Policy> online_policies(const Host& host) {
   return policies;
 }
 
-std::optional<Limits> read_limits(const Path& folder) { return read_pair(folder, "scaling"); }
-
-void write_limits(const Host& host, const Path& folder, Limits limits) {
-  std::array writes{std::pair{"scaling_min_freq", limits.min},
-                    std::pair{"scaling_max_freq", limits.max}};
-  if (limits.min > read_integer(folder / "scaling_max_freq")) std::ranges::reverse(writes);
-  std::optional<std::string> first_failure;
-  for (const auto& [file, value] : writes) {
-    try {
-      host.write_setting(folder / file, std::to_string(value));
-    } catch (const Error& error) {
-      if (!first_failure) first_failure = error.what();
-    }
-  }
-  if (first_failure) throw Error(*first_failure);
+LimitFiles limits_of(const Host& host, const std::string& policy) {
+  const Path folder = policy_folder(host, policy);
+  return {host, folder / "scaling_min_freq", folder / "scaling_max_freq"};
 }
 
-bool await_limits(const Path& folder, Limits limits, Seconds deadline) {
-  while (read_limits(folder) != limits) {
-    if (now() > deadline) return false;
-    std::this_thread::sleep_for(std::chrono::microseconds{500});
+SavedState save_limits(const Host& host, const std::string& policy) {
+  return limits_of(host, policy).save("cpu-clock", policy);
+}
+
+Unavailable why_no_policy(const Host& host) {
+  if (host.is_virtual_machine()) {
+    return {"This virtual machine has no control over its CPUs.",
+            "There is no remedy from inside it: use a bare-metal node."};
   }
-  return true;
+  return {"No cpufreq driver offers this control.",
+          "Give power management to the operating system in the firmware set-up (often called OS "
+          "control or OS DBPM), and reboot."};
 }
 
 }  // namespace perwatt::cpufreq

@@ -1,46 +1,32 @@
 #pragma once
 
-#include <cstdint>
-#include <optional>
 #include <string>
 #include <vector>
 
-#include "core/host.hpp"
-#include "core/units.hpp"
+#include "controls/limit_files.hpp"
 
 namespace perwatt::cpufreq {
 
-using Kilohertz = std::int64_t;
-
-struct Limits {
-  Kilohertz min = 0;
-  Kilohertz max = 0;
-
-  bool operator==(const Limits&) const = default;
-};
-
-/// A group of CPUs with one set of clock limits.
+/// A group of CPUs with one set of clock limits. Clocks are in MHz.
 struct Policy {
+  std::string name;
   Path folder;
   std::string driver;
   CpuSet cpus;
   /// Every online CPU that runs off the same clock, with other policies too.
   CpuSet clock_domain;
-  Limits hardware;
+  Span hardware;
   /// Highest first; empty where the driver takes any value.
-  std::vector<Kilohertz> steps;
+  std::vector<double> steps;
 };
 
 [[nodiscard]] Path policy_folder(const Host& host, const std::string& name);
 [[nodiscard]] std::vector<Policy> online_policies(const Host& host);
 
-[[nodiscard]] std::optional<Limits> read_limits(const Path& folder);
+[[nodiscard]] LimitFiles limits_of(const Host& host, const std::string& policy);
+/// Their restorer is registered here, since two knobs save them.
+[[nodiscard]] SavedState save_limits(const Host& host, const std::string& policy);
 
-/// Writes in an order that never puts min above max, which older kernels refuse. Tries both files
-/// even if one fails, and then throws.
-void write_limits(const Host& host, const Path& folder, Limits limits);
-
-/// Newer kernels apply limits a moment after the write. False if they are not there by `deadline`.
-bool await_limits(const Path& folder, Limits limits, Seconds deadline);
+[[nodiscard]] Unavailable why_no_policy(const Host& host);
 
 }  // namespace perwatt::cpufreq

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -11,28 +12,38 @@
 #include <random>
 
 #include "core/text.hpp"
-#include "perwatt/errors.hpp"
+#include "core/units.hpp"
 
 namespace perwatt {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedState, knob, device, values)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedState, kind, device, values, texts, is_reset)
 
 namespace {
 
 constexpr int journal_format = 1;
+constexpr off_t largest_journal = 4 << 20;
 
-std::vector<Path> candidate_folders(const Host& host) {
+/// The shared folder, then this user's own.
+std::vector<Path> own_folders(const Host& host) {
   const Path runtime = fmt::format("/run/user/{}", ::geteuid());
   std::vector<Path> folders{host.path("/run/perwatt"), host.path(runtime) / "perwatt"};
   const auto named = environment_variable("XDG_RUNTIME_DIR");
-  if (named && Path{*named} != runtime) folders.push_back(host.path(*named) / "perwatt");
+  if (named && !named->starts_with("/run/user/")) folders.push_back(host.path(*named) / "perwatt");
   return folders;
 }
 
+uid_t owner_of(const Path& path) {
+  struct stat file {};
+  return ::lstat(path.c_str(), &file) == 0 ? file.st_uid : 0;
+}
+
+/// Whoever owns a folder could swap our journal for one of their own.
 bool can_create_in(Path folder) {
   std::error_code ignored;
   while (!exists(folder, ignored) && folder.has_relative_path()) folder = folder.parent_path();
-  return is_directory(folder, ignored) && ::eaccess(folder.c_str(), W_OK | X_OK) == 0;
+  const uid_t owner = owner_of(folder);
+  return is_directory(folder, ignored) && ::eaccess(folder.c_str(), W_OK | X_OK) == 0 &&
+         (owner == 0 || owner == ::geteuid());
 }
 
 [[noreturn]] void fail_to_write(const Path& path) {
@@ -40,75 +51,95 @@ bool can_create_in(Path folder) {
   throw Error(fmt::format("Cannot write the journal {}: {}.", path.string(), why));
 }
 
-/// Returns the new file, locked from before it had its name.
+/// Returns the new file, locked from before it had its name, and open only for reading.
 File write_locked(const Journal& journal) {
-  const nlohmann::json content{{"format", journal_format},
-                               {"pid", journal.pid},
-                               {"boot_id", journal.boot_id},
-                               {"saved", journal.saved}};
+  const nlohmann::json content{{"format", journal_format},   {"pid", journal.pid},
+                               {"boot_id", journal.boot_id}, {"created", journal.created},
+                               {"is_kept", journal.is_kept}, {"saved", journal.saved}};
   const Path draft = journal.path.parent_path() / ("." + journal.path.filename().string());
   ::unlink(draft.c_str());
-  File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, 0644);
-  if (!file || ::flock(file.descriptor(), LOCK_EX) != 0 || !file.write(content.dump(1)) ||
+  const File writing = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, 0644);
+  File reading = writing && writing.write(content.dump(1)) ? File::open(draft, O_RDONLY) : File{};
+  if (!reading || ::flock(reading.descriptor(), LOCK_EX | LOCK_NB) != 0 ||
       std::rename(draft.c_str(), journal.path.c_str()) != 0) {
     const int error = errno;
     ::unlink(draft.c_str());
     errno = error;
     fail_to_write(journal.path);
   }
-  return file;
+  return reading;
 }
+
+File open_journal(const Path& path) { return File::open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW); }
 
 }  // namespace
 
-Probe<Path> JournalFolder::locate(const Host& host) {
-  for (const Path& folder : candidate_folders(host)) {
+Probe<Path> journal_folder(const Host& host) {
+  for (const Path& folder : own_folders(host)) {
     if (can_create_in(folder)) return folder;
   }
   return Unavailable{
       "There is no place for the journal that undoes a change, so nothing is changed.",
-      "An administrator can make one with: sudo install -d -m 1777 /run/perwatt"};
+      "An administrator can make one with the rule that perwatt doctor prints.",
+      {{"/run/perwatt", "1770"}}};
 }
 
-JournalFolder::JournalFolder(const Host& host) {
-  const auto found = locate(host);
-  if (const auto* absent = std::get_if<Unavailable>(&found)) throw Error(absent->text());
-  folder_ = std::get<Path>(found);
-  std::error_code shows_when_opening;
-  create_directories(folder_, shows_when_opening);
-  lock_ = File::open(folder_, O_RDONLY | O_DIRECTORY);
-  if (!lock_ || ::flock(lock_.descriptor(), LOCK_EX) != 0) fail_to_write(folder_);
-}
-
-std::vector<Path> JournalFolder::list(const Host& host) {
-  std::vector<Path> journals;
-  for (const Path& folder : candidate_folders(host)) {
-    std::ranges::copy(list_folder(folder, "journal-"), std::back_inserter(journals));
+std::vector<JournalFile> list_journals(const Host& host) {
+  const auto own = own_folders(host);
+  std::set<Path> folders{own.begin(), own.end()};
+  if (::geteuid() == 0) {
+    for (const Path& runtime : list_folder(host.path("/run/user"), ""))
+      folders.insert(runtime / "perwatt");
+  }
+  std::vector<JournalFile> journals;
+  for (const Path& folder : folders) {
+    for (const Path& path : list_folder(folder, "journal-")) {
+      struct stat file {};
+      if (::lstat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode) || file.st_nlink != 1)
+        continue;
+      const uid_t above = folder == own[0] ? 0 : owner_of(folder.parent_path());
+      const uid_t place = above != 0 ? above : owner_of(folder);
+      journals.push_back({path, place != 0 ? place : file.st_uid});
+    }
   }
   return journals;
 }
 
-std::pair<Journal, File> JournalFolder::create(std::vector<SavedState> saved) const {
+std::pair<Journal, File> create_journal(const Host& host, std::vector<SavedState> saved) {
+  const auto found = journal_folder(host);
+  if (const auto* absent = std::get_if<Unavailable>(&found)) throw Error(absent->text());
+  const Path& folder = std::get<Path>(found);
+  std::error_code shows_when_writing;
+  create_directories(folder.parent_path(), shows_when_writing);
+  ::mkdir(folder.c_str(), 0755);
   // Process numbers repeat, over time and across containers.
   const auto name = fmt::format("journal-{}-{:08x}.json", ::getpid(), std::random_device{}());
-  Journal journal{folder_ / name, ::getpid(), Host::boot_id(), std::move(saved)};
+  Journal journal{folder / name, ::getpid(), Host::boot_id(), now().value, false, std::move(saved)};
   File ownership = write_locked(journal);
   return {std::move(journal), std::move(ownership)};
 }
 
 Journal read_journal(const Path& path) {
+  const File file = open_journal(path);
+  struct stat status {};
+  const bool is_sane = ::fstat(file.descriptor(), &status) == 0 && status.st_size < largest_journal;
   try {
-    const auto content = nlohmann::json::parse(read_text(path).value_or(""));
+    const auto content = nlohmann::json::parse(is_sane ? file.read().value_or("") : "");
     if (content.at("format") != journal_format) {
       throw Error(fmt::format("{} is from another version of perwatt. Restore it with that one.",
                               path.string()));
     }
-    return {path, content.at("pid"), content.at("boot_id"), content.at("saved")};
-  } catch (const nlohmann::json::exception& error) {
+    return {path,
+            content.at("pid"),
+            content.at("boot_id"),
+            content.at("created"),
+            content.at("is_kept"),
+            content.at("saved")};
+  } catch (const nlohmann::json::exception&) {
     throw Error(
-        fmt::format("The journal {} is unreadable or damaged ({}). Check the machine's "
-                    "settings by hand, then remove it.",
-                    path.string(), error.what()));
+        fmt::format("The journal {} is unreadable or damaged. Check the machine's settings by "
+                    "hand, then remove it.",
+                    path.string()));
   }
 }
 
@@ -122,14 +153,8 @@ void update_journal(const Journal& journal) {
 
 // Those who only look take a shared lock, so that they never mistake each other for the owner.
 bool owner_is_alive(const Path& journal) {
-  const File file = File::open(journal, O_RDONLY | O_NONBLOCK);
+  const File file = open_journal(journal);
   return file && ::flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0;
-}
-
-void await_owner(const Path& journal) {
-  const File file = File::open(journal, O_RDONLY);
-  while (file && ::flock(file.descriptor(), LOCK_SH) != 0 && errno == EINTR) {
-  }
 }
 
 }  // namespace perwatt

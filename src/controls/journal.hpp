@@ -1,5 +1,7 @@
 #pragma once
 
+#include <sys/types.h>
+
 #include <optional>
 #include <vector>
 
@@ -13,29 +15,29 @@ struct Journal {
   Path path;
   long pid = 0;
   std::string boot_id;
+  /// Seconds since the boot. Changes are undone newest first.
+  double created = 0;
+  /// Made by `perwatt set`, so it stays until `perwatt restore`.
+  bool is_kept = false;
   std::vector<SavedState> saved;
 };
 
-/// The node-local folder of the journals. While one of these exists, no other perwatt creates or
-/// replays a journal there.
-class JournalFolder {
- public:
-  /// /run/perwatt if this user can write there, else the user's runtime folder. Creates nothing.
-  [[nodiscard]] static Probe<Path> locate(const Host& host);
-
-  /// Creates the folder and waits for its lock. Throws Error if there is no place for it.
-  explicit JournalFolder(const Host& host);
-
-  /// Every journal that this user can see, with those in the other folder.
-  [[nodiscard]] static std::vector<Path> list(const Host& host);
-
-  /// Writes a new journal atomically. The owner lives as long as the returned file is open.
-  [[nodiscard]] std::pair<Journal, File> create(std::vector<SavedState> saved) const;
-
- private:
-  Path folder_;
-  File lock_;
+/// A journal's file, and the user whose rights it may be replayed with: the least trusted of
+/// those who could have put it there.
+struct JournalFile {
+  Path path;
+  uid_t author = 0;
 };
+
+/// /run/perwatt if this user can write there, else the user's runtime folder. Creates nothing.
+[[nodiscard]] Probe<Path> journal_folder(const Host& host);
+
+/// Every journal that this user can see; root sees all.
+[[nodiscard]] std::vector<JournalFile> list_journals(const Host& host);
+
+/// Writes a new journal atomically. The owner lives as long as the returned file is open.
+[[nodiscard]] std::pair<Journal, File> create_journal(const Host& host,
+                                                      std::vector<SavedState> saved);
 
 /// Throws Error if the file is damaged.
 [[nodiscard]] Journal read_journal(const Path& path);
@@ -44,7 +46,5 @@ class JournalFolder {
 void update_journal(const Journal& journal);
 
 [[nodiscard]] bool owner_is_alive(const Path& journal);
-/// Returns once the owner has gone, or finished.
-void await_owner(const Path& journal);
 
 }  // namespace perwatt

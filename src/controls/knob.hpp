@@ -1,60 +1,93 @@
 #pragma once
 
+#include <functional>
 #include <map>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
+#include "controls/units.hpp"
 #include "core/host.hpp"
 #include "core/probe.hpp"
 
 namespace perwatt {
 
-/// What it takes to put one device back. It names no path: the knob works that out again, so a
-/// journal cannot direct a write anywhere else.
+/// What it takes to put one device back. It names no path: the restorer works that out again.
 struct SavedState {
-  std::string knob;
+  /// The name of its Restorer.
+  std::string kind;
+  /// Outlasts a renumbering. Two perwatts never hold one device at once.
   std::string device;
   std::map<std::string, std::int64_t> values;
+  std::map<std::string, std::string> texts;
+  /// The old setting cannot be read, so restoring resets it.
+  bool is_reset = false;
 };
 
-/// A hardware knob, opened on the devices of this job. Values are in the unit of the results.
-class Control {
- public:
-  virtual ~Control() = default;
-
-  [[nodiscard]] virtual std::string describe() const = 0;
-  /// A few values across the hardware's range, highest first.
-  [[nodiscard]] virtual std::vector<double> sample_values() const = 0;
-  /// The number that best describes the present state.
-  [[nodiscard]] virtual double current_value() const = 0;
-
-  /// Throws InputError if the hardware has no such value. Returns what a user should know of it.
-  [[nodiscard]] virtual std::vector<std::string> check(double value) const = 0;
-
-  [[nodiscard]] virtual std::vector<SavedState> save() const = 0;
-  /// Returns once the value reads back, or has had time to. Throws Error if a write fails.
-  virtual void apply(double value) = 0;
-  /// How the hardware differs from `value`, if it does.
-  [[nodiscard]] virtual std::optional<std::string> mismatch(double value) const = 0;
-};
-
-/// How far a knob may reach.
-enum class Reach { job, whole_node };
-
-/// One kind of hardware setting. Each registers itself.
-struct Knob {
+/// Puts back one kind of SavedState. Each registers itself.
+struct Restorer {
   std::string_view name;
-  /// Throws InputError, with an example.
-  double (*parse)(std::string_view text);
-  /// Text that `parse` reads back.
-  std::string (*format)(double value);
-  /// Changes nothing. `host` must outlive the control.
-  Probe<std::unique_ptr<Control>> (*open)(const Host& host, Reach reach);
-  /// Throws Error if the device is not as it was afterwards.
+  /// Throws if the device is not as it was afterwards. It may be called again.
   void (*restore)(const Host& host, const SavedState& saved);
 };
+
+struct Span {
+  double lowest = 0;
+  double highest = 0;
+};
+
+/// One knob on one device. Values are in the knob's unit.
+struct Dial {
+  /// The device, for the user: its CPUs if it has any, else its label.
+  std::string label;
+  CpuSet cpus;
+  std::string driver;
+  Span range;
+  /// If there are any, the only values that it takes.
+  std::vector<double> steps;
+  /// What else it would affect, if that is not the job's.
+  CpuSet foreign_cpus;
+  bool is_shared = false;
+
+  /// The device is restored from the last of these to the first.
+  std::function<std::vector<SavedState>()> save;
+  std::function<void(double)> set;
+  /// The limits in force; none if they cannot be read.
+  std::function<std::optional<Span>()> read_back = [] { return std::nullopt; };
+  /// A value at which the achieved clock may rightly be higher.
+  std::optional<double> boost_step;
+};
+
+/// A hardware knob, on the devices of one vendor or driver. Each registers itself, and several
+/// may share a name.
+struct Knob {
+  std::string_view name;
+  const Unit* unit;
+  /// Changes nothing. No dials means no such hardware; Unavailable, that it cannot be set.
+  /// `host` must outlive the dials.
+  Probe<std::vector<Dial>> (*find)(const Host& host);
+  Unavailable (*why_absent)(const Host& host);
+  /// A wrong value can corrupt results, so perwatt never picks one.
+  bool takes_only_explicit_values = false;
+};
+
+/// Each name once.
+[[nodiscard]] std::vector<Knob> distinct_knobs();
+
+/// None if this user can write to `file`. `pattern` matches it and its like, on a real host.
+[[nodiscard]] std::optional<Unavailable> why_unwritable(const Path& file,
+                                                        const std::string& pattern);
+
+[[nodiscard]] Unavailable why_no_gpu(const Host& host);
+
+/// Throws Error if the file does not hold an integer.
+[[nodiscard]] std::int64_t read_setting(const Path& file);
+
+/// Writes an integer back. A file that refuses, but holds it anyway, may never have changed.
+void restore_setting(const Host& host, const Path& file, std::int64_t value);
+
+/// `saved.device`, which must be a plain file name.
+[[nodiscard]] const std::string& device_name(const SavedState& saved);
 
 }  // namespace perwatt

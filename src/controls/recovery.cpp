@@ -1,85 +1,186 @@
 #include "controls/recovery.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
-#include <sys/stat.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
+#include <cerrno>
+#include <thread>
 
+#include "core/process.hpp"
 #include "core/registry.hpp"
 #include "core/text.hpp"
-#include "perwatt/errors.hpp"
 
 namespace perwatt {
 namespace {
 
+constexpr int attempts = 3;
+/// How long a user's journal may hold up root.
+constexpr unsigned longest_replay_s = 60;
+
 std::string describe_changes(const Journal& journal) {
-  std::map<std::string, int> devices;
-  for (const SavedState& state : journal.saved) ++devices[state.knob];
-  std::vector<std::string> knobs;
-  knobs.reserve(devices.size());
-  for (const auto& [knob, count] : devices) {
-    knobs.push_back(fmt::format("{} on {} device{}", knob, count, count == 1 ? "" : "s"));
+  std::map<std::string, std::set<std::string>> devices;
+  for (const SavedState& state : journal.saved) devices[state.kind].insert(state.device);
+  std::string text;
+  for (const auto& [kind, names] : devices) {
+    text += fmt::format("{}{} on {} device{}", text.empty() ? "" : " and ", printable(kind),
+                        names.size(), names.size() == 1 ? "" : "s");
   }
-  return join(knobs, " and ");
+  return text;
 }
 
-void recover(const Host& host, const Path& path, Restoration& result) {
-  struct stat file {};
-  if (::lstat(path.c_str(), &file) != 0 || !S_ISREG(file.st_mode)) return;
-  Journal journal = read_journal(path);
+/// Returns why not. A bus or a busy driver can fail a write now and then.
+std::optional<std::string> restore_device(const Host& host, const SavedState& state) {
+  const Restorer* restorer = Registration<Restorer>::find(state.kind);
+  if (restorer == nullptr) return "This version of perwatt has no such knob.";
+  for (int attempt = 1;; ++attempt) {
+    try {
+      restorer->restore(host, state);
+      return std::nullopt;
+    } catch (const std::exception& error) {
+      if (attempt == attempts || state.kind == "cleanup") return error.what();
+    }
+  }
+}
+
+std::vector<std::string> replay(const Host& host, const Path& path) {
+  try {
+    Journal journal = read_journal(path);
+    if (journal.boot_id != Host::boot_id()) journal.saved.clear();
+    auto failures = restore_devices(host, journal.saved);
+    update_journal(journal);
+    return failures;
+  } catch (const std::exception& error) {
+    return {error.what()};
+  }
+}
+
+/// The child keeps nothing of root's: no right, variable, terminal or open file.
+std::vector<std::string> replay_as(const User& user, const Host& host, const Path& path) {
+  auto [from_child, to_parent] = make_pipe();
+  const pid_t child = ::fork();
+  if (child == 0) {
+    const std::string sysroot = host.sysroot().value_or("");
+    const int nothing = ::open("/dev/null", O_RDWR);
+    for (int stream = 0; stream < 3; ++stream) ::dup2(nothing, stream);
+    ::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
+    ::setsid();
+    ::clearenv();
+    ::setenv("PERWATT_SYSROOT", sysroot.c_str(), 1);
+    const sigset_t none{};
+    ::sigprocmask(SIG_SETMASK, &none, nullptr);
+    ::alarm(longest_replay_s);
+    ::_exit(become(user) && to_parent.write(join(replay(host, path), "\n")) ? 0 : 1);
+  }
+  to_parent = {};
+  auto failures = split(drain(from_child), '\n');
+  if (child < 0 || await_process(child) != 0) {
+    failures.push_back(fmt::format("Replaying {} as user {} failed.", path.string(), user.uid));
+  }
+  std::ranges::transform(failures, failures.begin(), printable);
+  return failures;
+}
+
+struct Entry {
+  Journal journal;
+  uid_t author;
+};
+
+std::vector<Entry> newest_first(const Host& host, Restoration& result) {
+  std::vector<Entry> entries;
+  for (const JournalFile& file : list_journals(host)) {
+    try {
+      entries.push_back({read_journal(file.path), file.author});
+    } catch (const Error& error) {
+      if (exists(file.path)) result.failed.emplace_back(error.what());
+    }
+  }
+  std::ranges::sort(entries, std::greater{},
+                    [](const Entry& entry) { return entry.journal.created; });
+  return entries;
+}
+
+/// False if the journal is still there afterwards.
+bool settle(const Host& host, const Entry& entry, Restoration& result) {
+  const Journal& journal = entry.journal;
   const std::string changes = describe_changes(journal);
-  if (owner_is_alive(path)) {
-    return result.in_use.push_back(
-        fmt::format("Process {} is running and holds {}. It restores that when it ends.",
-                    journal.pid, changes));
+  const bool is_own = entry.author == ::geteuid();
+  if (!is_own && ::geteuid() != 0) {
+    result.failed.push_back(
+        fmt::format("User {} left {} changed. That user or root must run: perwatt restore",
+                    entry.author, changes));
+    return false;
   }
-  if (file.st_uid != ::geteuid()) {
-    throw Error(
-        fmt::format("A dead run left {} changed. Its owner must restore it: sudo -u '#{}' "
-                    "perwatt restore",
-                    changes, file.st_uid));
-  }
-  if (journal.boot_id != Host::boot_id()) {
-    journal.saved.clear();
-  } else if (const auto failures = restore_devices(host, journal.saved); failures.empty()) {
+  const auto failures = is_own ? replay(host, journal.path)
+                               : replay_as(user_with_id(entry.author), host, journal.path);
+  std::ranges::copy(failures, std::back_inserter(result.failed));
+  if (failures.empty() && journal.boot_id == Host::boot_id()) {
     result.restored.push_back(
-        fmt::format("Restored {}, which process {} left changed.", changes, journal.pid));
-  } else {
-    std::ranges::copy(failures, std::back_inserter(result.failed));
+        journal.is_kept
+            ? fmt::format("Restored {}, which perwatt set had changed.", changes)
+            : fmt::format("Restored {}, which process {} left changed.", changes, journal.pid));
   }
-  update_journal(journal);
+  return failures.empty();
 }
 
 }  // namespace
 
+// A later state of a device can disturb an earlier one, as boost does the clock limits. So after a
+// failure those that come next are still restored now, and stay to be restored again.
 std::vector<std::string> restore_devices(const Host& host, std::vector<SavedState>& saved) {
   std::vector<std::string> failures;
+  std::set<std::string> unsettled;
   for (auto state = saved.end(); state != saved.begin();) {
     --state;
-    try {
-      const Knob* knob = Registration<Knob>::find(state->knob);
-      if (knob == nullptr) throw Error("This version of perwatt has no such knob.");
-      knob->restore(host, *state);
-      state = saved.erase(state);
-    } catch (const std::exception& error) {
+    if (const auto why = restore_device(host, *state)) {
       failures.push_back(
-          fmt::format("{} on {} is not restored. {}", state->knob, state->device, error.what()));
+          fmt::format("{} on {} is not restored. {}", state->kind, state->device, *why));
+      unsettled.insert(state->kind == "cpu-boost" ? "cpu-clock" : state->device);
+    } else if (!unsettled.contains(state->device) && !unsettled.contains(state->kind)) {
+      state = saved.erase(state);
     }
   }
   return failures;
 }
 
-Restoration recover_dead_runs(const Host& host, const JournalFolder& /*locked*/) {
+Restoration recover(const Host& host, Undo what, const NodeLock& /*lock*/) {
   Restoration result;
-  for (const Path& path : JournalFolder::list(host)) {
-    try {
-      recover(host, path, result);
-    } catch (const Error& error) {
-      result.failed.emplace_back(error.what());
+  // An older change to one of these lies under a newer one, and must wait for that to be undone.
+  std::set<std::string> covered;
+  for (const Entry& entry : newest_first(host, result)) {
+    const Journal& journal = entry.journal;
+    const bool is_covered = std::ranges::any_of(
+        journal.saved, [&](const SavedState& state) { return covered.contains(state.device); });
+    const bool is_wanted = !journal.is_kept || what == Undo::dead_runs_and_kept_settings ||
+                           journal.boot_id != Host::boot_id();
+    if (owner_is_alive(journal.path)) {
+      result.in_use.push_back(
+          fmt::format("Process {} is running and holds {}. It restores that when it ends.",
+                      journal.pid, describe_changes(journal)));
+    } else if (is_wanted && is_covered) {
+      result.in_use.push_back(fmt::format(
+          "An older change of {} waits for a newer one to be undone.", describe_changes(journal)));
+    } else if (is_wanted && settle(host, entry, result)) {
+      continue;
     }
+    for (const SavedState& state : journal.saved) covered.insert(state.device);
   }
   return result;
+}
+
+void watch_journal(const Host& host, const Path& journal) {
+  ::prctl(PR_SET_NAME, "pw-watchdog");  // Out of the way of `pkill -9 perwatt`.
+  const File file = File::open(journal, O_RDONLY);
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  while (file && ::flock(file.descriptor(), LOCK_SH) != 0 && errno == EINTR) {
+  }
+  for (int attempt = 0; attempt < attempts && exists(journal); ++attempt) {
+    std::this_thread::sleep_for(std::chrono::milliseconds{200} * attempt);
+    std::ignore = recover(host, Undo::dead_runs, NodeLock{host});
+  }
 }
 
 }  // namespace perwatt

@@ -4,16 +4,23 @@
 #include <vector>
 
 #include "controls/journal.hpp"
+#include "controls/node_lock.hpp"
 #include "results/restoration.hpp"
 
 namespace perwatt {
 
-/// Puts devices back, last first. One failure does not stop the rest. Those that failed stay in
-/// `saved`, and the reasons are returned.
+/// Puts devices back, last first. One failure does not stop the rest. What must be done again
+/// stays in `saved`, and the reasons are returned.
 [[nodiscard]] std::vector<std::string> restore_devices(const Host& host,
                                                        std::vector<SavedState>& saved);
 
-/// Replays the journals of this user's dead runs, and discards those from before the last boot.
-[[nodiscard]] Restoration recover_dead_runs(const Host& host, const JournalFolder& locked);
+enum class Undo { dead_runs, dead_runs_and_kept_settings };
+
+/// Replays journals, newest first, and discards those from before the last boot. Root replays
+/// another user's with that user's rights; anyone else, only their own.
+[[nodiscard]] Restoration recover(const Host& host, Undo what, const NodeLock& lock);
+
+/// The watchdog's work: closes stdout once it is watching, and recovers when the owner is gone.
+void watch_journal(const Host& host, const Path& journal);
 
 }  // namespace perwatt

@@ -2,12 +2,15 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <linux/perf_event.h>
+#include <sys/syscall.h>
+#include <sys/utsname.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <utility>
 
 #include "core/text.hpp"
-#include "perwatt/errors.hpp"
 
 namespace perwatt {
 namespace {
@@ -43,15 +46,42 @@ SharedLibrary Host::open_vendor_library(const std::string& file_name) const {
   return SharedLibrary{sysroot_ ? (*sysroot_ / "lib" / file_name).string() : file_name};
 }
 
-void Host::write_setting(const Path& file, std::string_view value) const {
-  if (read_only_) {
-    throw Error(fmt::format("PERWATT_READ_ONLY forbids writing to {}.", file.string()));
+File Host::open_perf_counter(unsigned type, std::uint64_t config, int cpu) const {
+  if (sysroot_) {
+    return File::open(path(fmt::format("/dev/perf_event/{}.{}.{}", type, config, cpu)), O_RDONLY);
   }
+  perf_event_attr event{.type = type, .size = sizeof(perf_event_attr), .config = config};
+  return File{
+      static_cast<int>(::syscall(SYS_perf_event_open, &event, -1, cpu, -1, PERF_FLAG_FD_CLOEXEC))};
+}
+
+void Host::permit_write(std::string_view what) const {
+  if (read_only_) throw Error(fmt::format("PERWATT_READ_ONLY forbids changing {}.", what));
+}
+
+void Host::write_setting(const Path& file, std::string_view value) const {
+  permit_write(file.string());
   const File setting = File::open(file, O_WRONLY | O_TRUNC);
   if (!setting || !setting.write(fmt::format("{}\n", value))) {
-    const std::string why = error_text(errno);
-    throw Error(fmt::format("Cannot write {} to {}: {}.", value, file.string(), why));
+    const int cause = errno;
+    throw WriteError(
+        fmt::format("Cannot write {} to {}: {}.", value, file.string(), error_text(cause)), cause);
   }
+}
+
+Host Host::with_job(Job job) const {
+  Host host = *this;
+  host.job_ = std::move(job);
+  return host;
+}
+
+std::string Host::node_name() const {
+  if (sysroot_) {
+    return read_text(path("/etc/hostname")).value_or(canonical(*sysroot_).filename());
+  }
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
 }
 
 CpuSet Host::online_cpus() const {
@@ -60,9 +90,10 @@ CpuSet Host::online_cpus() const {
 }
 
 CpuSet Host::job_cpus() const {
-  CpuSet mask = affinity_mask();
+  CpuSet mask;
+  for (const Allotment& rank : job_.allotments) mask.insert(rank.cpus.begin(), rank.cpus.end());
   const bool has_every_cpu = difference(read_cpu_set(Path{cpu_folder} / "online"), mask).empty();
-  return has_every_cpu ? online_cpus() : mask;
+  return has_every_cpu || job_.has_whole_node ? online_cpus() : mask;
 }
 
 std::string Host::boot_id() { return read_text("/proc/sys/kernel/random/boot_id").value_or(""); }

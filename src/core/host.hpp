@@ -6,14 +6,24 @@
 
 #include "core/cpu_set.hpp"
 #include "core/file.hpp"
+#include "core/job.hpp"
 #include "core/shared_library.hpp"
+#include "perwatt/errors.hpp"
 
 namespace perwatt {
+
+/// A setting's file did not take a value.
+class WriteError : public Error {
+ public:
+  WriteError(const std::string& message, int cause) : Error(message), error_number(cause) {}
+
+  int error_number;
+};
 
 /// The one way to the machine's sensors and controls, so that tests can stand in for it.
 class Host {
  public:
-  /// With a `sysroot`, /sys, /run and vendor libraries are looked up there and nowhere else.
+  /// With a `sysroot`, /sys, /dev, /run and vendor libraries are looked up there and nowhere else.
   Host(std::optional<Path> sysroot, bool read_only);
 
   /// As PERWATT_SYSROOT and PERWATT_READ_ONLY say.
@@ -28,12 +38,26 @@ class Host {
   [[nodiscard]] Path path(const Path& absolute) const;
   [[nodiscard]] SharedLibrary open_vendor_library(const std::string& file_name) const;
 
-  /// Every hardware write goes through here. Throws Error if it is refused or fails.
+  /// A counter of the kernel's perf subsystem, for all that runs on one CPU; reading gives 8 bytes.
+  /// Under a sysroot it is the file dev/perf_event/TYPE.CONFIG.CPU. On failure errno says why.
+  [[nodiscard]] File open_perf_counter(unsigned type, std::uint64_t config, int cpu) const;
+
+  /// Every hardware write is allowed or refused here. Throws Error, naming `what`, if it is
+  /// refused.
+  void permit_write(std::string_view what) const;
+  /// Throws WriteError if the write fails.
   void write_setting(const Path& file, std::string_view value) const;
+
+  /// At first the job is this process alone.
+  [[nodiscard]] const Job& job() const { return job_; }
+  [[nodiscard]] Host with_job(Job job) const;
 
   [[nodiscard]] CpuSet online_cpus() const;
   /// The CPUs of this job. A job with all the real CPUs has all those of a simulated host too.
   [[nodiscard]] CpuSet job_cpus() const;
+
+  /// The host's name; under a sysroot, that in etc/hostname there, or else the folder's.
+  [[nodiscard]] std::string node_name() const;
 
   /// Changes at each boot, when the hardware forgets its settings.
   [[nodiscard]] static std::string boot_id();
@@ -41,6 +65,7 @@ class Host {
  private:
   std::optional<Path> sysroot_;
   bool read_only_;
+  Job job_{{Allotment::of_this_process()}};
 };
 
 }  // namespace perwatt

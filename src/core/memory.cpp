@@ -29,12 +29,8 @@ constexpr CgroupLayout cgroup_layouts[] = {
 
 /// The number after `key` in a file of "key number" lines.
 std::optional<double> field(const Path& file, const std::string& key) {
-  for (auto line : split(read_text(file).value_or(""), '\n')) {
-    std::ranges::replace(line, '\t', ' ');
-    const auto words = split(line, ' ');
-    if (words.size() >= 2 && words[0] == key) return parse_number(words[1]);
-  }
-  return std::nullopt;
+  const std::string rest = read_field(file, key).value_or("");
+  return parse_number(rest.substr(0, rest.find(' ')));
 }
 
 void tighten(MemoryBudget& budget, double limit, double available, const char* bound_by) {

@@ -9,7 +9,6 @@
 #include "core/text.hpp"
 
 namespace perwatt {
-namespace {
 
 std::optional<double> number_before(std::string_view text, std::string_view unit) {
   text = trim(text);
@@ -18,8 +17,6 @@ std::optional<double> number_before(std::string_view text, std::string_view unit
   if (::strncasecmp(text.data() + digits, unit.data(), unit.size()) != 0) return std::nullopt;
   return parse_number(text.substr(0, digits));
 }
-
-}  // namespace
 
 std::optional<std::int64_t> parse_integer(std::string_view text) {
   text = trim(text);
@@ -51,6 +48,13 @@ std::optional<double> parse_percentage(std::string_view text) {
   const auto number = number_before(text, "%");
   if (!number) return std::nullopt;
   return *number / 100;
+}
+
+std::optional<std::string> read_field(const Path& path, std::string_view key) {
+  for (const auto& line : split(read_text(path).value_or(""), '\n')) {
+    if (line.starts_with(key)) return std::string{trim(line.substr(key.size()))};
+  }
+  return std::nullopt;
 }
 
 std::optional<std::int64_t> read_integer(const Path& path) {

@@ -46,11 +46,17 @@ std::string join(const std::vector<std::string>& pieces, std::string_view separa
   return text;
 }
 
+void add_once(std::vector<std::string>& list, std::string text) {
+  if (std::ranges::count(list, text) == 0) list.push_back(std::move(text));
+}
+
 std::string shell_words(const std::vector<std::string>& words) {
   std::vector<std::string> quoted(words.size());
   std::ranges::transform(words, quoted.begin(), shell_word);
   return join(quoted, " ");
 }
+
+std::uint64_t digest(std::string_view text) { return std::hash<std::string_view>{}(text); }
 
 std::string printable(std::string text) {
   const auto is_control = [](unsigned char c) { return std::iscntrl(c) != 0; };

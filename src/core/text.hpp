@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -14,8 +15,14 @@ namespace perwatt {
 
 [[nodiscard]] std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 
+/// Appends `text`, unless the list has it already.
+void add_once(std::vector<std::string>& list, std::string text);
+
 /// A command line that a POSIX shell reads back as exactly these words.
 [[nodiscard]] std::string shell_words(const std::vector<std::string>& words);
+
+/// A short, stable digest of any text, for names of files and sockets.
+[[nodiscard]] std::uint64_t digest(std::string_view text);
 
 /// With control characters replaced, so that the text cannot steer a terminal.
 [[nodiscard]] std::string printable(std::string text);

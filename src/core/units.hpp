@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <ctime>
 
 namespace perwatt {
 
@@ -31,6 +32,15 @@ inline Seconds now() {
   const auto elapsed = std::chrono::steady_clock::now().time_since_epoch();
   return {std::chrono::duration<double>(elapsed).count()};
 }
+
+/// One of the kernel's clocks.
+inline Seconds read_clock(clockid_t clock) {
+  timespec time{};
+  ::clock_gettime(clock, &time);
+  return {static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9};
+}
+
+inline Seconds thread_cpu_time() { return read_clock(CLOCK_THREAD_CPUTIME_ID); }
 
 constexpr std::chrono::duration<double> to_duration(Seconds time) {
   return std::chrono::duration<double>(time.value);

@@ -6,7 +6,7 @@
 
 namespace perwatt {
 
-WorkloadResult run_workload(const Workload& workload, SensorSet& sensors, int repeats) {
+WorkloadResult run_workload(const Workload& workload, const SensorSet& sensors, int repeats) {
   WorkloadResult result{.backend = workload.backend, .verified = true};
   std::vector<Measurement> measurements;
   for (int repeat = 0; repeat < repeats && result.verified; ++repeat) {

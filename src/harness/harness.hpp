@@ -20,7 +20,7 @@ struct Workload {
 };
 
 /// Verifies every repeat, and stops at the first wrong answer.
-[[nodiscard]] WorkloadResult run_workload(const Workload& workload, SensorSet& sensors,
+[[nodiscard]] WorkloadResult run_workload(const Workload& workload, const SensorSet& sensors,
                                           int repeats);
 
 }  // namespace perwatt

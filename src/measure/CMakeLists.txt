@@ -1,4 +1,5 @@
 perwatt_component(measure
-  SOURCES child.cpp energy_track.cpp meter.cpp parameters.cpp recorder.cpp region_channel.cpp
-          repeatable_input.cpp runner.cpp signals.cpp
+  SOURCES checkpointer.cpp child.cpp conclusions.cpp energy_track.cpp gauge_track.cpp
+          launched_runner.cpp launchers.cpp local_runner.cpp meter.cpp node_group.cpp parameters.cpp
+          placeholders.cpp recorder.cpp region_channel.cpp repeatable_input.cpp signals.cpp
   USES perwatt_backends perwatt_controls perwatt_sensors)

@@ -7,8 +7,8 @@ namespace perwatt {
 namespace {
 
 constexpr std::size_t most_points = 4096;
-/// No package, GPU or platform draws this much, so a counter that says so has reset or jumped.
-constexpr Watts implausible_power{10'000};
+/// No node draws this much, so a counter that says so has reset or jumped.
+constexpr Watts implausible_power{20'000};
 /// Allows for a counter that was late to show what it had counted.
 constexpr Seconds reporting_slack{0.25};
 /// Power readings further apart than this say too little about the time between them.
@@ -27,8 +27,10 @@ void EnergyTrack::add(Seconds time, const Reading& reading, std::span<const Seco
   // Between a slow counter's updates, "no change" is no news: it is not an interval at 0 W.
   const bool is_stale =
       kind_ == Kind::counter && last_value_ == value && elapsed < update_period_ * 2.5;
+  pending_ = is_stale && !is_last ? elapsed : Seconds{};
   if (is_stale && !is_last) return;
 
+  if (std::exchange(last_epoch_, reading.epoch) != reading.epoch) last_value_.reset();
   const auto energy = energy_since_last(value, elapsed);
   last_value_ = value;
   if (elapsed <= Seconds{0}) return;

@@ -28,6 +28,8 @@ class EnergyTrack {
            bool is_last = false);
 
   [[nodiscard]] const Point& total() const { return points_.back(); }
+  /// How long a slow counter has been read without news since the total.
+  [[nodiscard]] Seconds pending() const { return pending_; }
   /// Within each interval, a region gets the share of the energy that it has of the time.
   [[nodiscard]] Joules region_energy(std::size_t region) const;
   [[nodiscard]] Seconds mean_interval() const;
@@ -49,6 +51,8 @@ class EnergyTrack {
   Seconds update_period_;
   std::optional<Joules> range_;
   std::optional<double> last_value_;
+  std::int64_t last_epoch_ = 0;
+  Seconds pending_;
   Watts peak_power_;
   std::vector<Point> points_{Point{}};
   std::size_t intervals_ = 0;

@@ -1,42 +1,73 @@
 #include "measure/meter.hpp"
 
-#include <ctime>
+#include <future>
+#include <mutex>
 
 namespace perwatt {
-namespace {
 
-Seconds thread_cpu_time() {
-  timespec time{};
-  ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
-  return {static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9};
-}
-
-}  // namespace
-
-Meter::Meter(SensorSet& sensors, RegionChannel* regions)
-    : recorder_(sensors, regions),
-      sampler_([this](const std::stop_token& stop) { keep_sampling(stop); }) {}
+struct Meter::Shared {
+  std::timed_mutex recording;
+  std::optional<Recorder> recorder;
+  std::promise<void> started;
+  std::promise<Seconds> span;
+  std::promise<Measurement> result;
+};
 
 // The cost of a sample ranges from microseconds (RAPL) to milliseconds (several GPUs), so the
 // interval follows what the thread finds itself spending, wake-ups included.
-void Meter::keep_sampling(const std::stop_token& stop) {
-  constexpr double smoothing = 0.25;
-  std::unique_lock lock{mutex_};
+void Meter::keep_sampling(Shared& shared, SensorSet sensors,
+                          std::shared_ptr<RegionChannel> regions) {
+  constexpr double smoothing = 0.1;
+  auto span = shared.span.get_future();
+  std::unique_lock lock{shared.recording};
+  Recorder& recorder = shared.recorder.emplace(std::move(sensors), std::move(regions));
+  shared.started.set_value();
   Seconds cost;
   for (Seconds spent = thread_cpu_time();;) {
-    wake_.wait_for(lock, stop, to_duration(recorder_.interval(cost)), [] { return false; });
-    if (stop.stop_requested()) return;
-    recorder_.sample();
+    lock.unlock();
+    const bool has_ended =
+        span.wait_for(to_duration(recorder.interval(cost))) == std::future_status::ready;
+    lock.lock();
+    if (has_ended) return shared.result.set_value(recorder.finish(span.get()));
+    recorder.sample();
     const Seconds before = std::exchange(spent, thread_cpu_time());
     cost += (spent - before - cost) * smoothing;
   }
 }
 
+Meter::Meter(const SensorSet& sensors, std::shared_ptr<RegionChannel> regions, Seconds patience)
+    : shared_(std::make_shared<Shared>()), patience_(patience) {
+  const auto started = shared_->started.get_future();
+  sampler_ =
+      std::thread{[shared = shared_, sensors = sensors, regions = std::move(regions)]() mutable {
+        keep_sampling(*shared, std::move(sensors), std::move(regions));
+      }};
+  has_started_ = started.wait_for(to_duration(patience_)) == std::future_status::ready;
+  start_ = now();
+}
+
+Meter::~Meter() {
+  if (sampler_.joinable()) std::ignore = stop();
+}
+
+std::optional<Measurement> Meter::so_far() const {
+  const std::unique_lock lock{shared_->recording, std::chrono::seconds{1}};
+  if (!lock || !has_started_) return std::nullopt;
+  return shared_->recorder->so_far();
+}
+
 Measurement Meter::stop() {
-  const Seconds end = now();
-  sampler_.request_stop();
-  const std::scoped_lock between_samples{mutex_};
-  return recorder_.finish(end);
+  const Seconds span = now() - start_;
+  auto result = shared_->result.get_future();
+  shared_->span.set_value(span);
+  if (has_started_ && result.wait_for(to_duration(patience_)) == std::future_status::ready) {
+    sampler_.join();
+    return result.get();
+  }
+  sampler_.detach();
+  return {.time = span,
+          .why_no_energy = {"A sensor's driver stopped answering.",
+                            "Check the node, or leave that sensor out with --ignore-sensor."}};
 }
 
 }  // namespace perwatt

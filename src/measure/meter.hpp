@@ -1,27 +1,38 @@
 #pragma once
 
-#include <condition_variable>
-#include <mutex>
+#include <memory>
+#include <optional>
 #include <thread>
 
 #include "measure/recorder.hpp"
 
 namespace perwatt {
 
-/// Measures from its construction to `stop`, sampling on a thread of its own.
+/// Measures from its construction to `stop`. Every read happens on a thread of its own, so that a
+/// driver that hangs costs the energy figure and some seconds, and not the run.
 class Meter {
  public:
-  explicit Meter(SensorSet& sensors, RegionChannel* regions = nullptr);
+  explicit Meter(const SensorSet& sensors, std::shared_ptr<RegionChannel> regions = {},
+                 Seconds patience = {5});
+  Meter(const Meter&) = delete;
+  Meter& operator=(const Meter&) = delete;
+  ~Meter();
 
+  /// The measurement up to the last sample. Any thread may ask.
+  [[nodiscard]] std::optional<Measurement> so_far() const;
   [[nodiscard]] Measurement stop();
 
  private:
-  void keep_sampling(const std::stop_token& stop);
+  struct Shared;
 
-  Recorder recorder_;
-  std::mutex mutex_;
-  std::condition_variable_any wake_;
-  std::jthread sampler_;  // Last, so that it stops before the rest goes.
+  static void keep_sampling(Shared& shared, SensorSet sensors,
+                            std::shared_ptr<RegionChannel> regions);
+
+  std::shared_ptr<Shared> shared_;
+  Seconds patience_;
+  bool has_started_ = false;
+  Seconds start_;
+  std::thread sampler_;
 };
 
 }  // namespace perwatt

@@ -6,9 +6,11 @@
 #include <bit>
 
 #include "backends/cpu/topology.hpp"
+#include "controls/recovery.hpp"
 #include "core/parse.hpp"
 #include "core/registry.hpp"
 #include "core/text.hpp"
+#include "measure/placeholders.hpp"
 #include "perwatt/errors.hpp"
 
 namespace perwatt {
@@ -16,57 +18,39 @@ namespace {
 
 constexpr std::string_view threads = "threads";
 
-/// One pass, so that braces within a value stay as they are. ${name} is the shell's.
-std::string fill_in(const std::string& word, const Setting& setting) {
-  std::string filled;
-  for (std::size_t at = 0; at < word.size(); ++at) {
-    const bool may_open = word[at] == '{' && (at == 0 || word[at - 1] != '$');
-    const auto named = std::ranges::find_if(setting, [&](const Choice& choice) {
-      return may_open && word.compare(at + 1, choice.name.size() + 1, choice.name + "}") == 0;
-    });
-    if (named == setting.end()) {
-      filled += word[at];
-    } else {
-      filled += named->text;
-      at += named->name.size() + 1;
-    }
-  }
-  return filled;
+void require_known(const std::string& name, const std::vector<std::string>& templates) {
+  if (name == threads || Registration<Knob>::find(name) != nullptr ||
+      has_placeholder(templates, name))
+    return;
+  std::string knobs;
+  for (const Knob& knob : distinct_knobs()) knobs += fmt::format("{}, ", knob.name);
+  throw InputError(fmt::format(
+      "'{0}' is not a knob ({1}threads), and {{{0}}} stands nowhere in the command.", name, knobs));
 }
 
-void require_known(const std::string& name, const std::vector<std::string>& command) {
-  const auto has_it = [&](const std::string& word) { return fill_in(word, {{name}}) != word; };
-  if (name == threads || Registration<Knob>::find(name) != nullptr ||
-      (!name.empty() && std::ranges::any_of(command, has_it))) {
-    return;
-  }
-  std::string knobs;
-  for (const Knob& knob : Registration<Knob>::all()) knobs += fmt::format("{}, ", knob.name);
-  throw InputError(
-      fmt::format("'{0}' is not a knob ({1}threads), and {{{0}}} stands nowhere in "
-                  "the command.",
-                  name, knobs));
+void require_values(const Parameter& parameter, const std::string& option, bool is_list,
+                    bool is_bare) {
+  const Knob* knob = Registration<Knob>::find(parameter.name);
+  const bool has_own_range =
+      parameter.name == threads || (knob != nullptr && !knob->takes_only_explicit_values);
+  if (!parameter.values.empty() || (is_list && is_bare && has_own_range)) return;
+  throw InputError(fmt::format("{0} has no value. Write {1} {0}={2}.", parameter.name, option,
+                               is_list ? "V1,V2,..." : "VALUE"));
+}
+
+void recover_first(const Host& host, std::vector<std::string>& warnings) {
+  if (host.is_read_only() || list_journals(host).empty()) return;
+  const Restoration recovery = recover(host, Undo::dead_runs, NodeLock{host});
+  std::ranges::copy(recovery.restored, std::back_inserter(warnings));
+  std::ranges::copy(recovery.failed, std::back_inserter(warnings));
 }
 
 Choice knob_choice(const Knob& knob, double value) {
-  return {.name = std::string{knob.name}, .text = knob.format(value), .number = value};
+  return {.name = std::string{knob.name}, .text = knob.unit->format(value), .number = value};
 }
 
 Choice threads_choice(std::int64_t count) {
   return {std::string{threads}, std::to_string(count), static_cast<double>(count)};
-}
-
-Choice parse_choice(const std::string& name, const std::string& text) {
-  if (const Knob* knob = Registration<Knob>::find(name))
-    return knob_choice(*knob, knob->parse(text));
-  if (name != threads) return {name, text, parse_number(text)};
-  const auto count = parse_integer(text);
-  if (!count || *count < 1 || *count > cpu::max_threads) {
-    throw InputError(
-        fmt::format("'{}' is not a value for threads. Give a whole number from 1 to {}.", text,
-                    cpu::max_threads));
-  }
-  return threads_choice(*count);
 }
 
 /// Every CPU, and the powers of two below that down to an eighth.
@@ -81,15 +65,31 @@ std::vector<Choice> sample_thread_counts() {
 
 }  // namespace
 
+Choice parse_choice(const std::string& name, const std::string& text) {
+  if (const Knob* knob = Registration<Knob>::find(name)) {
+    if (const auto value = knob->unit->parse(text)) return knob_choice(*knob, *value);
+    throw InputError(
+        fmt::format("'{}' is not a value for {}. Give {}.", text, name, knob->unit->example));
+  }
+  if (name != threads) return {name, text, parse_number(text)};
+  const auto count = parse_integer(text);
+  if (!count || *count < 1 || *count > cpu::max_threads) {
+    throw InputError(
+        fmt::format("'{}' is not a value for threads. Give a whole number from 1 to {}.", text,
+                    cpu::max_threads));
+  }
+  return threads_choice(*count);
+}
+
 std::vector<Parameter> parse_parameters(const std::vector<std::string>& texts,
                                         const std::string& option, bool is_list,
-                                        const std::vector<std::string>& command) {
+                                        const std::vector<std::string>& templates) {
   std::vector<Parameter> parameters;
   for (const std::string& text : texts) {
     const auto equals = std::min(text.find('='), text.size());
     Parameter parameter{std::string{trim(text.substr(0, equals))}};
     const std::string& name = parameter.name;
-    require_known(name, command);
+    require_known(name, templates);
     if (std::ranges::find(parameters, name, &Parameter::name) != parameters.end()) {
       throw InputError(fmt::format("{} names {} twice.", option, name));
     }
@@ -98,35 +98,35 @@ std::vector<Parameter> parse_parameters(const std::vector<std::string>& texts,
       const Choice choice = parse_choice(name, value);
       if (std::ranges::count(parameter.values, choice) == 0) parameter.values.push_back(choice);
     }
-    const bool has_own_range = name == threads || Registration<Knob>::find(name) != nullptr;
-    if (parameter.values.empty() && !(is_list && has_own_range && equals == text.size())) {
-      throw InputError(fmt::format("{0} has no value. Write {1} {0}={2}.", name, option,
-                                   is_list ? "V1,V2,..." : "VALUE"));
-    }
+    require_values(parameter, option, is_list, equals == text.size());
     parameters.push_back(std::move(parameter));
   }
   return parameters;
 }
 
-Controls resolve_parameters(std::vector<Parameter>& parameters, const Host& host, Reach reach,
-                            std::vector<std::string>& warnings) {
+Controls resolve_parameters(std::vector<Parameter>& parameters, const Host& host,
+                            bool changes_machine, std::vector<std::string>& warnings) {
+  const auto is_knob = [](const Parameter& p) {
+    return Registration<Knob>::find(p.name) != nullptr;
+  };
+  if (changes_machine || std::ranges::any_of(parameters, is_knob)) recover_first(host, warnings);
   Controls controls;
-  for (auto& [name, values] : parameters) {
+  for (Parameter& parameter : parameters) {
+    auto& [name, values] = parameter;
     if (name == threads && values.empty()) values = sample_thread_counts();
-    const Knob* knob = Registration<Knob>::find(name);
-    if (knob == nullptr) continue;
-    auto opened = open_control(*knob, host, reach);
+    if (!is_knob(parameter)) continue;
+    auto opened = Control::open(name, host);
     if (const auto* absent = std::get_if<Unavailable>(&opened)) {
       throw Error(fmt::format("Cannot set {}. {}", name, absent->text()));
     }
-    const auto& control = controls[name] = std::get<std::unique_ptr<Control>>(std::move(opened));
+    const Control& control =
+        controls.emplace(name, std::get<Control>(std::move(opened))).first->second;
     if (values.empty()) {
-      for (const double value : control->sample_values())
-        values.push_back(knob_choice(*knob, value));
+      for (const double value : control.sample_values())
+        values.push_back(knob_choice(control.knob(), value));
     }
-    for (const Choice& value : values) {
-      std::ranges::move(control->check(*value.number), std::back_inserter(warnings));
-    }
+    for (const Choice& value : values)
+      std::ranges::move(control.check(*value.number), std::back_inserter(warnings));
   }
   return controls;
 }
@@ -135,7 +135,7 @@ Setting baseline_setting(const std::vector<Parameter>& parameters, const Control
   Setting setting;
   for (const auto& [name, values] : parameters) {
     if (const Knob* knob = Registration<Knob>::find(name)) {
-      setting.push_back(knob_choice(*knob, controls.at(name)->current_value()));
+      setting.push_back(knob_choice(*knob, controls.at(name).current_value()));
       setting.back().as_found = true;
     } else if (name == threads) {
       // With the variable unset, the command may have a default of its own, and must get it.
@@ -146,15 +146,6 @@ Setting baseline_setting(const std::vector<Parameter>& parameters, const Control
     }
   }
   return setting;
-}
-
-Invocation invocation_for(const std::vector<std::string>& command, const Setting& setting) {
-  Invocation invocation;
-  for (const std::string& word : command) invocation.command.push_back(fill_in(word, setting));
-  if (const Choice* count = find_choice(setting, threads); count != nullptr && !count->as_found) {
-    invocation.environment["OMP_NUM_THREADS"] = count->text;
-  }
-  return invocation;
 }
 
 }  // namespace perwatt

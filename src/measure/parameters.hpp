@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "controls/control_session.hpp"
-#include "measure/child.hpp"
 #include "results/setting.hpp"
 
 namespace perwatt {
@@ -16,24 +15,24 @@ struct Parameter {
   std::vector<Choice> values;
 };
 
+/// Throws InputError for a bad value of a knob.
+[[nodiscard]] Choice parse_choice(const std::string& name, const std::string& text);
+
 /// Reads each "NAME=V1,V2" or bare "NAME" given with `option`. Without `is_list` a comma is part
-/// of the one value. Throws InputError for a bad or repeated name or value.
+/// of the one value. A name of the user's own must stand in one of the `templates`.
+/// Throws InputError for a bad or repeated name or value.
 [[nodiscard]] std::vector<Parameter> parse_parameters(const std::vector<std::string>& texts,
                                                       const std::string& option, bool is_list,
-                                                      const std::vector<std::string>& command);
+                                                      const std::vector<std::string>& templates);
 
 /// Opens the hardware knobs among `parameters`, gives a range of values to those without any, and
-/// checks every value, adding to `warnings`. Changes nothing, and throws if something cannot be
-/// set.
+/// checks every value, adding to `warnings`. Throws if something cannot be set. If there is a knob,
+/// or `changes_machine` in another way, it first undoes what dead runs have left.
 [[nodiscard]] Controls resolve_parameters(std::vector<Parameter>& parameters, const Host& host,
-                                          Reach reach, std::vector<std::string>& warnings);
+                                          bool changes_machine, std::vector<std::string>& warnings);
 
 /// Knobs as they are found, and the user's own parameters at their first values.
 [[nodiscard]] Setting baseline_setting(const std::vector<Parameter>& parameters,
                                        const Controls& controls);
-
-/// The command with each {name} filled in, and OMP_NUM_THREADS. A value stays within its word.
-[[nodiscard]] Invocation invocation_for(const std::vector<std::string>& command,
-                                        const Setting& setting);
 
 }  // namespace perwatt

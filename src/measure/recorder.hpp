@@ -1,54 +1,51 @@
 #pragma once
 
+#include <memory>
 #include <vector>
 
-#include "measure/energy_track.hpp"
-#include "measure/region_channel.hpp"
-#include "results/measurement.hpp"
-#include "sensors/sensor.hpp"
+#include "measure/recording.hpp"
 
 namespace perwatt {
 
-/// Collects samples from a set of sensors and makes a Measurement of them. It has no thread.
+/// How long the machine has been suspended since its boot.
+[[nodiscard]] Seconds time_suspended();
+
+struct Clocks {
+  Seconds (*running)() = now;
+  Seconds (*suspended)() = time_suspended;
+};
+
+/// Decides what to read when, and keeps the readings. It has no thread.
 class Recorder {
  public:
-  using Clock = Seconds (*)();
-
   /// Takes the first sample. `regions` may be null.
-  Recorder(SensorSet& sensors, RegionChannel* regions, Clock clock = now);
+  Recorder(SensorSet sensors, std::shared_ptr<RegionChannel> regions, Clocks clocks = {});
 
-  /// Reads the sensors that are due.
+  /// Reads the sensors and gauges that are due.
   void sample();
   /// How long to wait for the next sample, when one takes `cost` of CPU time.
   [[nodiscard]] Seconds interval(Seconds cost) const;
 
-  /// Takes the last sample. The span that is measured ended at `end`, on the clock.
-  [[nodiscard]] Measurement finish(Seconds end);
+  /// The measurement up to the last sample.
+  [[nodiscard]] Measurement so_far() const;
+  /// Takes the last sample, of a run that lasted `span`.
+  [[nodiscard]] Measurement finish(Seconds span);
 
  private:
-  struct Channel {
-    Sensor* sensor;
-    EnergyTrack counter;
-    EnergyTrack power;
-    Seconds start;
-    Seconds last_read;
+  void read_sensor(std::size_t index, bool is_last);
+  void read_gauges();
+  void notice_suspension();
 
-    /// The counter, unless only the power readings account for the run.
-    [[nodiscard]] const EnergyTrack& track() const;
-    [[nodiscard]] bool accounts_for_run(const EnergyTrack& candidate) const;
-  };
-
-  void read(Channel& channel, bool is_last);
-  [[nodiscard]] static SensorResult conclude(const Channel& channel, Measurement& result);
-  void add_total(Measurement& result) const;
-  void add_regions(Measurement& result) const;
-  void add_trace(Measurement& result) const;
-
-  SensorSet& sensors_;
-  RegionChannel* regions_;
-  Clock clock_;
-  std::vector<Channel> channels_;
+  SensorSet set_;
+  std::shared_ptr<RegionChannel> regions_;
+  Clocks clocks_;
+  Recording recording_;
   Seconds start_;
+  Seconds last_sample_;
+  Seconds suspended_;
+  std::int64_t suspensions_ = 0;
+  Seconds last_gauges_;
+  std::vector<std::vector<std::string>> throttle_reasons_;
 };
 
 }  // namespace perwatt

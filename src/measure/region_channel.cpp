@@ -1,5 +1,6 @@
 #include "measure/region_channel.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -9,6 +10,7 @@
 #include <cstring>
 #include <random>
 
+#include "core/user.hpp"
 #include "regions/channel.h"
 
 namespace perwatt {
@@ -32,7 +34,14 @@ std::string name_of(const PerwattRegionSlot& slot) {
 
 }  // namespace
 
-RegionChannel::RegionChannel() : memory_(::memfd_create("perwatt-regions", MFD_CLOEXEC)) {
+RegionChannel::RegionChannel() {
+  if (invoking_user()) {  // The command, which is not root's, cannot reach root's descriptors.
+    const UsersFileRights as_user;
+    name_ = fmt::format("/dev/shm/perwatt-regions-{:08x}", std::random_device{}());
+    memory_ = File::open(name_, O_RDWR | O_CREAT | O_EXCL, 0600);
+  } else {
+    memory_ = File{::memfd_create("perwatt-regions", MFD_CLOEXEC)};
+  }
   void* mapped = memory_ && ::ftruncate(memory_.descriptor(), sizeof(PerwattChannel)) == 0
                      ? ::mmap(nullptr, sizeof(PerwattChannel), PROT_READ | PROT_WRITE, MAP_SHARED,
                               memory_.descriptor(), 0)
@@ -49,13 +58,18 @@ RegionChannel::RegionChannel() : memory_(::memfd_create("perwatt-regions", MFD_C
 
 RegionChannel::~RegionChannel() {
   if (channel_ != nullptr) ::munmap(channel_, sizeof *channel_);
+  if (memory_ && !name_.empty()) ::unlink(name_.c_str());
 }
 
 // A path, unlike an inherited descriptor, survives launchers that close what they do not know.
-std::pair<std::string, std::string> RegionChannel::address() const {
-  if (channel_ == nullptr) return {PERWATT_CHANNEL_VARIABLE, ""};
-  return {PERWATT_CHANNEL_VARIABLE,
-          fmt::format("{:x}:/proc/{}/fd/{}", channel_->token, ::getpid(), memory_.descriptor())};
+std::string RegionChannel::address() const {
+  if (channel_ == nullptr) return "";
+  const auto unnamed = fmt::format("/proc/{}/fd/{}", ::getpid(), memory_.descriptor());
+  return fmt::format("{:x}:{}", channel_->token, name_.empty() ? unnamed : name_.string());
+}
+
+std::pair<std::string, std::string> region_variable(std::string address) {
+  return {PERWATT_CHANNEL_VARIABLE, std::move(address)};
 }
 
 void RegionChannel::find_new_regions() {
@@ -98,9 +112,8 @@ std::vector<std::string> RegionChannel::warnings() const {
     if (known.slot < 0) continue;
     PerwattRegionSlot& slot = channel_->slots[known.slot];
     if ((load(slot.state) & perwatt_depth_mask) > 0) {
-      warnings.push_back(
-          fmt::format("Region '{}' was begun and not ended, so it counts to the end of the run.",
-                      name_of(slot)));
+      warnings.push_back(fmt::format(
+          "Region '{}' was begun and not ended, so it counts up to the end.", name_of(slot)));
     }
     if (load(slot.stray_ends) > 0) {
       warnings.push_back(fmt::format("Region '{}' was ended without being begun.", name_of(slot)));

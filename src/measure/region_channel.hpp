@@ -12,8 +12,8 @@ struct PerwattChannel;
 
 namespace perwatt {
 
-/// The supervisor's end of the shared memory that region markers write to. It has no name in any
-/// file system, so nothing is left behind when perwatt is killed.
+/// The supervisor's end of the shared memory that region markers write to. Except under sudo it
+/// has no name in any file system, so nothing is left behind when perwatt is killed.
 class RegionChannel {
  public:
   /// If the system refuses the memory, the channel stays empty and warns of that.
@@ -22,8 +22,8 @@ class RegionChannel {
   RegionChannel& operator=(const RegionChannel&) = delete;
   ~RegionChannel();
 
-  /// The variable, and its value, that lead markers here.
-  [[nodiscard]] std::pair<std::string, std::string> address() const;
+  /// What leads markers here.
+  [[nodiscard]] std::string address() const;
 
   /// How long each region has been open until now, in order of first use. Call it at least daily.
   std::span<const Seconds> poll();
@@ -41,6 +41,7 @@ class RegionChannel {
 
   void find_new_regions();
 
+  Path name_;
   File memory_;
   PerwattChannel* channel_ = nullptr;
   std::string failure_;
@@ -48,5 +49,8 @@ class RegionChannel {
   std::vector<Known> known_;
   std::vector<Seconds> open_times_;
 };
+
+/// The variable that gives a command this address.
+[[nodiscard]] std::pair<std::string, std::string> region_variable(std::string address);
 
 }  // namespace perwatt

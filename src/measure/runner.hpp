@@ -4,47 +4,48 @@
 #include <string>
 #include <vector>
 
-#include "controls/control_session.hpp"
+#include "controls/site_commands.hpp"
 #include "measure/parameters.hpp"
-#include "measure/repeatable_input.hpp"
-#include "measure/signals.hpp"
+#include "results/measurement.hpp"
 #include "sensors/sensor.hpp"
 
 namespace perwatt {
 
-/// Runs one command under the meter, any number of times, at settings of the given parameters.
-/// `host` must outlive it, and it must be made before any thread.
+/// A command, and all that surrounds its runs.
+struct RunRequest {
+  std::vector<std::string> command;
+  std::vector<Parameter> parameters;
+  SiteCommands site;
+  SensorOptions sensors;
+  /// The words that start a program on every node; empty for this node alone.
+  std::vector<std::string> launcher;
+  bool is_repeated = false;
+};
+
+/// What a tuning must know before its first run.
+struct Prospect {
+  /// With the values that a bare name stands for filled in.
+  std::vector<Parameter> parameters;
+  Setting baseline;
+  std::optional<Unavailable> why_no_meter;
+};
+
+/// Runs one command under the meter, any number of times, at settings of its parameters.
 class Runner {
  public:
-  struct Request {
-    std::vector<std::string> command;
-    std::vector<Parameter> parameters;
-    Reach reach = Reach::job;
-    bool is_repeated = false;
-  };
+  virtual ~Runner() = default;
 
-  /// Checks all that can be checked beforehand. Changes no setting yet.
-  Runner(const Host& host, Request request);
+  /// What the user should hear before anything changes.
+  [[nodiscard]] virtual std::vector<std::string> notices() const { return {}; }
+  /// Call it before the first run. It does not run the command.
+  [[nodiscard]] virtual Prospect prospect() = 0;
 
-  [[nodiscard]] Run run(const Setting& setting);
+  [[nodiscard]] virtual Run run(const Setting& setting) = 0;
+  /// The run that is going on, if there is one. Another thread may ask.
+  [[nodiscard]] virtual std::optional<Run> run_so_far() = 0;
+
   /// Puts the machine back. Throws Error if something stays changed.
-  void close() { session_.close(); }
-
-  /// With the values that a bare name stands for filled in.
-  [[nodiscard]] const std::vector<Parameter>& parameters() const { return request_.parameters; }
-  /// Call it before the first run.
-  [[nodiscard]] Setting baseline() const { return baseline_setting(parameters(), controls_); }
-  [[nodiscard]] SensorSet& sensors() { return sensors_; }
-  [[nodiscard]] std::optional<int> interruption() { return signals_.interruption(); }
-
- private:
-  Request request_;
-  std::vector<std::string> warnings_;
-  std::optional<RepeatableInput> input_;
-  Controls controls_;
-  Signals signals_;
-  ControlSession session_;
-  SensorSet sensors_;
+  virtual void close() {}
 };
 
 }  // namespace perwatt

@@ -22,9 +22,37 @@ std::vector<Row> energy_rows(const Measurement& measurement,
     return {{"energy", "not measured. " + measurement.why_no_energy.reason},
             {"", measurement.why_no_energy.remedy}};
   }
-  return {{"energy", fmt::format("{} ({}{})", with_interval(*measurement.energy, interval),
-                                 measurement.covers, measurement.complete ? "" : "; incomplete")},
-          {"power", figure(*measurement.energy / measurement.time)}};
+  return {{"energy", with_interval(*measurement.energy, interval) +
+                         (measurement.complete ? "" : ", incomplete")},
+          {"power", figure(*measurement.energy / measurement.time)},
+          {"covers", coverage_text(measurement.covers, measurement.omits)}};
+}
+
+/// All of a few nodes; of many, those that stand out.
+std::string node_table(const Measurement& measurement) {
+  constexpr std::size_t few = 16;
+  if (measurement.nodes.empty()) return "";
+  std::vector<Row> rows{{"node", "ranks", "time", "energy", "power"}};
+  for (const NodeResult& node : measurement.nodes) {
+    if (measurement.nodes.size() > few && node.outlier.empty() && node.energy && node.is_finished)
+      continue;
+    rows.push_back({node.name, std::to_string(node.ranks.size()), figure(node.time),
+                    node.energy ? figure(*node.energy) : "-",
+                    node.energy ? figure(*node.energy / node.time) : "-",
+                    node.is_finished ? node.outlier : "unfinished"});
+  }
+  const auto others = measurement.nodes.size() + 1 - rows.size();
+  return "\n" + (rows.size() > 1 ? table(rows, "lrrrrl") : "") +
+         (others == 0 ? "" : fmt::format("  {} nodes do not stand out.\n", others));
+}
+
+std::string gauge_table(const Measurement& measurement) {
+  if (measurement.gauges.empty()) return "";
+  std::vector<Row> rows{{"gauge", "mean", "lowest", "highest"}};
+  for (const GaugeResult& gauge : measurement.gauges) {
+    rows.push_back({gauge.name, figure(gauge.mean), figure(gauge.lowest), figure(gauge.highest)});
+  }
+  return "\n" + table(rows, "lrrr");
 }
 
 std::string sensor_table(const Measurement& measurement) {
@@ -54,6 +82,10 @@ std::string region_table(const Measurement& measurement) {
 
 }  // namespace
 
+std::string coverage_text(const std::string& covers, const std::string& omits) {
+  return omits.empty() ? covers : fmt::format("{}; not {}", covers, omits);
+}
+
 std::string warning_lines(const std::vector<std::string>& warnings) {
   std::string text;
   for (const auto& warning : warnings) text += "Warning: " + printable(warning) + "\n";
@@ -73,8 +105,10 @@ std::string terminal_text(const RunSeries& series) {
   }
   rows.push_back({"time", with_interval(summary.mean.time, summary.time_s)});
   std::ranges::move(energy_rows(summary.mean, summary.energy_j), std::back_inserter(rows));
-  return "\n" + table(rows, "ll") + sensor_table(summary.mean) + region_table(summary.mean) +
-         warning_lines(summary.mean.warnings);
+  const Measurement& mean = summary.mean;
+  const std::string details =
+      mean.nodes.empty() ? sensor_table(mean) + gauge_table(mean) : node_table(mean);
+  return "\n" + table(rows, "ll") + details + region_table(mean) + warning_lines(mean.warnings);
 }
 
 std::string terminal_text(const LinpackResult& linpack) {

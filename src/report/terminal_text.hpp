@@ -16,6 +16,7 @@ namespace perwatt {
 [[nodiscard]] std::string terminal_text(const Tuning& tuning);
 [[nodiscard]] std::string terminal_text(const Checkup& checkup);
 
+[[nodiscard]] std::string coverage_text(const std::string& covers, const std::string& omits);
 [[nodiscard]] std::string warning_lines(const std::vector<std::string>& warnings);
 
 }  // namespace perwatt

@@ -57,7 +57,8 @@ std::string terminal_text(const Tuning& tuning) {
     text += fmt::format("Figures are for region '{}'{}.\n", printable(*tuning.region),
                         baseline.work ? "; changes are per unit of its work" : "");
   }
-  if (has_energy) text += fmt::format("Energy covers {}, not the whole node.\n", tuning.covers);
+  if (has_energy)
+    text += fmt::format("Energy covers {}.\n", coverage_text(tuning.covers, tuning.omits));
   return text + warning_lines(tuning.warnings);
 }
 

@@ -19,6 +19,8 @@ struct Checkup {
   std::vector<Finding> knobs;
   std::vector<Finding> backends;
   std::vector<std::string> warnings;
+  /// Lines for systemd-tmpfiles that grant all that lacks only permission.
+  std::vector<std::string> rules;
   /// What to try first on this machine.
   std::string next_command;
 };

@@ -10,7 +10,7 @@ namespace perwatt {
 namespace {
 
 /// Stops at the first CPU, because the kernel takes long to list hundreds.
-std::string cpu_model() {
+std::string model_name() {
   std::ifstream cpuinfo{"/proc/cpuinfo"};
   for (std::string line; std::getline(cpuinfo, line) && !line.empty();) {
     if (line.starts_with("model name")) return std::string{trim(line.substr(line.find(':') + 1))};
@@ -23,10 +23,10 @@ std::string cpu_model() {
 Machine describe_machine(const Host& host) {
   utsname system{};
   ::uname(&system);
-  return {.hostname = system.nodename,
+  return {.hostname = host.node_name(),
           .kernel = system.release,
           .architecture = system.machine,
-          .cpu_model = cpu_model(),
+          .cpu_model = model_name(),
           .online_cpus = host.online_cpus().size(),
           .job_cpus = format_cpu_set(host.job_cpus()),
           .sysroot = host.sysroot()};

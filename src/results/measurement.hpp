@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "core/probe.hpp"
+#include "core/text.hpp"
 #include "core/units.hpp"
 
 namespace perwatt {
@@ -38,6 +39,34 @@ struct RegionResult {
   std::optional<double> work;
 };
 
+/// A clock, voltage or temperature.
+struct GaugeResult {
+  std::string name;
+  double mean = 0;
+  double lowest = 0;
+  double highest = 0;
+  /// One for each interval of the trace.
+  std::vector<std::optional<double>> series;
+};
+
+/// From `time` on, these held the device's clock down; none means that nothing did.
+struct ThrottleEvent {
+  Seconds time;
+  std::string device;
+  std::vector<std::string> reasons;
+};
+
+/// One node's share of a total over several.
+struct NodeResult {
+  std::string name;
+  std::vector<int> ranks;
+  Seconds time;
+  std::optional<Joules> energy;
+  bool is_finished = true;
+  /// How it stands out from the other nodes, if it does.
+  std::string outlier;
+};
+
 /// Mean power over consecutive intervals. The first starts at 0, and each ends at its `times`.
 struct Trace {
   using Series = std::vector<std::optional<Watts>>;
@@ -54,20 +83,29 @@ struct Measurement {
   std::optional<Joules> energy;
   /// What `energy` covers, such as "2 CPU packages + DRAM".
   std::string covers;
-  /// False if a sensor that belongs in the total gave nothing.
+  /// What it leaves out of a node; empty if nothing.
+  std::string omits;
+  /// False if a sensor or node that belongs in the total gave nothing.
   bool complete = true;
   /// Set when `energy` is not.
   Unavailable why_no_energy;
   std::vector<SensorResult> sensors;
   std::vector<RegionResult> regions;
   Trace trace;
+  std::vector<GaugeResult> gauges;
+  std::vector<ThrottleEvent> throttling;
+  /// Empty for a run on one node without a launcher.
+  std::vector<NodeResult> nodes;
   std::vector<std::string> warnings;
 };
 
 /// Whether the totals come from the same sensors, and so can be compared.
 [[nodiscard]] inline bool same_coverage(const Measurement& a, const Measurement& b) {
-  return std::ranges::equal(a.sensors, b.sensors, {}, &SensorResult::counted,
-                            &SensorResult::counted);
+  // By count and not by name, since a launcher may pick other nodes for each run.
+  const auto counted = [](const Measurement& m) {
+    return std::ranges::count_if(m.sensors, &SensorResult::counted);
+  };
+  return a.covers == b.covers && a.complete == b.complete && counted(a) == counted(b);
 }
 
 /// How a command ended.
@@ -85,6 +123,8 @@ struct Run {
   std::optional<std::string> launch_error;
   /// Why a knob was not at its requested value throughout.
   std::optional<std::string> setting_error;
+  /// False for the state of a run that was still going.
+  bool is_finished = true;
 };
 
 }  // namespace perwatt

@@ -7,14 +7,18 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <random>
 
 #include "core/text.hpp"
+#include "core/user.hpp"
 #include "perwatt/errors.hpp"
 
 namespace perwatt {
 namespace {
 
 namespace fs = std::filesystem;
+
+constexpr std::size_t typical_size = 128 << 10;
 
 /// Our own stdout or stderr, if `file` is that. Replacing it would lose what is printed there.
 File standard_stream(const struct stat& file) {
@@ -30,10 +34,10 @@ File standard_stream(const struct stat& file) {
 
 /// On failure errno says why, and nothing is left behind.
 bool write_beside(const Path& target, std::string_view text, bool then_replace) {
-  const Path draft = target.parent_path() / fmt::format(".perwatt-{}.tmp", ::getpid());
+  const Path draft =
+      target.parent_path() / fmt::format(".perwatt-{:08x}.tmp", std::random_device{}());
   struct stat old {};
   const unsigned mode = ::stat(target.c_str(), &old) == 0 ? old.st_mode & 0777 : 0666;
-  ::unlink(draft.c_str());
   const File file = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, mode);
   const bool done = file && file.write(text) &&
                     (!then_replace || (::fsync(file.descriptor()) == 0 &&
@@ -52,6 +56,7 @@ std::string cannot_write(const Path& path) {
 }  // namespace
 
 OutputFile::OutputFile(Path path) : path_(std::move(path)) {
+  const UsersFileRights as_user;
   struct stat file {};
   const bool exists = ::stat(path_.c_str(), &file) == 0;
   if (exists) stream_ = standard_stream(file);
@@ -64,24 +69,27 @@ OutputFile::OutputFile(Path path) : path_(std::move(path)) {
   std::error_code unreachable;
   target_ = fs::weakly_canonical(fs::absolute(path_), unreachable);
   errno = unreachable.value();
-  if (unreachable || (exists && ::access(target_.c_str(), W_OK) != 0) ||
-      !write_beside(target_, "room for a result", false)) {
+  if (unreachable || (exists && !File::open(target_, O_WRONLY)) ||
+      !write_beside(target_, std::string(typical_size, ' '), false)) {
     throw InputError(cannot_write(path_));
   }
 }
 
 void OutputFile::write(std::string_view text) const {
+  const UsersFileRights as_user;
   std::fflush(stdout);
   if (!(stream_ ? stream_.write(text) : write_beside(target_, text, true))) {
     throw Error(cannot_write(path_));
   }
 }
 
-Path state_file(std::string_view command) {
-  const auto home = environment_variable("HOME");
+Path state_path(std::string_view command, std::string_view ending) {
+  const auto home =
+      invoking_user() ? invoking_user()->home : environment_variable("HOME").value_or("");
   const auto state = environment_variable("XDG_STATE_HOME");
-  if (!state && !home) throw Error("Neither XDG_STATE_HOME nor HOME is set.");
-  const Path folder = (state ? Path{*state} : Path{*home} / ".local/state") / "perwatt";
+  if (!state && home.empty()) throw Error("Neither XDG_STATE_HOME nor HOME is set.");
+  const Path folder = (state ? Path{*state} : Path{home} / ".local/state") / "perwatt";
+  const UsersFileRights as_user;
   fs::create_directories(folder);
   std::string key;
   for (const auto& [label, variable] : {std::pair{"job", "SLURM_JOB_ID"},
@@ -90,8 +98,12 @@ Path state_file(std::string_view command) {
     if (const auto value = environment_variable(variable))
       key += fmt::format("-{}{}", label, *value);
   }
-  return folder / fmt::format("{}{}-{:%Y%m%d-%H%M%S}-{}.json", command, key,
-                              fmt::gmtime(std::time(nullptr)), ::getpid());
+  return folder / fmt::format("{}{}-{}", command, key, ending);
+}
+
+std::string unique_stamp() {
+  return fmt::format("{:%Y%m%d-%H%M%S}-{:04x}", fmt::gmtime(std::time(nullptr)),
+                     std::random_device{}() & 0xFFFF);
 }
 
 }  // namespace perwatt

@@ -8,6 +8,7 @@ namespace perwatt {
 
 /// A file that a result will go to. It is replaced atomically, so a reader finds either what was
 /// there or the whole result. A pipe, device or /dev/stdout is written to instead.
+/// Under sudo it is written with the rights of the invoking user, who then owns it.
 class OutputFile {
  public:
   /// Throws InputError if the file cannot be written, so that no run is spent in vain.
@@ -25,7 +26,10 @@ class OutputFile {
   File stream_;
 };
 
-/// A new name in the user's state folder, keyed by batch job, step and restart.
-[[nodiscard]] Path state_file(std::string_view command);
+/// A place in the user's state folder, keyed by batch job, step and restart.
+[[nodiscard]] Path state_path(std::string_view command, std::string_view ending);
+
+/// The time, and a few random digits.
+[[nodiscard]] std::string unique_stamp();
 
 }  // namespace perwatt

@@ -3,7 +3,15 @@
 #include <string>
 #include <vector>
 
+#include "results/setting.hpp"
+
 namespace perwatt {
+
+/// The result of `set`.
+struct KeptSetting {
+  Setting setting;
+  std::vector<std::string> warnings;
+};
 
 /// The result of `restore`. Each entry is a sentence.
 struct Restoration {

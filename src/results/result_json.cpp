@@ -2,73 +2,12 @@
 
 #include <fmt/chrono.h>
 
-#include <cmath>
-#include <nlohmann/json.hpp>
+#include "results/measurement_json.hpp"
 
 namespace perwatt {
-namespace {
-
-using Json = nlohmann::ordered_json;
-
-Json encode(const SensorResult& sensor);
-Json encode(const RegionResult& region);
-Json encode(const Run& run);
-Json encode(const Trial& trial);
-Json encode(const Finding& finding);
-
-Json encode(double number) { return number; }
-Json encode(int number) { return number; }
-Json encode(const std::string& text) { return text.empty() ? Json{} : Json(text); }
-Json encode(const Interval& interval) { return Json::array({interval.low, interval.high}); }
-
-template <class Dimension>
-Json encode(Quantity<Dimension> quantity) {
-  return quantity.value;
-}
-
-template <class T>
-Json encode(const std::optional<T>& value) {
-  return value ? encode(*value) : Json{};
-}
-
-Json encode(const Setting& setting) {
-  Json object = Json::object();
-  for (const Choice& choice : setting) {
-    const double number = choice.number.value_or(0);
-    const bool is_whole = number == std::trunc(number) && std::abs(number) < 0x1p53;
-    object[choice.name] = !choice.number ? Json(choice.text)
-                          : is_whole     ? Json(static_cast<std::int64_t>(number))
-                                         : Json(number);
-  }
-  return object;
-}
-
-template <class T>
-Json encode(const std::vector<T>& values) {
-  Json list = Json::array();
-  for (const T& value : values) list.push_back(encode(value));
-  return list;
-}
-
-Json encode(const SensorResult& sensor) {
-  return {{"name", sensor.name},
-          {"source", sensor.source},
-          {"device_id", encode(sensor.device_id)},
-          {"energy_j", encode(sensor.energy)},
-          {"integrated_energy_j", encode(sensor.integrated_energy)},
-          {"counted", sensor.counted},
-          {"shared", sensor.shared},
-          {"note", encode(sensor.note)}};
-}
-
-Json encode(const RegionResult& region) {
-  return {{"name", region.name},           {"calls", region.calls},
-          {"time_s", encode(region.time)}, {"energy_j", encode(region.energy)},
-          {"resolved", region.resolved},   {"work", encode(region.work)}};
-}
 
 Json encode(const Run& run) {
-  return {{"exit_status", run.ending.exit_status},
+  return {{"exit_status", run.is_finished ? Json(run.ending.exit_status) : Json{}},
           {"time_s", encode(run.measurement.time)},
           {"energy_j", encode(run.measurement.energy)},
           {"setting_error", encode(run.setting_error)},
@@ -98,30 +37,7 @@ Json encode(const Finding& finding) {
           {"description", std::get<std::string>(finding.state)}};
 }
 
-Json encode_trace(const Measurement& measurement) {
-  const Trace& trace = measurement.trace;
-  Json sensors = Json::object();
-  for (std::size_t i = 0; i < trace.sensors.size(); ++i) {
-    sensors[measurement.sensors[i].name] = encode(trace.sensors[i]);
-  }
-  return {{"time_s", encode(trace.times)},
-          {"power_w", encode(trace.total)},
-          {"sensor_power_w", sensors}};
-}
-
-Json encode(const Measurement& measurement) {
-  const Json absence{{"reason", measurement.why_no_energy.reason},
-                     {"remedy", measurement.why_no_energy.remedy}};
-  return {{"time_s", encode(measurement.time)},
-          {"energy_j", encode(measurement.energy)},
-          {"energy_covers", encode(measurement.covers)},
-          {"energy_complete", measurement.energy && measurement.complete},
-          {"energy_not_measured", measurement.energy ? Json{} : absence},
-          {"warnings", measurement.warnings},
-          {"sensors", encode(measurement.sensors)},
-          {"regions", encode(measurement.regions)},
-          {"trace", encode_trace(measurement)}};
-}
+namespace {
 
 const char* outcome_name(Outcome outcome) {
   constexpr const char* names[] = {"unfinished", "no_gain", "unconfirmed_gain", "confirmed_gain"};
@@ -146,19 +62,37 @@ std::string document(const char* command, const Machine& machine, const Json& bo
   return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
 
-}  // namespace
-
-std::string result_json(const Machine& machine, const RunSeries& series) {
+Json series_body(const RunSeries& series) {
   const SeriesSummary summary = summarize(series.runs);
   Json body{{"argv", series.command},
             {"setting", encode(series.setting)},
-            {"exit_status", series.runs.back().ending.exit_status},
+            {"finished", series.is_finished && series.runs.back().is_finished},
+            {"exit_status", encode(series.runs.back())["exit_status"]},
             {"signal", encode(series.runs.back().ending.signal)},
             {"time_interval_s", encode(summary.time_s)},
             {"energy_interval_j", encode(summary.energy_j)},
             {"runs", encode(series.runs)}};
   body.update(encode(summary.mean));
-  return document("measure", machine, body);
+  return body;
+}
+
+}  // namespace
+
+std::string result_json(const Machine& machine, const RunSeries& series) {
+  return document("measure", machine, series_body(series));
+}
+
+std::string result_json(const NodePart& part) {
+  Json body = series_body({part.command, part.setting, {part.run}});
+  body["part"] = {
+      {"node_id", part.node_id},         {"ranks", part.ranks},
+      {"job_ranks", part.job_ranks},     {"job_nodes", encode(part.job_nodes)},
+      {"started_s", part.started.value}, {"launch_error", encode(part.run.launch_error)}};
+  return document("measure", part.machine, body);
+}
+
+std::string result_json(const Machine& machine, const KeptSetting& kept) {
+  return document("set", machine, {{"setting", encode(kept.setting)}, {"warnings", kept.warnings}});
 }
 
 std::string result_json(const Machine& machine, const Tuning& tuning) {
@@ -176,6 +110,7 @@ std::string result_json(const Machine& machine, const Tuning& tuning) {
                    {"max_slowdown", encode(tuning.max_slowdown)},
                    {"region", encode(tuning.region)},
                    {"energy_covers", encode(tuning.covers)},
+                   {"energy_omits", encode(tuning.omits)},
                    {"outcome", outcome_name(tuning.outcome)},
                    {"verdict", encode(tuning.verdict)},
                    {"warnings", tuning.warnings},
@@ -212,6 +147,7 @@ std::string result_json(const Machine& machine, const Checkup& checkup) {
                    {"knobs", encode(checkup.knobs)},
                    {"backends", encode(checkup.backends)},
                    {"warnings", checkup.warnings},
+                   {"rules", checkup.rules},
                    {"next_command", checkup.next_command}});
 }
 

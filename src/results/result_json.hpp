@@ -4,6 +4,7 @@
 
 #include "results/checkup.hpp"
 #include "results/machine.hpp"
+#include "results/node_part.hpp"
 #include "results/restoration.hpp"
 #include "results/run_series.hpp"
 #include "results/tuning.hpp"
@@ -16,6 +17,8 @@ constexpr int result_format = 1;
 
 /// The text of each command's result file, as docs/results.md describes it.
 [[nodiscard]] std::string result_json(const Machine& machine, const RunSeries& series);
+[[nodiscard]] std::string result_json(const NodePart& part);
+[[nodiscard]] std::string result_json(const Machine& machine, const KeptSetting& kept);
 [[nodiscard]] std::string result_json(const Machine& machine, const Tuning& tuning);
 [[nodiscard]] std::string result_json(const Machine& machine, const LinpackResult& linpack);
 [[nodiscard]] std::string result_json(const Machine& machine, const Checkup& checkup);

@@ -19,7 +19,9 @@ std::vector<SensorResult> mean_sensors(const Measurements& all) {
   for (std::size_t i = 0; i < means.size(); ++i) {
     means[i].energy = means[i].integrated_energy = Joules{};
     for (const Measurement* one : all) {
-      const SensorResult& sensor = one->sensors[i];
+      const bool is_there = i < one->sensors.size() && one->sensors[i].name == means[i].name;
+      const SensorResult sensor =
+          is_there ? one->sensors[i] : SensorResult{.note = "it was not in every run"};
       add_share(means[i].energy, sensor.energy, share);
       add_share(means[i].integrated_energy, sensor.integrated_energy, share);
       means[i].counted = means[i].counted && sensor.counted;
@@ -54,9 +56,7 @@ std::vector<RegionResult> mean_regions(const Measurements& all) {
 std::vector<std::string> distinct_warnings(const Measurements& all) {
   std::vector<std::string> warnings;
   for (const Measurement* one : all) {
-    for (const auto& warning : one->warnings) {
-      if (std::ranges::find(warnings, warning) == warnings.end()) warnings.push_back(warning);
-    }
+    for (const auto& warning : one->warnings) add_once(warnings, warning);
   }
   return warnings;
 }
@@ -75,7 +75,7 @@ void withhold_energy(Measurement& mean, const Measurement& odd_one) {
 SeriesSummary summarize(const std::vector<Run>& runs) {
   Measurements all;
   for (const Run& run : runs) {
-    if (run.ending.exit_status == 0) all.push_back(&run.measurement);
+    if (run.is_finished && run.ending.exit_status == 0) all.push_back(&run.measurement);
   }
   if (all.empty()) all.push_back(&runs.back().measurement);
 

@@ -15,10 +15,12 @@ struct RunSeries {
   std::vector<std::string> command;
   Setting setting;
   std::vector<Run> runs;
+  /// False while more runs are to come.
+  bool is_finished = true;
 };
 
 struct SeriesSummary {
-  /// Means, with the trace of the last run.
+  /// Means, with the trace, gauges and nodes of the last run.
   Measurement mean;
   std::size_t runs = 0;
   std::optional<Interval> time_s;

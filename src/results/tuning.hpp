@@ -52,6 +52,7 @@ struct Tuning {
   /// The region that is compared, in place of the whole run.
   std::optional<std::string> region;
   std::string covers;
+  std::string omits;
   /// The first is the baseline.
   std::vector<Trial> trials;
   /// The trial that won the search, and the one to use: the baseline, unless the winner holds up.

@@ -1,3 +1,6 @@
 perwatt_component(sensors SELF_REGISTERING
-  SOURCES containment.cpp nvml.cpp nvml_library.cpp rapl_powercap.cpp sensor_set.cpp
+  SOURCES amd_gpus.cpp amdgpu.cpp battery.cpp containment.cpp cpu_gauges.cpp cray.cpp hwmon.cpp
+          meter_command.cpp msr_device.cpp nvml.cpp nvml_library.cpp powercap_zones.cpp
+          rapl_msr.cpp rapl_papi.cpp rapl_perf.cpp rapl_powercap.cpp sensor.cpp sensor_set.cpp
+          watts_line.cpp
   USES perwatt_core)

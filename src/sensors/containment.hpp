@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string>
 #include <vector>
 
@@ -8,11 +7,18 @@
 
 namespace perwatt {
 
-/// Excludes from the total each sensor whose joules another one already has. Of two sensors for
-/// one component, the first stays.
-void exclude_overlaps(const std::vector<std::unique_ptr<Sensor>>& sensors);
+/// For each sensor, why it stays out of the total; empty if it is counted. No joule is counted
+/// twice, and a sensor that is not `usable` gives way to what it holds, or to another route.
+[[nodiscard]] std::vector<std::string> exclusions(const std::vector<Sensor>& sensors,
+                                                  const std::vector<bool>& usable);
+
+/// Whether one of the `counted` sensors has the energy of this part of a device.
+[[nodiscard]] bool is_covered(Part part, const std::string& device_id,
+                              const std::vector<SensorInfo>& counted);
 
 /// What a total of these sensors covers, such as "2 CPU packages + DRAM".
 [[nodiscard]] std::string describe_coverage(const std::vector<SensorInfo>& counted);
+/// What it lacks of the node, such as "DRAM or the rest of the node"; empty if nothing.
+[[nodiscard]] std::string describe_omissions(const std::vector<SensorInfo>& counted);
 
 }  // namespace perwatt

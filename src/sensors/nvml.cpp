@@ -23,77 +23,139 @@ static_assert(sizeof(FieldValue) == 40);
 
 constexpr unsigned instant_power_field = 186;
 constexpr int unsigned_type = 1;
+constexpr unsigned long long idle_reason = 0x1;
+constexpr std::pair<unsigned long long, const char*> throttle_reasons[] = {
+    {0x4, "power cap"},
+    {0x8, "hardware slowdown"},
+    {0x10, "sync boost"},
+    {0x60, "temperature"},
+    {0x80, "power brake"}};
 
-class NvmlGpu final : public Sensor {
- public:
-  NvmlGpu(std::shared_ptr<nvml::Library> library, nvml::Device device)
-      : library_(std::move(library)), device_(device) {}
+/// One GPU's readings.
+struct GpuReader {
+  std::shared_ptr<nvml::Library> library;
+  nvml::Device device;
+  /// On Grace Hopper the counter has the CPU and its memory too.
+  bool is_module;
 
-  Reading read() override { return {.counter = counter(), .power = power()}; }
+  template <class Value, class... Arguments>
+  [[nodiscard]] std::optional<Value> get(const char* function, Arguments... arguments) const {
+    Value value{};
+    if (library->call(function, device, arguments..., &value) != nvml::success) return std::nullopt;
+    return value;
+  }
 
- private:
-  [[nodiscard]] std::optional<Joules> counter() const {
-    unsigned long long millijoules = 0;
-    if (library_->call("nvmlDeviceGetTotalEnergyConsumption", device_, &millijoules) !=
-        nvml::success) {
-      return std::nullopt;
-    }
-    return Joules{static_cast<double>(millijoules) / 1000};
+  Reading operator()() const {
+    const auto millijoules = get<unsigned long long>("nvmlDeviceGetTotalEnergyConsumption");
+    Reading reading{.power = power()};
+    if (millijoules) reading.counter = Joules{static_cast<double>(*millijoules) / 1000};
+    return reading;
   }
 
   /// The ordinary call averages over a second on most recent GPUs, so it is the second choice.
   [[nodiscard]] std::optional<Watts> power() const {
-    FieldValue instant{.field = instant_power_field};
-    if (library_->call("nvmlDeviceGetFieldValues", device_, 1, &instant) == nvml::success &&
+    FieldValue instant{.field = instant_power_field, .scope = is_module ? 1U : 0U};
+    if (library->call("nvmlDeviceGetFieldValues", device, 1, &instant) == nvml::success &&
         instant.status == nvml::success && instant.type == unsigned_type) {
       return Watts{instant.value / 1000.0};
     }
-    unsigned milliwatts = 0;
-    if (library_->call("nvmlDeviceGetPowerUsage", device_, &milliwatts) != nvml::success) {
-      return std::nullopt;
-    }
-    return Watts{milliwatts / 1000.0};
+    const auto milliwatts = is_module ? std::nullopt : get<unsigned>("nvmlDeviceGetPowerUsage");
+    return milliwatts ? std::optional{Watts{*milliwatts / 1000.0}} : std::nullopt;
   }
 
-  std::shared_ptr<nvml::Library> library_;
-  nvml::Device device_;
+  [[nodiscard]] unsigned long long reasons() const {
+    const auto bits = get<unsigned long long>("nvmlDeviceGetCurrentClocksEventReasons");
+    return bits ? *bits
+                : get<unsigned long long>("nvmlDeviceGetCurrentClocksThrottleReasons").value_or(0);
+  }
+
+  /// An idle GPU may drop below any clock that it was given.
+  [[nodiscard]] std::optional<double> busy_clock(int domain) const {
+    if ((reasons() & idle_reason) != 0) return std::nullopt;
+    return get<unsigned>("nvmlDeviceGetClockInfo", domain);
+  }
+
+  [[nodiscard]] std::optional<double> temperature() const {
+    struct {
+      unsigned version = 0x0100000C;
+      int sensor = 0;
+      int celsius = 0;
+    } query;
+    if (library->call("nvmlDeviceGetTemperatureV", device, &query) == nvml::success)
+      return query.celsius;
+    return get<unsigned>("nvmlDeviceGetTemperature", 0);
+  }
+
+  [[nodiscard]] std::vector<std::string> throttling() const {
+    std::vector<std::string> names;
+    const auto bits = reasons();
+    for (const auto& [mask, name] : throttle_reasons) {
+      if ((bits & mask) != 0) names.emplace_back(name);
+    }
+    return names;
+  }
 };
 
-void probe_nvml(const Host& host, SensorSet& found) {
-  const auto opened = nvml::Library::open(host);
+void add_gauges(const GpuReader& gpu, const std::string& name, SensorSet& found) {
+  found.gauges.push_back({name + "_clock_mhz", [gpu] { return gpu.busy_clock(0); }, "gpu-clock"});
+  found.gauges.push_back(
+      {name + "_memory_clock_mhz", [gpu] { return gpu.busy_clock(2); }, "gpu-memory-clock"});
+  found.gauges.push_back({name + "_temperature_c", [gpu] { return gpu.temperature(); }});
+  found.throttles.push_back({name, [gpu] { return gpu.throttling(); }});
+}
+
+/// With a cgroup for each rank, the rank that samples cannot open the GPUs of the others.
+void report_hidden_gpus(const Survey& survey) {
+  const auto& ranks = survey.host.job().allotments;
+  for (const Allotment& rank : ranks) {
+    for (const std::string& file : rank.gpu_files) {
+      if (!file.starts_with("/dev/nvidia") || ranks[0].gpu_files.contains(file)) continue;
+      survey.found.absences.push_back(
+          {file,
+           {"Each rank's GPU is hidden from the other ranks.",
+            "Give the GPUs to the step as a whole, as with srun --gpu-bind=none."},
+           Part::gpu,
+           file});
+    }
+  }
+}
+
+void probe_nvml(const Survey& survey) {
+  SensorSet& found = survey.found;
+  const auto opened = nvml::Library::open(survey.host);
   if (const auto* absent = std::get_if<Unavailable>(&opened)) {
     return found.absences.push_back({"nvml", *absent});
   }
   const auto& library = std::get<std::shared_ptr<nvml::Library>>(opened);
-  const auto gpus = library->gpus();
+  const auto gpus = library->gpus(survey.host.job());
   if (gpus.empty()) {
     found.absences.push_back({"nvml",
                               {"NVML shows no GPU that this job may use.",
                                "Ask the batch system for one, as with srun --gpus=1."}});
   }
+  report_hidden_gpus(survey);
   for (const nvml::Gpu& gpu : gpus) {
-    auto sensor = std::make_unique<NvmlGpu>(library, gpu.device);
-    const std::string name = fmt::format("gpu-{}", gpu.index);
-    sensor->info = {.name = name,
-                    .source = "nvml",
-                    .part = Part::gpu,
-                    .component = name,
-                    .device_id = gpu.uuid.empty() ? name : gpu.uuid,
-                    .update_period = {0.1},
-                    .shared = gpu.is_shared,
-                    .excluded_because = gpu.is_visible ? "" : "not in CUDA_VISIBLE_DEVICES"};
-    if (const Reading reading = sensor->read(); reading.counter || reading.power) {
-      found.sensors.push_back(std::move(sensor));
+    const GpuReader reader{library, gpu.device, gpu.model.find("GH200") != std::string::npos};
+    const SensorInfo info{.name = gpu.name,
+                          .part = reader.is_module ? Part::module : Part::gpu,
+                          .device_id = gpu.uuid.empty() ? gpu.name : gpu.uuid,
+                          .update_period = {0.1},
+                          .shared = gpu.is_shared,
+                          .excluded_because = gpu.is_visible ? "" : "not visible to the job"};
+    if (gpu.is_visible) add_gauges(reader, gpu.name, found);
+    if (const Reading reading = reader(); reading.counter || reading.power) {
+      found.sensors.push_back({info, reader});
     } else {
-      found.absences.push_back({name,
+      found.absences.push_back({gpu.name,
                                 {fmt::format("The {} reports neither energy nor power.", gpu.model),
                                  "There is no remedy if nvidia-smi shows no power for it either."},
-                                gpu.is_visible});
+                                gpu.is_visible ? std::optional{info.part} : std::nullopt,
+                                info.device_id});
     }
   }
 }
 
-const Registration<SensorSource> registration{{.name = "nvml", .probe = probe_nvml}};
+const Registration<SensorSource> registration{{.name = "nvml", .rank = 20, .probe = probe_nvml}};
 
 }  // namespace
 }  // namespace perwatt

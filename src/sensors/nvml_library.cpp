@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "core/parse.hpp"
 #include "core/text.hpp"
@@ -21,30 +20,43 @@ std::string device_text(const Library& library, const char* function, Device dev
   return text.data();
 }
 
+/// Energy, clocks and limits belong to the GPU that a MIG slice is cut from.
+std::string parent_uuid(const Library& library, const std::string& slice) {
+  if (slice.starts_with("MIG-GPU-")) return slice.substr(4, slice.find('/') - 4);
+  Device device = nullptr;
+  if (library.call("nvmlDeviceGetHandleByUUID", slice.c_str(), &device) != success) return slice;
+  library.call("nvmlDeviceGetDeviceHandleFromMigDeviceHandle", device, &device);
+  return device_text(library, "nvmlDeviceGetUUID", device);
+}
+
 /// NVML ignores CUDA_VISIBLE_DEVICES, and numbers GPUs by PCI address. CUDA does so too if they
-/// are alike or it is told to. Where an entry cannot be matched, every GPU that it might mean is
-/// kept, and marked as shared.
-void apply_visibility(std::vector<Gpu>& gpus, const std::string& visible) {
+/// are alike or it is told to. Otherwise a number might mean any, so all are kept, and marked as
+/// shared.
+void add_visible(const Library& library, std::vector<Gpu>& gpus, const Allotment& rank) {
+  const auto& variables = rank.gpu_variables;
+  if (!variables.contains("CUDA_VISIBLE_DEVICES")) {
+    for (Gpu& gpu : gpus) gpu.is_visible = true;
+    return;
+  }
   const bool has_same_order =
-      environment_variable("CUDA_DEVICE_ORDER") == "PCI_BUS_ID" ||
+      (variables.contains("CUDA_DEVICE_ORDER") &&
+       variables.at("CUDA_DEVICE_ORDER") == "PCI_BUS_ID") ||
       std::ranges::all_of(gpus, [&](const Gpu& gpu) { return gpu.model == gpus[0].model; });
-  const auto entries = split(visible, ',');
-  for (Gpu& gpu : gpus) gpu.is_visible = false;
+  const auto entries = split(variables.at("CUDA_VISIBLE_DEVICES"), ',');
   for (const std::string& entry : entries) {
     const auto number = parse_integer(entry);
-    if (entry.starts_with("MIG-") || (number >= 0 && !has_same_order)) {
-      const bool lists_all = number && entries.size() >= gpus.size();
-      for (Gpu& gpu : gpus) {
-        gpu.is_visible = true;
-        gpu.is_shared = gpu.is_shared || !lists_all;
-      }
+    if (number >= 0 && !has_same_order) {
+      for (Gpu& gpu : gpus) gpu.is_visible = true;
+      for (Gpu& gpu : gpus) gpu.is_shared = gpu.is_shared || entries.size() < gpus.size();
       return;
     }
+    const std::string uuid = entry.starts_with("MIG-") ? parent_uuid(library, entry) : entry;
     const auto match = std::ranges::find_if(gpus, [&](const Gpu& gpu) {
-      return number ? &gpu - gpus.data() == *number : gpu.uuid.starts_with(entry);
+      return number ? &gpu - gpus.data() == *number : gpu.uuid.starts_with(uuid);
     });
     if (match == gpus.end()) return;  // CUDA, too, stops at the first bad entry.
     match->is_visible = true;
+    match->is_shared = match->is_shared || entry.starts_with("MIG-");
   }
 }
 
@@ -72,7 +84,7 @@ std::string Library::error_text(int status) const {
   return text == nullptr ? fmt::format("status {}", status) : text(status);
 }
 
-std::vector<Gpu> Library::gpus() const {
+std::vector<Gpu> Library::gpus(const Job& job) const {
   unsigned count = 0;
   call("nvmlDeviceGetCount_v2", &count);
   std::vector<Gpu> gpus;
@@ -82,13 +94,15 @@ std::vector<Gpu> Library::gpus() const {
     unsigned is_partitioned = 0;
     unsigned pending = 0;
     call("nvmlDeviceGetMigMode", device, &is_partitioned, &pending);
-    gpus.push_back({.index = index,
+    gpus.push_back({.name = fmt::format("gpu-{}", index),
                     .device = device,
                     .uuid = device_text(*this, "nvmlDeviceGetUUID", device),
                     .model = device_text(*this, "nvmlDeviceGetName", device),
+                    .is_visible = false,
                     .is_shared = is_partitioned != 0});
   }
-  if (const char* visible = std::getenv("CUDA_VISIBLE_DEVICES")) apply_visibility(gpus, visible);
+  for (const Allotment& rank : job.allotments) add_visible(*this, gpus, rank);
+  for (Gpu& gpu : gpus) gpu.is_shared = gpu.is_shared && !job.has_whole_node;
   return gpus;
 }
 

@@ -12,11 +12,12 @@ namespace perwatt::nvml {
 using Device = struct OpaqueDevice*;
 
 constexpr int success = 0;
+constexpr int not_supported = 3;
 constexpr int no_permission = 4;
 constexpr int function_not_found = 13;
 
 struct Gpu {
-  unsigned index = 0;
+  std::string name;
   Device device = nullptr;
   std::string uuid;
   std::string model;
@@ -46,7 +47,7 @@ class Library {
   [[nodiscard]] std::string error_text(int status) const;
 
   /// The GPUs that this process may open. A batch system hides the others.
-  [[nodiscard]] std::vector<Gpu> gpus() const;
+  [[nodiscard]] std::vector<Gpu> gpus(const Job& job) const;
 
  private:
   SharedLibrary library_;

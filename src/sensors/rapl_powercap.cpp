@@ -1,30 +1,16 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cerrno>
-#include <set>
 
 #include "core/parse.hpp"
 #include "core/registry.hpp"
-#include "core/text.hpp"
+#include "sensors/powercap_zones.hpp"
 #include "sensors/sensor.hpp"
 
 namespace perwatt {
 namespace {
 
-class PowercapZone final : public Sensor {
- public:
-  explicit PowercapZone(Path counter) : counter_(std::move(counter)) {}
-
-  Reading read() override {
-    const auto microjoules = read_integer(counter_);
-    if (!microjoules || *microjoules < 0) return {};
-    return {.counter = Joules{static_cast<double>(*microjoules) * 1e-6}};
-  }
-
- private:
-  Path counter_;
-};
+constexpr Joules microjoule{1e-6};
 
 Part part_named(const std::string& name) {
   if (name.starts_with("package-")) return Part::package;
@@ -34,43 +20,23 @@ Part part_named(const std::string& name) {
   return name == "dram" ? Part::dram : Part::unknown;
 }
 
-/// Packages with a CPU that is not the job's, by name. "package-?" stands for any.
-std::set<std::string> shared_packages(const Host& host) {
-  std::set<std::string> names;
-  for (const int cpu : difference(host.online_cpus(), host.job_cpus())) {
-    const auto file =
-        fmt::format("/sys/devices/system/cpu/cpu{}/topology/physical_package_id", cpu);
-    names.insert("package-" + read_text(host.path(file)).value_or("?"));
+SensorInfo describe(const powercap::Zone& zone, const Survey& survey) {
+  const std::string name = zone.is_mmio ? "mmio/" + zone.name : zone.name;
+  SensorInfo info = zone.package ? survey.on_package(name, part_named(zone.kind), *zone.package)
+                                 : survey.on_node(name, part_named(zone.kind), {0.001});
+  info.source = zone.is_mmio ? "rapl-mmio" : "rapl";
+  if (const auto range = read_integer(zone.folder / "max_energy_range_uj"); range > 0) {
+    info.range = microjoule * static_cast<double>(*range);
   }
-  return names;
-}
-
-/// The numbers in a zone's folder name only tell the order of registration, so zones go by their
-/// `name` files. A folder such as intel-rapl:0:1 is a child of intel-rapl:0.
-SensorInfo identify(const Path& zone, const std::set<std::string>& shared) {
-  const auto levels = split(zone.filename().string(), ':');
-  const std::string name = read_text(zone / "name").value_or(zone.filename());
-  const std::string top =
-      read_text(zone.parent_path() / (levels[0] + ":" + levels[1]) / "name").value_or(name);
-  const std::string component = levels.size() > 2 ? top + "/" + name : name;
-  const std::string package = top.substr(0, top.find("-die-"));
-  SensorInfo info{.name = levels[0] == "intel-rapl" ? component : "mmio/" + component,
-                  .source = "rapl",
-                  .part = part_named(name),
-                  .component = component,
-                  .device_id = package,
-                  .update_period = {0.001},
-                  .shared = shared.contains(package) || shared.contains("package-?") ||
-                            (part_named(top) != Part::package && !shared.empty())};
-  if (const auto range = read_integer(zone / "max_energy_range_uj"); range > 0) {
-    info.range = Joules{static_cast<double>(*range) * 1e-6};
+  if (const auto cpu = cpu_model(survey.host); info.part == Part::cores && cpu && cpu->is_amd) {
+    info.excluded_because = "one core only, inside its package";
   }
   return info;
 }
 
 /// On some AMD processors each die shows the whole package's counter, while Intel's dies have
 /// their own. A mirror reads between two readings of the original.
-bool is_mirror(Sensor& die, Sensor& other) {
+bool is_mirror(const Sensor& die, const Sensor& other) {
   if (die.info.part != other.info.part || die.info.device_id != other.info.device_id) return false;
   for (int attempt = 0; attempt < 2; ++attempt) {  // One may straddle a wrap.
     const auto before = other.read().counter;
@@ -88,7 +54,8 @@ Unavailable why_unreadable(const Path& counter, int error) {
   }
   return {"Permission denied: only root may read the CPU's energy counters (RAPL).",
           "An administrator can allow it until the next boot with: sudo chmod a+r "
-          "/sys/class/powercap/intel-rapl*/energy_uj"};
+          "/sys/class/powercap/intel-rapl*/energy_uj",
+          {{.pattern = "/sys/class/powercap/intel-rapl*/energy_uj", .mode = "0440"}}};
 }
 
 Unavailable why_no_zones(const Host& host) {
@@ -101,36 +68,39 @@ Unavailable why_no_zones(const Host& host) {
           "Load their driver with: sudo modprobe intel_rapl_msr (for AMD too). In a container, "
           "/sys/devices/virtual/powercap must not be masked."};
 #else
-  return {"Only x86 processors have RAPL energy counters.", "There is no remedy."};
+  return {"Only x86 processors have RAPL energy counters.",
+          "Use --meter-command, if the node has a BMC."};
 #endif
 }
 
-void probe_powercap(const Host& host, SensorSet& found) {
-  const Path folder = host.path("/sys/class/powercap");
-  std::vector<Path> zones = list_folder(folder, "intel-rapl:");
-  std::ranges::copy(list_folder(folder, "intel-rapl-mmio:"), std::back_inserter(zones));
-  if (zones.empty()) return found.absences.push_back({"rapl", why_no_zones(host)});
-
-  const auto shared = shared_packages(host);
-  for (const Path& zone : zones) {
-    auto sensor = std::make_unique<PowercapZone>(zone / "energy_uj");
-    SensorInfo& info = sensor->info = identify(zone, shared);
-    if (!read_text(zone / "energy_uj")) {
-      const Unavailable why = why_unreadable(zone / "energy_uj", errno);
-      const bool is_of_total =
-          info.name == info.component && (info.part == Part::package || info.part == Part::dram);
-      found.absences.push_back({info.name, why, is_of_total});
+void probe_powercap(const Survey& survey) {
+  SensorSet& found = survey.found;
+  const auto zones = powercap::zones(survey.host);
+  if (zones.empty()) found.absences.push_back({"rapl", why_no_zones(survey.host)});
+  for (const powercap::Zone& zone : zones) {
+    const Path counter = zone.folder / "energy_uj";
+    Sensor sensor{describe(zone, survey), counter_file(counter, microjoule)};
+    SensorInfo& info = sensor.info;
+    if (!read_text(counter)) {
+      const Unavailable why = why_unreadable(counter, errno);
+      const bool is_wanted =
+          info.excluded_because.empty() && (info.part == Part::package || info.part == Part::dram);
+      found.absences.push_back(
+          {info.name, why, is_wanted ? std::optional{info.part} : std::nullopt, info.device_id});
       continue;
     }
-    for (const auto& other : found.sensors) {
-      if (other->info.name == info.name) info.name += "@" + zone.filename().string();
-      if (is_mirror(*sensor, *other)) info.component = other->info.component;
+    for (const Sensor& other : found.sensors) {
+      if (other.info.source != info.source) continue;
+      const bool is_twin = other.info.name == info.name;
+      if (is_twin) info.name += "@" + zone.folder.filename().string();
+      if (is_twin || is_mirror(sensor, other)) info.excluded_because = "repeats " + other.info.name;
     }
     found.sensors.push_back(std::move(sensor));
   }
 }
 
-const Registration<SensorSource> registration{{.name = "rapl", .probe = probe_powercap}};
+const Registration<SensorSource> registration{
+    {.name = "rapl", .rank = 10, .probe = probe_powercap}};
 
 }  // namespace
 }  // namespace perwatt

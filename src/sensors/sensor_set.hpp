@@ -4,14 +4,15 @@
 
 namespace perwatt {
 
-/// Every sensor of every source, with those that would count a joule twice excluded from the
-/// total. A source that fails becomes an absence.
-[[nodiscard]] SensorSet open_sensors(const Host& host);
+/// The sensors of every source. A source that fails becomes an absence.
+/// Throws InputError if a name to ignore matches nothing.
+[[nodiscard]] SensorSet open_sensors(const Host& host, const SensorOptions& options = {});
 
 /// Turns each sensor whose counter stands still into an absence. Takes a few update periods.
 void drop_frozen_sensors(SensorSet& set);
 
-[[nodiscard]] bool has_counted_sensor(const SensorSet& set);
+/// Those that make the total when all are working.
+[[nodiscard]] std::vector<SensorInfo> counted_sensors(const SensorSet& set);
 
 /// For a set with no counted sensor: the absence that the user can best act on.
 [[nodiscard]] Unavailable why_no_meter(const SensorSet& set);

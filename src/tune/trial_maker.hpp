@@ -18,7 +18,8 @@ class TrialMaker {
   [[nodiscard]] Trial make(const Setting& setting, const Run& run);
 
   [[nodiscard]] const std::optional<std::string>& region() const { return region_; }
-  [[nodiscard]] std::string covers() const { return baseline_ ? baseline_->covers : ""; }
+  /// Only after the first trial.
+  [[nodiscard]] const Measurement& baseline() const { return *baseline_; }
 
  private:
   [[nodiscard]] const RegionResult* compared_region(const Measurement& measurement) const;

@@ -18,4 +18,4 @@ class Counter:
         """As of the last update, for hardware that shows a new value only every so often."""
         now = time.monotonic()
         shown = now - now % update_period if update_period else now
-        return self.total + self.watts() * (shown - self.since)
+        return self.total + self.watts() * max(shown - self.since, 0)

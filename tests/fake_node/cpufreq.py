@@ -31,6 +31,7 @@ class Policy:
         self.request = {"min": LOWEST_KHZ, "max": HIGHEST_KHZ}
         self.firmware_limit = HIGHEST_KHZ
         self.online = True
+        self.throttled_khz = HIGHEST_KHZ
         self.shown_until = (0, {})
         listed = " ".join(map(str, cpus))
         files = {
@@ -60,7 +61,7 @@ class Policy:
 
     def khz(self):
         """The CPUs are always busy, so they run at the upper limit."""
-        return self.limits()["max"]
+        return min(self.limits()["max"], self.throttled_khz)
 
     def show(self, which):
         self.require_online()

@@ -8,8 +8,10 @@ import shutil
 from pathlib import Path
 from statistics import mean
 
+from fake_node.amd_gpu import AmdGpu
 from fake_node.counter import Counter
 from fake_node.cpufreq import Policy
+from fake_node.knobs import add_boost, add_rapl_limit, add_uncore
 from fake_node.nvidia import NvidiaGpu
 from fake_node.tree import CAN_MOUNT, Mirrored, Mounted, Tree
 
@@ -26,6 +28,12 @@ class FakeNode:
     def __init__(self, root, packages=2, driver="intel_pstate", qos=True):
         self.root = root
         self.tree = Tree()
+        self.devices = Tree()
+        self.servers = []
+        self.states = {}
+        self.amd_gpus = []
+        self.load = 1
+        self.tree.add("fake", {"load": (lambda: self.load, self.set_load)})
         self.counters = []
         self.gpus = []
         self.packages = range(packages)
@@ -37,12 +45,19 @@ class FakeNode:
             self.tree.add(f"devices/system/cpu/cpu{cpu}/topology", topology)
 
     def serve(self, mount=CAN_MOUNT):
-        (self.root / "sys").mkdir(parents=True)
-        self.server = (Mounted if mount else Mirrored)(self.tree, self.root / "sys")
+        self.servers.append((Mounted if mount else Mirrored)(self.tree, self.root / "sys"))
+        if self.devices.readers:
+            self.servers.append(Mounted(self.devices, self.root / "dev"))
         return self
 
     def close(self):
-        self.server.close()
+        for server in self.servers:
+            server.close()
+
+    def set_load(self, text):
+        """Scales the power behind every counter; at 0 they all stand still."""
+        self.settle()
+        self.load = float(text)
 
     def counter(self, watts, joules=0.0):
         self.counters.append(Counter(watts, joules))
@@ -55,11 +70,13 @@ class FakeNode:
 
     def package_watts(self, package):
         clocks = [policy.khz() / 1e6 for policy in self.policies[2 * package : 2 * package + 2]]
-        return STATIC_WATTS + DYNAMIC_WATTS_AT_1GHZ * mean(ghz**3 for ghz in clocks)
+        return self.load * (STATIC_WATTS + DYNAMIC_WATTS_AT_1GHZ * mean(ghz**3 for ghz in clocks))
 
     def cpu_watts(self):
         """What a right total of the RAPL zones comes to."""
-        return sum(self.package_watts(package) + DRAM_WATTS for package in self.packages)
+        return sum(
+            self.package_watts(package) + DRAM_WATTS * self.load for package in self.packages
+        )
 
     def add_zone(self, folder, name, watts, range_joules=262143.328850):
         counter = self.counter(watts, joules=range_joules * 0.9)
@@ -79,21 +96,40 @@ class FakeNode:
                 return self.package_watts(package)
 
             self.add_zone(zone, f"package-{package}", watts, **options)
-            self.add_zone(f"{zone}:0", "core", lambda watts=watts: watts() - 20, **options)
-            self.add_zone(f"{zone}:1", "dram", lambda: DRAM_WATTS, **options)
+            self.add_zone(f"{zone}:0", "core", lambda watts=watts: watts() * 0.8, **options)
+            self.add_zone(f"{zone}:1", "dram", lambda: DRAM_WATTS * self.load, **options)
         self.add_zone("intel-rapl:1", "psys", lambda: self.cpu_watts() + REST_OF_NODE_WATTS)
         self.add_zone("intel-rapl-mmio:0", "package-0", lambda: self.package_watts(0), **options)
         return self
 
-    def add_nvidia(self, watts=300, model="Fake H100"):
+    def install(self, built, name):
         (self.root / "lib").mkdir(parents=True, exist_ok=True)
-        shutil.copy(BUILD / "lib/libfake_nvml.so", self.root / "lib/libnvidia-ml.so.1")
+        shutil.copy(BUILD / "lib" / built, self.root / "lib" / name)
+
+    def add_nvidia(self, watts=300, model="Fake H100"):
+        self.install("libfake_nvml.so", "libnvidia-ml.so.1")
         self.gpus.append(NvidiaGpu(self, len(self.gpus), watts, model))
         return self
 
+    def add_amd_gpu(self, watts=250, **options):
+        """Cards are numbered against the order of their PCI addresses."""
+        number = len(self.amd_gpus)
+        self.amd_gpus.append(AmdGpu(self, 5 - number, 3 + number, watts, **options))
+        return self
+
+    def add_cpu_knobs(self):
+        """Needs add_rapl."""
+        self.states["boost"] = add_boost(self)
+        for package in self.packages:
+            self.states[f"cap{package}"] = add_rapl_limit(self, f"intel-rapl:{2 * package:x}")
+            self.states[f"uncore{package}"] = add_uncore(self, f"uncore0{package}", package)
+        return self
+
     def settings(self):
-        """Everything that a write can change."""
-        return [dict(policy.request) for policy in self.policies]
+        """Everything that a write can change; the policies first."""
+        states = [policy.request for policy in self.policies] + list(self.states.values())
+        states += [gpu.state for gpu in self.gpus] + [gpu.state | gpu.cap for gpu in self.amd_gpus]
+        return [dict(state) for state in states]
 
     def journals(self):
         return sorted(self.root.glob("run/**/journal-*"))

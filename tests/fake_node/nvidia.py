@@ -1,22 +1,52 @@
 """The GPUs behind the fake NVML library."""
 
+import errno
+
+from fake_node.knobs import setting
+from fake_node.tree import refuse
+
 UPDATE_PERIOD = 0.1
+CLOCKS_MHZ = range(1980, 344, -15)
+MEMORY_CLOCKS_MHZ = [2619, 1593]
 
 
 class NvidiaGpu:
+    """Its site has capped it at 250 W, below the factory's 700 W."""
+
     def __init__(self, node, index, watts, model):
         self.watts = watts
         self.uuid = f"GPU-{index}{index}abcdef-0000-0000-0000-000000000000"
         self.folder = f"fake-nvml/{index}"
-        counter = node.counter(lambda: self.watts, joules=1e6)
+        self.state = {"lock": 0, "memory_lock": 0, "limit": 250_000}
+        self.reasons = 0
+        self.throttled_mhz = CLOCKS_MHZ[0]
+        self.bmc_limit_mw = 700_000
+        self.counter = node.counter(lambda: self.watts * node.load, joules=1e6)
+
+        def limit(text):
+            return int(text) if 200_000 <= int(text) <= 700_000 else refuse(errno.EINVAL)
+
+        def milliwatts():
+            return int(1000 * self.watts * node.load)
+
         node.tree.add("fake-nvml", {"count": index + 1})
-        node.tree.add(
-            self.folder,
-            {
-                "name": model,
-                "uuid": self.uuid,
-                "energy_mj": lambda: int(1000 * counter.joules(UPDATE_PERIOD)),
-                "power_mw": lambda: int(1000 * self.watts),
-                "field_186_scope_0": lambda: int(1000 * self.watts),
-            },
-        )
+        files = {
+            "name": model,
+            "uuid": self.uuid,
+            "energy_mj": lambda: int(1000 * self.counter.joules(UPDATE_PERIOD)),
+            "power_mw": milliwatts,
+            "field_186_scope_0": milliwatts,
+            "clocks": " ".join(map(str, CLOCKS_MHZ)),
+            "memory_clocks": " ".join(map(str, MEMORY_CLOCKS_MHZ)),
+            "clock_0": lambda: min(self.state["lock"] or CLOCKS_MHZ[0], self.throttled_mhz),
+            "clock_2": lambda: self.state["memory_lock"] or MEMORY_CLOCKS_MHZ[0],
+            "lock": setting(self.state, "lock"),
+            "memory_lock": setting(self.state, "memory_lock"),
+            "limit": setting(self.state, "limit", limit),
+            "least_limit": 200_000,
+            "most_limit": 700_000,
+            "enforced_limit": lambda: min(self.state["limit"], self.bmc_limit_mw),
+            "reasons": lambda: self.reasons,
+            "temperature": 61,
+        }
+        node.tree.add(self.folder, files)

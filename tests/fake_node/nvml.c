@@ -114,3 +114,79 @@ int nvmlDeviceGetFieldValues(Device device, int count, struct FieldValue* values
   }
   return success;
 }
+
+int nvmlDeviceGetHandleByUUID(const char* uuid, Device* device) {
+  unsigned parent = 0;
+  const int status = get(NULL, uuid, &parent);
+  *device = handles + parent;
+  return status;
+}
+
+static int get_list(Device device, const char* name, unsigned* count, unsigned* values) {
+  char text[2048];
+  const int status = get_text(device, name, text, sizeof text);
+  const unsigned room = *count;
+  *count = 0;
+  for (char* at = text; status == success && *at != '\0' && *count < room; ++*count) {
+    values[*count] = (unsigned)strtoul(at, &at, 10);
+  }
+  return status;
+}
+
+static int set(Device device, const char* name, unsigned value) {
+  const int file = open_property(device, name, O_WRONLY | O_TRUNC);
+  if (file < 0) return status_of(errno);
+  const int status = dprintf(file, "%u\n", value) < 0 ? status_of(errno) : success;
+  close(file);
+  return status;
+}
+
+int nvmlDeviceGetSupportedMemoryClocks(Device device, unsigned* count, unsigned* clocks) {
+  return get_list(device, "memory_clocks", count, clocks);
+}
+
+int nvmlDeviceGetSupportedGraphicsClocks(Device device, unsigned memory, unsigned* count,
+                                         unsigned* clocks) {
+  return memory == 0 ? not_supported : get_list(device, "clocks", count, clocks);
+}
+
+int nvmlDeviceGetClockInfo(Device device, int domain, unsigned* clock) {
+  return get(device, domain == 2 ? "clock_2" : "clock_0", clock);
+}
+
+/* The older name, so that the fallback to it is what the tests use. */
+int nvmlDeviceGetCurrentClocksThrottleReasons(Device device, unsigned long long* reasons) {
+  return get_long(device, "reasons", reasons);
+}
+
+int nvmlDeviceGetTemperature(Device device, int sensor, unsigned* celsius) {
+  return sensor == 0 ? get(device, "temperature", celsius) : not_supported;
+}
+
+int nvmlDeviceSetGpuLockedClocks(Device device, unsigned least, unsigned most) {
+  return least == most ? set(device, "lock", most) : not_supported;
+}
+
+int nvmlDeviceSetMemoryLockedClocks(Device device, unsigned least, unsigned most) {
+  return least == most ? set(device, "memory_lock", most) : not_supported;
+}
+
+int nvmlDeviceResetGpuLockedClocks(Device device) { return set(device, "lock", 0); }
+int nvmlDeviceResetMemoryLockedClocks(Device device) { return set(device, "memory_lock", 0); }
+
+int nvmlDeviceGetPowerManagementLimit(Device device, unsigned* limit) {
+  return get(device, "limit", limit);
+}
+
+int nvmlDeviceGetEnforcedPowerLimit(Device device, unsigned* limit) {
+  return get(device, "enforced_limit", limit);
+}
+
+int nvmlDeviceGetPowerManagementLimitConstraints(Device device, unsigned* least, unsigned* most) {
+  get(device, "least_limit", least);
+  return get(device, "most_limit", most);
+}
+
+int nvmlDeviceSetPowerManagementLimit(Device device, unsigned limit) {
+  return set(device, "limit", limit);
+}

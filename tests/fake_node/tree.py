@@ -19,7 +19,7 @@ def refuse(error):
 
 
 class Tree:
-    """Paths below /sys. A file is a constant or a function, and may have a function to write."""
+    """Paths below /sys or /dev. A file is a constant or a function, and may have a function to write."""
 
     def __init__(self):
         self.readers = {}
@@ -30,6 +30,8 @@ class Tree:
         self.before_read = lambda path: None
         self.before_write = lambda path, text: None
         self.forbidden = set()
+        self.only_root_writes = False
+        self.registers = set()
 
     def add(self, folder, files):
         for name, content in files.items():
@@ -47,10 +49,23 @@ class Tree:
         folder, _, name = path.rpartition("/")
         self.folders[folder].remove(name)
 
-    def read(self, path):
+    def add_registers(self, path, registers):
+        """A device that is read at an address, as msr is."""
+
+        def read(address):
+            return (registers[address]() if address in registers else refuse(errno.EIO)).to_bytes(
+                8, "little"
+            )
+
+        self.add("", {path: read})
+        self.registers.add(path)
+
+    def read(self, path, offset=0):
+        if offset and path not in self.registers:
+            return b""
         self.before_read(path)
         with self.lock:
-            value = self.readers[path]()
+            value = self.readers[path](*([offset] if path in self.registers else []))
         return value if isinstance(value, bytes) else f"{value}\n".encode()
 
     def write(self, path, text):
@@ -66,9 +81,13 @@ class Mounted:
     def __init__(self, tree, folder):
         ready = threading.Event()
 
+        def may_write(path):
+            is_root = fusepy.fuse_get_context()[0] == 0
+            return path in tree.writers and (is_root or not tree.only_root_writes)
+
         def permit(path, wants_to_write):
             path = path[1:]
-            if path in tree.forbidden or (wants_to_write and path not in tree.writers):
+            if path in tree.forbidden or (wants_to_write and not may_write(path)):
                 refuse(errno.EACCES)
             return 0
 
@@ -99,13 +118,14 @@ class Mounted:
                 return 0
 
             def read(self, path, size, offset, handle):
-                return b"" if offset else tree.read(path[1:])
+                return tree.read(path[1:], offset)
 
             def write(self, path, data, offset, handle):
                 tree.write(path[1:], data.decode().strip())
                 return len(data)
 
         self.folder = folder
+        folder.mkdir(parents=True)
         options = dict(foreground=True, direct_io=True, allow_other=os.geteuid() == 0)
         self.thread = threading.Thread(
             target=fusepy.FUSE, args=(Operations(), str(folder)), kwargs=options, daemon=True

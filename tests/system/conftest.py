@@ -1,3 +1,7 @@
+import os
+import tempfile
+from pathlib import Path
+
 import pytest
 from fake_node import FakeNode
 from fake_node.tree import CAN_MOUNT
@@ -20,11 +24,13 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.fixture
-def perwatt(tmp_path):
+def perwatt():
     """On a host with no sensor and no knob, until a fake node is served."""
-    program = Perwatt(tmp_path)
-    yield program
-    program.close()
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)  # Some tests act as another user.
+        program = Perwatt(Path(folder))
+        yield program
+        program.close()
 
 
 @pytest.fixture
@@ -39,8 +45,7 @@ def new_node(perwatt):
     yield make
     perwatt.close()
     for node in nodes:
-        if hasattr(node, "server"):
-            node.close()
+        node.close()
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 import json
 import os
+import signal
 import subprocess
 import sys
 import time
@@ -33,6 +34,25 @@ def work(name, amount): library.perwatt_region_work(name, ctypes.c_double(amount
     return [sys.executable, "-S", "-c", prelude + script]
 
 
+def kill_with_children(process):
+    """Takes the watchdog too, as a batch system may."""
+    process.send_signal(signal.SIGSTOP)
+    children = []
+    with suppress(OSError):
+        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    for pid in [*map(int, children), process.pid]:
+        with suppress(ProcessLookupError):
+            os.kill(pid, signal.SIGKILL)
+
+
+def watts(result):
+    return result["energy_j"] / result["time_s"]
+
+
+def counted(result):
+    return {sensor["name"] for sensor in result["sensors"] if sensor["counted"]}
+
+
 def by_name(entries):
     return {entry["name"]: entry for entry in entries}
 
@@ -45,6 +65,7 @@ class Perwatt:
         self.result_file = folder / "result.json"
         self.folder.mkdir()
         self.sysroot.mkdir()
+        self.program = PROGRAM
         self.started = []
         dropped = ("PERWATT_", "OMP_", "CUDA_", "SLURM_", "SUDO_", "XDG_")
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
@@ -58,7 +79,7 @@ class Perwatt:
             arguments = [*arguments, "--json", str(self.result_file)]
         defaults = dict(stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.PIPE)
         process = subprocess.Popen(
-            [*prefix, PROGRAM, *arguments, *(["--", *command] if command else [])],
+            [*prefix, self.program, *arguments, *(["--", *command] if command else [])],
             cwd=self.folder,
             env=self.environment | (env or {}),
             errors="replace",
@@ -76,6 +97,13 @@ class Perwatt:
 
     def __call__(self, words, *command, status=0, **options):
         return self.finish(self.start(words, *command, **options), status)
+
+    def hold(self, words, **options):
+        """Starts a run that lasts until it is stopped."""
+        process = self.start(words, "sh", "-c", "touch ready; exec sleep 60", **options)
+        wait_until((self.folder / "ready").exists)
+        (self.folder / "ready").unlink()
+        return process
 
     def result(self):
         return json.loads(self.result_file.read_text())

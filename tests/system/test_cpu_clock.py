@@ -9,25 +9,18 @@ from pathlib import Path
 import pytest
 from fake_node.cpufreq import DRIVERS
 from fake_node.tree import refuse
-from harness import wait_until
+from harness import kill_with_children, wait_until
 
 SHOW_LIMITS = ["sh", "-c", 'cat "$PERWATT_SYSROOT"/sys/devices/system/cpu/cpufreq/*/scaling_m*']
-WAIT = ["sh", "-c", "touch ready; exec sleep 60"]
 ON_CPU_0 = ["taskset", "-c", "0"]
 
 
-def hold_clock(perwatt, **options):
-    process = perwatt.start("measure --set cpu-clock=2GHz", *WAIT, **options)
-    wait_until((perwatt.folder / "ready").exists)
-    (perwatt.folder / "ready").unlink()
-    return process
+def hold_clock(perwatt):
+    return perwatt.hold("measure --set cpu-clock=2GHz")
 
 
 def kill_with_watchdog(process):
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    process.send_signal(signal.SIGSTOP)
-    for pid in [*map(int, children), process.pid]:
-        os.kill(pid, signal.SIGKILL)
+    kill_with_children(process)
     process.wait()
 
 

@@ -5,15 +5,7 @@ import time
 
 import pytest
 from fake_node.tree import refuse
-from harness import by_name, wait_until
-
-
-def watts(result, entry=None):
-    return (entry or result)["energy_j"] / result["time_s"]
-
-
-def counted(result):
-    return {sensor["name"] for sensor in result["sensors"] if sensor["counted"]}
+from harness import by_name, counted, watts, wait_until
 
 
 def test_overlapping_zones_count_once_across_many_wraps(perwatt, mounted_node):
@@ -127,10 +119,14 @@ def test_only_visible_gpus_are_counted(perwatt, new_node, visible, names):
     assert counted(run.result) == names
 
 
-def test_a_mig_slice_is_labelled_shared(perwatt, new_node):
-    new_node().add_nvidia().serve()
-    run = perwatt("measure", "sleep", "0.3", env={"CUDA_VISIBLE_DEVICES": "MIG-1234"})
-    assert run.result["energy_covers"] == "1 GPU, shared with other jobs"
+@pytest.mark.parametrize("slice", ["MIG-1234", "MIG-GPU-11abcdef-0000-0000-0000-000000000000/3/0"])
+def test_a_mig_slice_counts_as_its_parent_and_shared(perwatt, new_node, slice):
+    node = new_node().add_nvidia().add_nvidia()
+    node.tree.add("fake-nvml", {"MIG-1234": 1})
+    node.serve()
+    result = perwatt("measure", "sleep", "0.3", env={"CUDA_VISIBLE_DEVICES": slice}).result
+    assert counted(result) == {"gpu-1"}
+    assert result["energy_covers"] == "1 GPU, shared with other jobs"
 
 
 def test_a_lost_gpu_leaves_the_command_alone_and_the_total_incomplete(perwatt, mounted_node):

@@ -2,9 +2,10 @@
 #include <rapidcheck/gtest.h>
 
 #include <cmath>
+#include <future>
 
 #include "harness/harness.hpp"
-#include "measure/recorder.hpp"
+#include "measure/meter.hpp"
 
 namespace perwatt {
 namespace {
@@ -13,6 +14,8 @@ using testing::Contains;
 using testing::HasSubstr;
 
 Seconds fake_time;
+Seconds fake_suspension;
+const Clocks fake_clocks{[] { return fake_time; }, [] { return fake_suspension; }};
 
 /// A package whose readings a function of time dictates.
 class Scripted : public testing::Test {
@@ -20,21 +23,15 @@ class Scripted : public testing::Test {
   using Script = std::function<Reading(double)>;
 
   void add_sensor(Script script, std::optional<Joules> range = {}, Seconds period = {0.001}) {
-    struct ScriptedSensor final : Sensor {
-      Script script;
-      Reading read() override { return script(fake_time.value); }
-    };
-    auto sensor = std::make_unique<ScriptedSensor>();
-    sensor->script = std::move(script);
-    sensor->info = {
-        .name = "package-0", .part = Part::package, .update_period = period, .range = range};
-    sensors_.sensors.push_back(std::move(sensor));
+    sensors_.sensors.push_back(
+        {{.name = "package-0", .part = Part::package, .update_period = period, .range = range},
+         [script = std::move(script)] { return script(fake_time.value); }});
   }
 
   /// The sampler sleeps through `stall`.
   Measurement record(double seconds, Seconds cost = {}, std::pair<double, double> stall = {}) {
     fake_time = {};
-    Recorder recorder{sensors_, nullptr, [] { return fake_time; }};
+    Recorder recorder{sensors_, nullptr, fake_clocks};
     while ((fake_time += recorder.interval(cost)).value < seconds) {
       if (fake_time.value < stall.first || fake_time.value > stall.second) recorder.sample();
     }
@@ -54,7 +51,7 @@ RC_GTEST_FIXTURE_PROP(Scripted, EveryWrapIsCountedHoweverCostlyTheSamples, ()) {
   add_sensor([=](double t) { return counter(std::fmod(offset + watts * t, range)); },
              Joules{range});
   fake_time = {};
-  Recorder recorder{sensors_, nullptr, [] { return fake_time; }};
+  Recorder recorder{sensors_, nullptr, fake_clocks};
   for (Seconds cost; fake_time.value < 10; cost = Seconds{0.01}) {
     fake_time += recorder.interval(cost);
     recorder.sample();
@@ -114,6 +111,48 @@ TEST_F(Scripted, CostlySamplesAreTakenLessOften) {
   const Recorder recorder{sensors_, nullptr};
   for (const double cost : {1e-5, 1e-3, 1e-2})
     EXPECT_LT(cost / recorder.interval({cost}).value, 0.005);
+}
+
+TEST_F(Scripted, ACounterOfANewEpochIsNotSubtracted) {
+  add_sensor([](double t) {
+    return Reading{.counter = Joules{100 * t + (t < 5 ? 0 : 300)}, .epoch = t < 5 ? 1 : 2};
+  });
+  EXPECT_NEAR(record(10).energy->value, 1000, 3);
+}
+
+TEST_F(Scripted, ASuspensionIsAGap) {
+  add_sensor([](double t) {
+    fake_suspension = {t < 5.01 ? 0.0 : 600.0};
+    return counter(100 * t + (t < 5.04 ? 0 : 900));
+  });
+  const Measurement result = record(10);
+  EXPECT_NEAR(result.energy->value, 1000, 3);
+  EXPECT_THAT(result.warnings, Contains(HasSubstr("suspended")));
+}
+
+TEST_F(Scripted, AWeekOfGaugesAndThrottlingStaysBounded) {
+  sensors_.gauges.push_back(
+      {"clock_mhz", [] { return fake_time.value < 302'400 ? 1000.0 : 2000.0; }});
+  sensors_.throttles.push_back({"cpu", [flip = false]() mutable {
+                                  return std::vector<std::string>((flip = !flip) ? 1 : 0, "heat");
+                                }});
+  const Measurement result = record(604'800, Seconds{0.01});
+  EXPECT_NEAR(result.gauges.at(0).mean, 1500, 1);
+  EXPECT_EQ(result.gauges[0].series.front(), 1000);
+  EXPECT_EQ(result.gauges[0].series.back(), 2000);
+  EXPECT_LE(result.throttling.size(), 1000);
+}
+
+TEST_F(Scripted, AHungDriverCostsTheEnergyAndNotTheRun) {
+  std::promise<void> release;
+  add_sensor([hang = release.get_future().share(), reads = 0](double) mutable {
+    if (++reads > 1) hang.wait();
+    return Reading{};
+  });
+  const Measurement result = Meter{sensors_, nullptr, Seconds{0.2}}.stop();
+  EXPECT_THAT(result.why_no_energy.reason, HasSubstr("stopped answering"));
+  release.set_value();
+  std::this_thread::sleep_for(std::chrono::milliseconds{100});
 }
 
 TEST_F(Scripted, TheHarnessGivesNoScoreIfAnyRepeatIsWrong) {

@@ -1,0 +1,192 @@
+#include "cli/measure_rank.hpp"
+
+#include <fmt/format.h>
+
+#include <thread>
+
+#include "core/text.hpp"
+#include "measure/checkpointer.hpp"
+#include "measure/child.hpp"
+#include "measure/launched_runner.hpp"
+#include "measure/local_runner.hpp"
+#include "measure/placeholders.hpp"
+#include "report/terminal_text.hpp"
+
+namespace perwatt::cli {
+namespace {
+
+/// How long to wait without news: for a node that never wrote, for one that was saving (at least
+/// each minute), and after a failure, when the launcher is about to kill us.
+constexpr Seconds patience_for_absent{10};
+constexpr Seconds patience_for_running{180};
+constexpr Seconds patience_after_failure{0.4};
+
+/// The work of the rank that leads its node. The leader on rank 0's node also makes the result.
+class NodeMeasure {
+ public:
+  NodeMeasure(const RankedMeasure& job, Leader& leader, Signals& signals)
+      : job_(job),
+        leader_(leader),
+        signals_(signals),
+        host_(job.host.with_job({leader.gather(), job.host.job().has_whole_node})),
+        file_(job.context),
+        setting_(job.is_prospect ? Setting{} : only_setting(job.request.parameters)) {}
+
+  Ending run() {
+    open_part();
+    LocalRunner runner{host_, job_.request, signals_, &leader_};
+    if (job_.is_prospect) {
+      write_prospect(runner.prospect(), *folder_, host_.node_name());
+      leader_.start("");
+      std::vector<std::string> unheeded;
+      return leader_.finish({}, signals_, unheeded);
+    }
+    if (holds_rank_0()) tell(warning_lines(runner.notices()));
+    std::optional<Checkpointer> checkpointer{[&] { checkpoint(runner); }};
+    const Run run = runner.run(setting_);
+    checkpointer.reset();
+    Ending ending = runner.own_ending().value_or(run.ending);
+    attempt(ending, [&] { runner.close(); });
+    attempt(ending, [&] { save_part(run); });
+    if (run.launch_error && !job_.parts && !holds_rank_0()) complain(*run.launch_error);
+    if (!job_.parts && holds_rank_0()) attempt(ending, [&] { collect(run, ending); });
+    return ending;
+  }
+
+ private:
+  [[nodiscard]] bool holds_rank_0() { return !leader_.ranks().empty() && leader_.ranks()[0] == 0; }
+
+  /// Without --json, a home folder that cannot be written is no reason to stop the job.
+  void open_part() try {
+    folder_.emplace(job_.parts
+                        ? *job_.parts
+                        : ResultFile::parts_folder(
+                              job_.context, fmt::format("{:016x}", digest(job_.rank.job_key))));
+    part_file_.emplace(folder_->new_part(host_.node_name()));
+  } catch (const std::exception& error) {
+    if (job_.context.json || job_.parts) throw;
+    tell(warning_lines({fmt::format("{} cannot pass on its part of the result. {}",
+                                    host_.node_name(), error.what())}));
+    folder_.reset();
+  }
+
+  [[nodiscard]] NodePart part_of(const Run& run) {
+    return {.machine = describe_machine(host_),
+            .node_id = Host::boot_id() + host_.sysroot().value_or("").string(),
+            .ranks = leader_.ranks(),
+            .job_ranks = job_.rank.job_ranks,
+            .job_nodes = job_.rank.job_nodes,
+            .started = started_,
+            .command = job_.request.command,
+            .setting = setting_,
+            .run = run};
+  }
+
+  void save_part(const Run& run) {
+    if (!folder_) return;
+    std::ignore = folder_->new_part("");  // The result of an earlier command may have removed it.
+    part_file_->write(result_json(part_of(run)));
+  }
+
+  [[nodiscard]] RunSeries series_of(const std::vector<NodePart>& parts) const {
+    return {job_.request.command, setting_, {merge_nodes(parts)}};
+  }
+
+  void keep_if_long() {
+    if (read_clock(CLOCK_REALTIME) - started_ > long_run &&
+        file_.default_to_state_folder("measure"))
+      tell(file_.whereabouts());
+  }
+
+  void checkpoint(Runner& runner) {
+    const auto run = runner.run_so_far();
+    if (!run) return;
+    save_part(*run);
+    if (job_.parts || !folder_ || !holds_rank_0()) return;
+    keep_if_long();
+    file_.checkpoint(series_of(folder_->read()));
+  }
+
+  std::vector<NodePart> await_parts(bool has_failed) {
+    const Seconds start = now();
+    std::optional<Seconds> deadline;
+    for (double pause = 0.005;; pause = std::min(pause * 1.5, 1.0)) {
+      auto parts = folder_->read();
+      if (!deadline && (has_failed || signals_.interruption()))
+        deadline = now() + patience_after_failure;
+      const bool some_are_running =
+          std::ranges::any_of(parts, [](const NodePart& p) { return !p.run.is_finished; });
+      const Seconds silence = now() - std::max(start, folder_->last_news());
+      if (has_every_rank(parts) || (deadline && now() > *deadline) ||
+          silence > (some_are_running ? patience_for_running : patience_for_absent)) {
+        return parts;
+      }
+      std::this_thread::sleep_for(to_duration({deadline ? 0.02 : pause}));
+    }
+  }
+
+  void collect(const Run& own, Ending& ending) {
+    auto parts = folder_ ? await_parts(own.ending.exit_status != 0) : std::vector<NodePart>{};
+    if (parts.empty()) parts.push_back(part_of(own));
+    const bool is_whole = has_every_rank(parts);
+    Ending of_saving;
+    report(series_of(parts), host_, file_, of_saving);
+    if (ending.exit_status == 0) ending = of_saving;
+    if (!folder_) return;
+    if (is_whole && of_saving.exit_status == 0) return folder_->remove_read_parts();
+    tell(fmt::format("To merge the nodes' parts again later: {}\n",
+                     shell_words({"perwatt", "merge", folder_->path()})));
+  }
+
+  const RankedMeasure& job_;
+  Leader& leader_;
+  Signals& signals_;
+  Host host_;
+  ResultFile file_;
+  Setting setting_;
+  Seconds started_ = read_clock(CLOCK_REALTIME);
+  std::optional<PartFolder> folder_;
+  std::optional<OutputFile> part_file_;
+};
+
+Ending follow(const RankedMeasure& job, const Follower& follower) {
+  const auto address = follower.await_start();
+  if (!address) return {1};  // The leader has said why.
+  Signals signals;
+  Launch launch = launch_at(job.request.command,
+                            job.is_prospect ? Setting{} : only_setting(job.request.parameters));
+  launch.environment.insert(region_variable(*address));
+  const Run run = run_child(std::move(launch), signals);
+  follower.report(run.ending);
+  if (run.launch_error) complain(*run.launch_error);
+  return run.ending;
+}
+
+}  // namespace
+
+Ending RankedMeasure::run() const {
+  auto role = join_node(host, rank);
+  if (const auto* follower = std::get_if<Follower>(&role)) return follow(*this, *follower);
+  Signals signals;
+  Leader leader{std::get<File>(std::move(role)), rank};
+  return NodeMeasure{*this, leader, signals}.run();
+}
+
+Setting only_setting(const std::vector<Parameter>& parameters) {
+  Setting setting;
+  for (const Parameter& parameter : parameters) setting.push_back(parameter.values[0]);
+  return setting;
+}
+
+void report(const RunSeries& series, const Host& host, const ResultFile& file, Ending& ending) {
+  const auto& launch_error = series.runs.back().launch_error;
+  if (launch_error) complain(*launch_error);
+  if (!launch_error || series.runs.size() > 1)
+    tell(simulation_notice(host) + terminal_text(series));
+  attempt(ending, [&] {
+    file.save(series);
+    tell(file.whereabouts());
+  });
+}
+
+}  // namespace perwatt::cli

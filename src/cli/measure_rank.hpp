@@ -1,0 +1,32 @@
+#pragma once
+
+#include "cli/output.hpp"
+#include "measure/launchers.hpp"
+#include "measure/runner.hpp"
+
+namespace perwatt::cli {
+
+/// A measurement that took this long is kept even without --json.
+constexpr Seconds long_run{30};
+
+/// What `measure` does when a launcher has started it once for each rank.
+struct RankedMeasure {
+  const Context& context;
+  Host host;
+  RunRequest request;
+  Rank rank;
+  /// Set if a perwatt outside the launcher will collect the parts from there.
+  std::optional<Path> parts;
+  /// Only tell that perwatt what this node can do.
+  bool is_prospect = false;
+
+  [[nodiscard]] Ending run() const;
+};
+
+/// The first value of each parameter.
+[[nodiscard]] Setting only_setting(const std::vector<Parameter>& parameters);
+
+/// Prints a measurement to stderr and saves it. Failures go into `ending`.
+void report(const RunSeries& series, const Host& host, const ResultFile& file, Ending& ending);
+
+}  // namespace perwatt::cli

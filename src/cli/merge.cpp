@@ -1,0 +1,38 @@
+#include <fmt/format.h>
+
+#include "cli/output.hpp"
+#include "core/registry.hpp"
+#include "report/terminal_text.hpp"
+#include "results/part_folder.hpp"
+
+namespace perwatt::cli {
+namespace {
+
+class Merge {
+ public:
+  explicit Merge(Arguments& /*arguments*/) {}
+
+  [[nodiscard]] static Ending run(const Context& context) {
+    if (context.operands.size() != 1) throw InputError("Name one folder of parts.");
+    const auto parts = PartFolder{context.operands[0]}.read();
+    if (parts.empty())
+      throw InputError(fmt::format("{} holds no node's part of a result.", context.operands[0]));
+    const RunSeries series{parts[0].command, parts[0].setting, {merge_nodes(parts)}};
+    const Machine& machine = parts[0].machine;
+    const std::optional file =
+        context.json ? std::optional{OutputFile{*context.json}} : std::nullopt;
+    print(simulation_notice(Host{machine.sysroot, true}) + terminal_text(series));
+    if (file) file->write(result_json(machine, series));
+    return {};
+  }
+};
+
+const Registration<Command> registration{
+    {.name = "merge",
+     .summary = "Make one result of the parts that the nodes of a killed job left",
+     .examples = "  perwatt merge result.json.parts-* --json result.json",
+     .operands = "FOLDER",
+     .declare = declare<Merge>}};
+
+}  // namespace
+}  // namespace perwatt::cli

@@ -1,0 +1,86 @@
+#include "cli/run_options.hpp"
+
+#include <fmt/format.h>
+#include <wordexp.h>
+
+#include <algorithm>
+
+#include "cli/output.hpp"
+#include "measure/launched_runner.hpp"
+#include "measure/local_runner.hpp"
+
+namespace perwatt::cli {
+namespace {
+
+/// As a shell would, but running nothing. A shell's parser refuses braces that stand unquoted, so
+/// they pass through it as control characters.
+std::vector<std::string> split_words(std::string text) {
+  const auto swap_braces = [](std::string& word) {
+    for (char& c : word)
+      c = c == '{' ? '\1' : c == '}' ? '\2' : c == '\1' ? '{' : c == '\2' ? '}' : c;
+  };
+  const std::string given = text;
+  swap_braces(text);
+  wordexp_t expanded{};
+  if (::wordexp(text.c_str(), &expanded, WRDE_NOCMD) != 0) {
+    throw InputError(fmt::format(
+        "--launcher takes a program and its options, with no shell syntax but quotes; not: {}",
+        given));
+  }
+  std::vector<std::string> words{expanded.we_wordv, expanded.we_wordv + expanded.we_wordc};
+  ::wordfree(&expanded);
+  std::ranges::for_each(words, swap_braces);
+  return words;
+}
+
+}  // namespace
+
+void declare_sensor_options(Arguments& arguments, SensorOptions& options) {
+  arguments.text("--meter-command", "COMMAND", options.meter_command,
+                 "A shell command that prints the node's power in watts");
+  arguments.texts("--ignore-sensor", "NAME", options.ignored, "Leave a sensor or a source out");
+}
+
+void declare_whole_node(Arguments& arguments, bool& value) {
+  arguments.flag("--whole-node", value, "The node is yours alone: knobs may reach all of its CPUs");
+}
+
+Host job_host(const Context& context, bool has_whole_node) {
+  return context.host.with_job({context.host.job().allotments, has_whole_node});
+}
+
+RunOptions::RunOptions(Arguments& arguments) {
+  arguments.text("--launcher", "WORDS", launcher_,
+                 "Start the command with this, as in 'mpirun -n 4', and cover every node");
+  arguments.text("--setup", "COMMAND", site_.setup, "A shell command to run before each run");
+  arguments.text("--cleanup", "COMMAND", site_.cleanup, "One that undoes it, whatever happens");
+  declare_whole_node(arguments, whole_node_);
+  declare_sensor_options(arguments, sensors_);
+}
+
+RunRequest RunOptions::request(const Context& context, const std::vector<std::string>& assignments,
+                               const std::string& option, bool is_list) const {
+  if (site_.setup && !site_.cleanup) {
+    throw InputError(
+        "--setup needs a --cleanup that undoes it. If there is nothing to undo, write --cleanup "
+        "true.");
+  }
+  RunRequest request{.command = context.wrapped, .site = site_, .sensors = sensors_};
+  if (launcher_) request.launcher = split_words(*launcher_);
+  auto templates = context.wrapped;
+  templates.insert(templates.end(),
+                   {launcher_.value_or(""), site_.setup.value_or(""), site_.cleanup.value_or("")});
+  request.parameters = parse_parameters(assignments, option, is_list, templates);
+  return request;
+}
+
+std::unique_ptr<Runner> make_runner(const Context& context, const Host& host, RunRequest request,
+                                    Signals& signals) {
+  if (request.launcher.empty())
+    return std::make_unique<LocalRunner>(host, std::move(request), signals);
+  return std::make_unique<LaunchedRunner>(std::move(request), host.job().has_whole_node,
+                                          ResultFile::parts_folder(context, unique_stamp()),
+                                          signals);
+}
+
+}  // namespace perwatt::cli

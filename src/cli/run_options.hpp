@@ -1,0 +1,39 @@
+#pragma once
+
+#include <memory>
+
+#include "cli/command.hpp"
+#include "measure/runner.hpp"
+#include "measure/signals.hpp"
+
+namespace perwatt::cli {
+
+void declare_sensor_options(Arguments& arguments, SensorOptions& options);
+void declare_whole_node(Arguments& arguments, bool& value);
+
+/// The host with this process's share of it, or with all of it.
+[[nodiscard]] Host job_host(const Context& context, bool has_whole_node);
+
+/// The options that `measure` and `tune` share.
+class RunOptions {
+ public:
+  explicit RunOptions(Arguments& arguments);
+
+  /// `assignments` were given with `option`, as for parse_parameters.
+  [[nodiscard]] RunRequest request(const Context& context,
+                                   const std::vector<std::string>& assignments,
+                                   const std::string& option, bool is_list) const;
+  [[nodiscard]] Host host(const Context& context) const { return job_host(context, whole_node_); }
+
+ private:
+  bool whole_node_ = false;
+  SiteCommands site_;
+  SensorOptions sensors_;
+  std::optional<std::string> launcher_;
+};
+
+/// `host` and `signals` must outlive the runner.
+[[nodiscard]] std::unique_ptr<Runner> make_runner(const Context& context, const Host& host,
+                                                  RunRequest request, Signals& signals);
+
+}  // namespace perwatt::cli

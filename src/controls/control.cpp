@@ -1,0 +1,168 @@
+#include "controls/control.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "controls/journal.hpp"
+#include "core/registry.hpp"
+#include "core/text.hpp"
+
+namespace perwatt {
+namespace {
+
+/// Drivers round a limit to their own steps.
+constexpr double rounding_tolerance = 0.01;
+constexpr std::size_t longest_list = 8;
+
+std::optional<Unavailable> why_beyond_job(const std::vector<Dial>& dials) {
+  CpuSet foreign;
+  for (const Dial& dial : dials) {
+    if (dial.is_shared) {
+      return Unavailable{fmt::format("It would also affect whoever else uses {}.", dial.label),
+                         "Name the job's GPUs by UUID in CUDA_VISIBLE_DEVICES or, if the node is "
+                         "yours alone, pass --whole-node."};
+    }
+    foreign.insert(dial.foreign_cpus.begin(), dial.foreign_cpus.end());
+  }
+  if (foreign.empty()) return std::nullopt;
+  return Unavailable{fmt::format("It would also affect CPUs {}, which are not the job's.",
+                                 format_cpu_set(foreign)),
+                     "Add those to the job or, if the node is yours alone, pass --whole-node."};
+}
+
+bool takes(const Dial& dial, double value) {
+  return std::abs(Control::nearest(dial, value) - value) < 1e-6;
+}
+
+}  // namespace
+
+Probe<Control> Control::open(const std::string& name, const Host& host) {
+  std::vector<Dial> dials;
+  for (const Knob& knob : Registration<Knob>::all()) {
+    if (knob.name != name) continue;
+    auto found = knob.find(host);
+    if (const auto* why = std::get_if<Unavailable>(&found)) return *why;
+    std::ranges::move(std::get<std::vector<Dial>>(found), std::back_inserter(dials));
+  }
+  const Knob& knob = *Registration<Knob>::find(name);
+  if (dials.empty()) return knob.why_absent(host);
+  if (auto why = why_beyond_job(dials)) return *why;
+  if (host.is_read_only()) {
+    return Unavailable{"PERWATT_READ_ONLY forbids every change to the hardware.",
+                       "Unset it, if this machine is yours to change."};
+  }
+  if (const auto folder = journal_folder(host); std::holds_alternative<Unavailable>(folder)) {
+    return std::get<Unavailable>(folder);
+  }
+  return Control{knob, std::move(dials)};
+}
+
+const Dial& Control::widest() const {
+  return *std::ranges::max_element(dials_, {}, [](const Dial& dial) { return dial.range.highest; });
+}
+
+std::string Control::span_text(Span span) const {
+  const auto format = knob_.unit->format;
+  return (span.lowest == span.highest ? "" : format(span.lowest) + " to ") + format(span.highest);
+}
+
+std::string Control::choices(double near) const {
+  const auto& steps = widest().steps;
+  if (steps.empty()) return span_text(widest().range);
+  std::vector<std::string> texts(steps.size());
+  std::ranges::transform(steps, texts.begin(), knob_.unit->format);
+  if (steps.size() <= longest_list) return join(texts, ", ");
+  return fmt::format("{} in {} steps, such as {}", span_text({steps.back(), steps.front()}),
+                     steps.size(), knob_.unit->format(nearest(widest(), near)));
+}
+
+std::string Control::devices_where(const std::function<bool(const Dial&)>& test) const {
+  CpuSet cpus;
+  std::vector<std::string> labels;
+  for (const Dial& dial : dials_) {
+    if (!test(dial)) continue;
+    cpus.insert(dial.cpus.begin(), dial.cpus.end());
+    if (dial.cpus.empty()) labels.push_back(dial.label);
+  }
+  if (!cpus.empty()) labels.push_back("CPUs " + format_cpu_set(cpus));
+  return join(labels, ", ");
+}
+
+std::string Control::describe() const {
+  return fmt::format("{} on {} ({})", choices((widest().range.lowest + widest().range.highest) / 2),
+                     devices_where([](const Dial&) { return true; }), widest().driver);
+}
+
+double Control::nearest(const Dial& dial, double value) {
+  if (dial.steps.empty())
+    return std::clamp(value, std::min(dial.range.lowest, dial.range.highest), dial.range.highest);
+  return std::ranges::min(dial.steps, {}, [&](double step) { return std::abs(step - value); });
+}
+
+// The lowest third of a range hardly ever saves energy, and a run there is the longest.
+std::vector<double> Control::sample_values() const {
+  constexpr int intervals = 5;
+  const Dial& dial = widest();
+  if (!dial.steps.empty() && dial.steps.size() <= intervals + 1) return dial.steps;
+  const double round = knob_.unit->round;
+  const double top = std::floor(
+      (knob_.unit == &watts ? std::min(current_value(), dial.range.highest) : dial.range.highest) /
+      round);
+  const double bottom = std::ceil(std::max(dial.range.lowest, top * round / 3) / round);
+  std::vector<double> values;
+  for (int i = 0; i <= intervals; ++i) {
+    values.push_back(nearest(dial, std::round(top - (top - bottom) * i / intervals) * round));
+  }
+  values.erase(std::unique(values.begin(), values.end()), values.end());
+  return values;
+}
+
+double Control::current_value() const {
+  return widest().read_back().value_or(widest().range).highest;
+}
+
+std::vector<std::string> Control::check(double value) const {
+  const std::string text = knob_.unit->format(value);
+  const auto lacks_it = [&](const Dial& dial) { return !takes(dial, value); };
+  if (knob_.takes_only_explicit_values ? std::ranges::any_of(dials_, lacks_it)
+                                       : std::ranges::all_of(dials_, lacks_it)) {
+    throw InputError(fmt::format("{} cannot be {} on {}. It takes {}.", knob_.name, text,
+                                 devices_where(lacks_it), choices(value)));
+  }
+  std::vector<std::string> notes;
+  if (const auto others = devices_where(lacks_it); !others.empty()) {
+    notes.push_back(fmt::format("{} cannot be {} on {}, which get the nearest value they have.",
+                                knob_.name, text, others));
+  }
+  if (widest().boost_step == value) {
+    notes.push_back(fmt::format("{} is the top step of {}, at which the CPUs may boost higher.",
+                                text, widest().driver));
+  }
+  return notes;
+}
+
+std::optional<std::string> Control::mismatch(double value) const {
+  std::optional<Span> example;
+  const auto differing = devices_where([&](const Dial& dial) {
+    const double wanted = nearest(dial, value);
+    const Span found = dial.read_back().value_or(Span{wanted, wanted});
+    const double error =
+        std::max(std::abs(found.lowest - wanted), std::abs(found.highest - wanted));
+    if (error <= rounding_tolerance * std::abs(wanted)) return false;
+    if (!example) example = found;
+    return true;
+  });
+  if (!example) return std::nullopt;
+  return fmt::format("{} read {} on {}, not {}", knob_.name, span_text(*example), differing,
+                     knob_.unit->format(value));
+}
+
+bool Control::pins_clock_at(double value) const {
+  return knob_.unit == &megahertz && std::ranges::all_of(dials_, [&](const Dial& dial) {
+           return takes(dial, value) && dial.boost_step != value;
+         });
+}
+
+}  // namespace perwatt

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controls/knob.hpp"
+
+namespace perwatt {
+
+/// One knob on all of the job's devices.
+class Control {
+ public:
+  /// Changes nothing. Unavailable too if the knob would reach beyond the job, the host is
+  /// read-only, or there is no place for a journal. `host` must outlive the control.
+  [[nodiscard]] static Probe<Control> open(const std::string& name, const Host& host);
+
+  [[nodiscard]] const Knob& knob() const { return knob_; }
+  [[nodiscard]] const std::vector<Dial>& dials() const { return dials_; }
+  [[nodiscard]] std::string describe() const;
+
+  /// A few values across the hardware's range, highest first.
+  [[nodiscard]] std::vector<double> sample_values() const;
+  /// The number that best describes the present state: the upper limit in force.
+  [[nodiscard]] double current_value() const;
+
+  /// Throws InputError if the hardware has no such value. Returns what a user should know of it.
+  [[nodiscard]] std::vector<std::string> check(double value) const;
+  /// The value that a dial gets: the small cores of a mixed processor stop short.
+  [[nodiscard]] static double nearest(const Dial& dial, double value);
+
+  /// How the limits in force differ from `value`, if they do.
+  [[nodiscard]] std::optional<std::string> mismatch(double value) const;
+  /// Whether every device should then run at just that clock.
+  [[nodiscard]] bool pins_clock_at(double value) const;
+
+ private:
+  Control(Knob knob, std::vector<Dial> dials) : knob_(knob), dials_(std::move(dials)) {}
+
+  [[nodiscard]] const Dial& widest() const;
+  [[nodiscard]] std::string span_text(Span span) const;
+  [[nodiscard]] std::string choices(double near) const;
+  [[nodiscard]] std::string devices_where(const std::function<bool(const Dial&)>& test) const;
+
+  Knob knob_;
+  std::vector<Dial> dials_;
+};
+
+}  // namespace perwatt

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "controls/knob.hpp"
+
+namespace perwatt {
+
+/// A lower and an upper limit on a clock, each a file in kHz. Setting both alike pins the clock.
+class LimitFiles {
+ public:
+  LimitFiles(const Host& host, Path min, Path max)
+      : host_(&host), min_(std::move(min)), max_(std::move(max)) {}
+
+  /// In MHz.
+  [[nodiscard]] std::optional<Span> read() const;
+  void pin(double value) const;
+
+  [[nodiscard]] SavedState save(std::string kind, std::string device) const;
+  void restore(const SavedState& saved) const;
+
+ private:
+  void write(std::int64_t min_khz, std::int64_t max_khz) const;
+  [[nodiscard]] bool shows(std::int64_t min_khz, std::int64_t max_khz) const;
+
+  const Host* host_;
+  Path min_;
+  Path max_;
+};
+
+}  // namespace perwatt

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "controls/lease.hpp"
+
+namespace perwatt {
+
+/// Shell commands that set up and clean up around a run, such as a site's own clock setter.
+struct SiteCommands {
+  std::optional<std::string> setup;
+  std::optional<std::string> cleanup;
+};
+
+/// One run's use of them. The cleanup is journaled like a knob, so it runs whatever happens, and
+/// after a crash it may run twice. Both run as the invoking user, with their output on stderr.
+class SiteSession {
+ public:
+  /// Journals the cleanup. `host` must outlive the session.
+  SiteSession(const Host& host, SiteCommands commands);
+
+  /// Returns the exit status.
+  [[nodiscard]] int set_up();
+  /// Throws Error, and keeps the journal, if the cleanup fails.
+  void clean_up();
+
+ private:
+  SiteCommands commands_;
+  std::vector<SavedState> saved_;
+  std::optional<Lease> lease_;
+};
+
+}  // namespace perwatt

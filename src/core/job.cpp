@@ -1,0 +1,23 @@
+#include "core/job.hpp"
+
+#include <unistd.h>
+
+#include <cstdlib>
+
+namespace perwatt {
+
+Allotment Allotment::of_this_process() {
+  Allotment allotment{.cpus = affinity_mask()};
+  for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES",
+                           "HIP_VISIBLE_DEVICES"}) {
+    if (const char* value = std::getenv(name)) allotment.gpu_variables[name] = value;
+  }
+  for (const auto& [folder, prefix] : {std::pair{"/dev", "nvidia"}, {"/dev/dri", "renderD"}}) {
+    for (const Path& file : list_folder(folder, prefix)) {
+      if (::access(file.c_str(), R_OK) == 0) allotment.gpu_files.insert(file);
+    }
+  }
+  return allotment;
+}
+
+}  // namespace perwatt

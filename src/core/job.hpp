@@ -1,0 +1,31 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/cpu_set.hpp"
+
+namespace perwatt {
+
+/// What one process of a job has been given.
+struct Allotment {
+  CpuSet cpus;
+  /// CUDA_VISIBLE_DEVICES and its like, where they are set.
+  std::map<std::string, std::string> gpu_variables;
+  /// The GPU device files that its cgroup lets it open.
+  std::set<std::string> gpu_files;
+
+  static Allotment of_this_process();
+};
+
+/// A job's share of one node.
+struct Job {
+  /// One for each of its ranks there.
+  std::vector<Allotment> allotments;
+  /// The user vouches that nobody else is on the node.
+  bool has_whole_node = false;
+};
+
+}  // namespace perwatt

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "core/host.hpp"
+
+namespace perwatt {
+
+/// Where a CPU sits. A number that the kernel does not give is 0.
+struct CpuPlace {
+  long package = 0;
+  long die = 0;
+
+  auto operator<=>(const CpuPlace&) const = default;
+};
+
+[[nodiscard]] CpuPlace place_of_cpu(const Host& host, int cpu);
+
+/// The online CPUs that are not the job's, by package.
+class OtherJobs {
+ public:
+  explicit OtherJobs(const Host& host);
+
+  [[nodiscard]] bool are_on_node() const { return !all_.empty(); }
+  [[nodiscard]] const CpuSet& on_node() const { return all_; }
+  [[nodiscard]] CpuSet on_package(long package) const;
+  /// False only if the job is known to have no CPU there.
+  [[nodiscard]] bool job_uses(long package) const;
+
+ private:
+  CpuSet all_;
+  std::map<long, CpuSet> by_package_;
+  std::set<long> jobs_packages_;
+};
+
+/// An x86 processor's maker and model, as the kernel identifies it.
+struct CpuModel {
+  bool is_amd = false;
+  long family = 0;
+  long model = 0;
+};
+
+[[nodiscard]] std::optional<CpuModel> cpu_model(const Host& host);
+
+}  // namespace perwatt

@@ -1,0 +1,100 @@
+#include "core/process.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+
+#include "perwatt/errors.hpp"
+
+namespace perwatt {
+namespace {
+
+std::vector<char*> pointers_to(std::vector<std::string>& words) {
+  std::vector<char*> pointers(words.size() + 1);
+  for (std::size_t i = 0; i < words.size(); ++i) pointers[i] = words[i].data();
+  return pointers;
+}
+
+std::vector<std::string> environment_of(const Launch& launch) {
+  auto changes = launch.environment;
+  if (launch.user && !launch.user->name.empty()) {
+    const User& user = *launch.user;
+    changes.insert({{"HOME", user.home}, {"USER", user.name}, {"LOGNAME", user.name}});
+  }
+  std::vector<std::string> entries;
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    if (!changes.contains(text.substr(0, text.find('=')))) entries.push_back(text);
+  }
+  for (const auto& [name, value] : changes) entries.emplace_back(name).append("=").append(value);
+  return entries;
+}
+
+/// Runs between fork and exec, so it allocates nothing. Returns only on failure.
+void execute(const Launch& launch, char** command, char** environment) {
+  const std::array streams{launch.input, launch.output, launch.errors};
+  for (int number = 0; number < 3; ++number) {
+    if (streams[number] != number) ::dup2(streams[number], number);
+  }
+  if (launch.is_detached) {
+    ::setsid();
+    ::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
+  }
+  if (launch.user && !become(*launch.user)) return;
+  if (launch.folder && ::chdir(launch.folder->c_str()) != 0 && errno != ENOENT && errno != EACCES)
+    return;
+  ::sigprocmask(SIG_SETMASK, &launch.mask, nullptr);
+  ::execvpe(command[0], command, environment);
+}
+
+}  // namespace
+
+Started start_process(Launch launch) {
+  auto entries = environment_of(launch);
+  auto environment = pointers_to(entries);
+  auto command = pointers_to(launch.command);
+  auto [failures, report] = make_pipe();
+  const pid_t process = ::fork();
+  if (process < 0) return {.error = errno};
+  if (process == 0) {
+    execute(launch, command.data(), environment.data());
+    const char error = static_cast<char>(errno);
+    ::_exit(report.write({&error, 1}) ? 127 : 126);
+  }
+  report = {};
+  const std::string failure = drain(failures);
+  if (failure.empty()) return {process};
+  await_process(process);
+  return {.error = static_cast<unsigned char>(failure[0])};
+}
+
+int await_process(pid_t process) {
+  int status = 0;
+  while (::waitpid(process, &status, 0) < 0 && errno == EINTR) {
+  }
+  return WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+}
+
+Path own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
+std::pair<File, File> make_pipe() {
+  std::array<int, 2> ends{};
+  if (::pipe2(ends.data(), O_CLOEXEC) != 0)
+    throw Error("Cannot make a pipe: " + error_text(errno) + ".");
+  return {File{ends[0]}, File{ends[1]}};
+}
+
+std::string drain(const File& pipe) {
+  std::string text;
+  std::array<char, 4096> buffer;
+  for (;;) {
+    const auto count = ::read(pipe.descriptor(), buffer.data(), buffer.size());
+    if (count == 0 || (count < 0 && errno != EINTR)) return text;
+    if (count > 0) text.append(buffer.data(), count);
+  }
+}
+
+}  // namespace perwatt

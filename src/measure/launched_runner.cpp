@@ -1,0 +1,160 @@
+#include "measure/launched_runner.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include "core/parse.hpp"
+#include "core/registry.hpp"
+#include "core/text.hpp"
+#include "measure/child.hpp"
+#include "measure/placeholders.hpp"
+#include "results/output_file.hpp"
+
+namespace perwatt {
+namespace {
+
+/// The user's own parameters are filled in here, and the nodes never hear of them.
+bool is_set_on_nodes(const std::string& name) {
+  return name == "threads" || Registration<Knob>::find(name) != nullptr;
+}
+
+std::string listing(const Parameter& parameter) {
+  std::string text = parameter.name;
+  for (const Choice& value : parameter.values)
+    text += (&value == parameter.values.data() ? "=" : ",") + value.text;
+  return text;
+}
+
+/// Takes values and the baseline from the first node, and a missing meter from any.
+void read_prospect(const Path& file, bool is_first, Prospect& prospect) {
+  if (const auto reason = read_field(file, "reason ")) {
+    prospect.why_no_meter = {*reason, read_field(file, "remedy ").value_or("")};
+  }
+  for (std::size_t i = 0; i < prospect.parameters.size() && is_first; ++i) {
+    const auto values = read_field(file, fmt::format("values {}=", prospect.parameters[i].name));
+    if (!values) continue;
+    const std::string name = prospect.parameters[i].name;
+    prospect.parameters[i] = parse_parameters({name + "=" + *values}, "--over", true, {})[0];
+    const auto found = read_field(file, fmt::format("found {}=", name));
+    const auto text = found ? found : read_field(file, fmt::format("given {}=", name));
+    prospect.baseline[i] = parse_choice(name, text.value());
+    prospect.baseline[i].as_found = found.has_value();
+  }
+}
+
+}  // namespace
+
+void write_prospect(const Prospect& prospect, const PartFolder& folder, const std::string& node) {
+  std::string text;
+  for (const Parameter& parameter : prospect.parameters)
+    text += fmt::format("values {}\n", listing(parameter));
+  for (const Choice& choice : prospect.baseline) {
+    text +=
+        fmt::format("{} {}={}\n", choice.as_found ? "found" : "given", choice.name, choice.text);
+  }
+  if (const auto& why = prospect.why_no_meter)
+    text += fmt::format("reason On {}: {}\nremedy {}\n", node, why->reason, why->remedy);
+  OutputFile{folder.new_part(node).replace_extension("txt")}.write(text);
+}
+
+LaunchedRunner::LaunchedRunner(RunRequest request, bool has_whole_nodes, Path parts_stem,
+                               Signals& signals)
+    : request_(std::move(request)),
+      has_whole_nodes_(has_whole_nodes),
+      parts_stem_(absolute(parts_stem)),
+      signals_(signals) {
+  if (request_.is_repeated) input_.emplace();
+}
+
+Path LaunchedRunner::next_folder() {
+  return fmt::format("{}-{}", parts_stem_.string(), ++launches_);
+}
+
+std::vector<std::string> LaunchedRunner::wrapper(const Setting& setting, const Path& parts) const {
+  std::vector<std::string> words = fill_in(request_.launcher, setting);
+  words.insert(words.end(), {own_program(), "measure", "--parts", parts});
+  if (has_whole_nodes_) words.emplace_back("--whole-node");
+  if (const auto& meter = request_.sensors.meter_command)
+    words.push_back("--meter-command=" + *meter);
+  for (const std::string& name : request_.sensors.ignored)
+    words.push_back("--ignore-sensor=" + name);
+  return words;
+}
+
+Prospect LaunchedRunner::prospect() {
+  Prospect prospect{request_.parameters};
+  for (const Parameter& parameter : request_.parameters) {
+    prospect.baseline.push_back(parameter.values.empty() ? Choice{parameter.name, "1"}
+                                                         : parameter.values[0]);
+  }
+  const Path folder = next_folder();
+  const File nothing = File::open("/dev/null", O_RDONLY);
+  Launch launch{.command = wrapper(prospect.baseline, folder), .input = nothing.descriptor()};
+  launch.command.emplace_back("--prospect");
+  for (const Parameter& parameter : request_.parameters) {
+    if (is_set_on_nodes(parameter.name)) launch.command.push_back("--set=" + listing(parameter));
+  }
+  launch.command.insert(launch.command.end(), {"--", "true"});
+  const Run run = run_child(launch, signals_);
+
+  const UsersFileRights as_user;
+  const auto answers = list_folder(folder, "node-");
+  for (const Path& file : answers) read_prospect(file, file == answers[0], prospect);
+  std::error_code may_stay;
+  remove_all(folder, may_stay);
+  if (run.launch_error) throw Error(*run.launch_error);
+  if (run.ending.exit_status != 0)
+    throw Error(fmt::format("Checking the nodes failed: the launcher ended with status {}.",
+                            run.ending.exit_status));
+  if (answers.empty())
+    throw Error(
+        fmt::format("No node answered in {}. Name a file on a shared file system with --json.",
+                    folder.string()));
+  return prospect;
+}
+
+Run LaunchedRunner::run(const Setting& setting) {
+  const Path folder = next_folder();
+  Launch launch{.command = wrapper(setting, folder), .input = input_ ? input_->rewind() : 0};
+  auto& words = launch.command;
+  for (const Choice& choice : setting) {
+    if (is_set_on_nodes(choice.name) && !choice.as_found)
+      words.push_back(fmt::format("--set={}={}", choice.name, choice.text));
+  }
+  const SiteCommands site = fill_in(request_.site, setting);
+  if (site.setup) words.push_back("--setup=" + *site.setup);
+  if (site.cleanup) words.push_back("--cleanup=" + *site.cleanup);
+  words.emplace_back("--");
+  std::ranges::move(fill_in(request_.command, setting), std::back_inserter(words));
+
+  std::unique_lock lock{parts_mutex_};
+  parts_.emplace(folder);
+  lock.unlock();
+  const Seconds start = now();
+  Run launched = run_child(launch, signals_);
+  launched.measurement = {
+      .time = now() - start,
+      .why_no_energy = {fmt::format("No node left a result in {}.", folder.parent_path().string()),
+                        "If the command ran, name a file on a shared file system with --json."}};
+  lock.lock();
+  const auto parts = parts_->read();
+  parts_->remove_read_parts();
+  parts_.reset();
+  if (input_) input_->require_no_piped_data();
+  if (parts.empty()) return launched;
+  Run run = merge_nodes(parts);
+  if (launched.ending.exit_status != 0) run.ending = launched.ending;
+  run.is_finished = true;
+  return run;
+}
+
+std::optional<Run> LaunchedRunner::run_so_far() {
+  const std::scoped_lock lock{parts_mutex_};
+  const auto parts = parts_ ? parts_->read() : std::vector<NodePart>{};
+  if (parts.empty()) return std::nullopt;
+  Run run = merge_nodes(parts);
+  run.is_finished = false;
+  return run;
+}
+
+}  // namespace perwatt

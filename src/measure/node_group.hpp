@@ -1,0 +1,73 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <optional>
+#include <thread>
+#include <variant>
+#include <vector>
+
+#include "core/host.hpp"
+#include "measure/launchers.hpp"
+#include "measure/signals.hpp"
+
+namespace perwatt {
+
+/// The one rank of a node that samples and sets knobs, for all of the job's ranks there.
+class Leader {
+ public:
+  Leader(File listener, Rank rank);
+
+  /// Waits for the other ranks, and returns what each has been given, this one's first. A rank
+  /// that is much later than the rest still joins, without its devices.
+  [[nodiscard]] std::vector<Allotment> gather();
+  /// Lets the ranks start their commands, which record their regions at this address.
+  void start(const std::string& region_address);
+  /// Waits for the last rank, and returns the first failure. After a failure or a signal it
+  /// hardly waits, since a launcher ends the other ranks only once it sees this one end.
+  [[nodiscard]] Ending finish(Ending own, Signals& signals, std::vector<std::string>& warnings);
+
+  [[nodiscard]] std::vector<int> ranks();
+
+ private:
+  struct Member {
+    File connection;
+    std::optional<int> rank;
+    Allotment allotment;
+    bool is_late = false;
+    std::optional<Ending> ending;
+  };
+
+  void serve(const std::stop_token& stop);
+  void admit();
+
+  File listener_;
+  Rank rank_;
+  std::mutex mutex_;
+  std::condition_variable changed_;
+  std::vector<Member> members_;
+  bool has_gathered_ = false;
+  bool has_finished_ = false;
+  std::optional<std::string> region_address_;
+  std::jthread server_;  // Last, so that it stops before the rest goes.
+};
+
+/// Any other rank.
+class Follower {
+ public:
+  explicit Follower(File connection) : connection_(std::move(connection)) {}
+
+  /// Waits until the meter runs, and returns the address for regions; none if the leader gave up.
+  [[nodiscard]] std::optional<std::string> await_start() const;
+  void report(Ending ending) const;
+
+ private:
+  File connection_;
+};
+
+/// The first rank to take the job's name on this node leads, and gets the listener for its
+/// Leader. The name is an abstract socket, so
+/// it needs no folder and vanishes with its holder.
+[[nodiscard]] std::variant<File, Follower> join_node(const Host& host, const Rank& rank);
+
+}  // namespace perwatt

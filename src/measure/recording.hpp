@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "measure/energy_track.hpp"
+#include "measure/gauge_track.hpp"
+#include "measure/region_channel.hpp"
+
+namespace perwatt {
+
+/// All that has been read from one sensor. Its times count from its own first reading.
+struct SensorLog {
+  EnergyTrack counter;
+  EnergyTrack power;
+  Seconds start;
+  Seconds last_read;
+};
+
+/// All that has been read in a run, in the order of a SensorSet.
+struct Recording {
+  std::vector<SensorLog> sensors;
+  std::vector<GaugeTrack> gauges;
+  std::vector<ThrottleEvent> throttling;
+  bool was_suspended = false;
+};
+
+/// What a recording of this `span` comes to: which sensors count, the total, regions and the trace.
+/// `regions` may be null.
+[[nodiscard]] Measurement conclude(const Recording& recording, const SensorSet& set,
+                                   const RegionChannel* regions, Seconds span);
+
+}  // namespace perwatt

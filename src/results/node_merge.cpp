@@ -1,0 +1,222 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <map>
+
+#include "core/cpu_set.hpp"
+#include "core/statistics.hpp"
+#include "core/text.hpp"
+#include "results/node_part.hpp"
+
+namespace perwatt {
+namespace {
+
+/// A node stands out if its power is this far from the median, and this many deviations too.
+constexpr double outlier_share = 0.1;
+constexpr double outlier_deviations = 3.5;
+/// Turns a median absolute deviation into a standard one.
+constexpr double normal_scale = 1.4826;
+
+using Parts = std::vector<NodePart>;
+
+std::set<int> missing_ranks(const Parts& parts, bool only_finished) {
+  std::set<int> missing;
+  for (int rank = 0; rank < parts[0].job_ranks; ++rank) missing.insert(missing.end(), rank);
+  for (const NodePart& part : parts) {
+    if (only_finished && !part.run.is_finished) continue;
+    for (const int rank : part.ranks) missing.erase(rank);
+  }
+  return missing;
+}
+
+/// Ranks in separate containers cannot elect one sampler, so several may have metered one node at
+/// once. The longest stays.
+void drop_repeats(Parts& parts, Measurement& total) {
+  std::ranges::stable_sort(parts, std::greater{},
+                           [](const NodePart& p) { return p.run.measurement.time; });
+  std::multimap<std::string, std::size_t> of_node;
+  Parts kept;
+  for (NodePart& part : parts) {
+    const auto [first, last] = of_node.equal_range(part.node_id);
+    const auto overlap = std::find_if(first, last, [&](const auto& entry) {
+      const NodePart& other = kept[entry.second];
+      return part.started < other.started + other.run.measurement.time &&
+             other.started < part.started + part.run.measurement.time;
+    });
+    if (overlap == last) {
+      of_node.emplace(part.node_id, kept.size());
+      kept.push_back(std::move(part));
+      continue;
+    }
+    NodePart& longest = kept[overlap->second];
+    longest.ranks.insert(longest.ranks.end(), part.ranks.begin(), part.ranks.end());
+    if (longest.run.ending.exit_status == 0) longest.run.ending = part.run.ending;
+    total.complete = false;
+    add_once(total.warnings,
+             "Several ranks sampled one node, as happens when each has a container of its own. "
+             "It is counted once, with the devices and regions of one of them.");
+  }
+  parts = std::move(kept);
+  std::ranges::sort(parts, [](const NodePart& a, const NodePart& b) {
+    return ::strverscmp(a.machine.hostname.c_str(), b.machine.hostname.c_str()) < 0;
+  });
+}
+
+void mark_outliers(std::vector<NodeResult>& nodes) {
+  std::vector<double> powers;
+  for (const NodeResult& node : nodes) {
+    if (node.energy) powers.push_back((*node.energy / node.time).value);
+  }
+  if (powers.size() < 3) return;
+  const double typical = median(powers);
+  for (double& power : powers) power = std::abs(power - typical);
+  const double limit =
+      std::max(outlier_share * typical, outlier_deviations * normal_scale * median(powers));
+  for (NodeResult& node : nodes) {
+    const double excess = node.energy ? (*node.energy / node.time).value - typical : 0;
+    if (std::abs(excess) <= limit) continue;
+    node.outlier = fmt::format("draws {:.0f}% {} than the median node",
+                               100 * std::abs(excess) / typical, excess > 0 ? "more" : "less");
+  }
+}
+
+/// Nodes run a region side by side: its time is the longest, and the rest adds up.
+void add_regions(const Measurement& node, Measurement& total) {
+  for (const RegionResult& region : node.regions) {
+    const auto sum = std::ranges::find(total.regions, region.name, &RegionResult::name);
+    if (sum == total.regions.end()) {
+      total.regions.push_back(region);
+      continue;
+    }
+    sum->calls += region.calls;
+    sum->time = std::max(sum->time, region.time);
+    if (region.energy) sum->energy = sum->energy.value_or(Joules{}) + *region.energy;
+    if (region.work) sum->work = sum->work.value_or(0) + *region.work;
+    sum->resolved = sum->resolved && region.resolved;
+  }
+}
+
+/// Spreads a node's power over the intervals of the total's trace, both counted from their start.
+void add_trace(const Trace& node, Trace& total) {
+  std::size_t at = 0;
+  for (std::size_t i = 0; i < total.times.size(); ++i) {
+    const Seconds from = i == 0 ? Seconds{} : total.times[i - 1];
+    for (; at < node.times.size(); ++at) {
+      const Seconds overlap = std::min(node.times[at], total.times[i]) -
+                              std::max(at == 0 ? Seconds{} : node.times[at - 1], from);
+      if (!node.total[at]) total.total[i].reset();
+      if (total.total[i]) *total.total[i] += *node.total[at] * (overlap / (total.times[i] - from));
+      if (node.times[at] > total.times[i]) break;
+    }
+  }
+}
+
+void add_node(const NodePart& part, Measurement& total) {
+  const Measurement& node = part.run.measurement;
+  total.nodes.push_back(
+      {part.machine.hostname, part.ranks, node.time, node.energy, part.run.is_finished});
+  total.time = std::max(total.time, node.time);
+  if (node.energy) total.energy = total.energy.value_or(Joules{}) + *node.energy;
+  total.complete = total.complete && node.complete && node.energy;
+  if (total.omits.empty()) total.omits = node.omits;
+  for (const SensorResult& sensor : node.sensors)
+    total.sensors.emplace_back(sensor).name = part.machine.hostname + "/" + sensor.name;
+  for (const GaugeResult& gauge : node.gauges) {
+    total.gauges.push_back(
+        {part.machine.hostname + "/" + gauge.name, gauge.mean, gauge.lowest, gauge.highest});
+  }
+  for (const ThrottleEvent& event : node.throttling)
+    total.throttling.emplace_back(event).device = part.machine.hostname + "/" + event.device;
+  add_regions(node, total);
+  add_trace(node.trace, total.trace);
+}
+
+std::string some_of(const std::vector<std::string>& names) {
+  return names.size() <= 3 ? join(names, ", ")
+                           : fmt::format("{} and {} more nodes", names[0], names.size() - 1);
+}
+
+void add_warnings(const Parts& parts, Measurement& total) {
+  std::map<std::string, std::vector<std::string>> where;
+  for (const NodePart& part : parts) {
+    const Measurement& node = part.run.measurement;
+    for (const std::string& warning : node.warnings)
+      where[warning].push_back(part.machine.hostname);
+    if (!part.run.is_finished)
+      where["The run had not ended; the figures go up to the last save."].push_back(
+          part.machine.hostname);
+    if (total.energy && !node.energy)
+      where["The total lacks this energy. " + node.why_no_energy.text()].push_back(
+          part.machine.hostname);
+  }
+  for (const auto& [warning, nodes] : where) {
+    add_once(total.warnings, nodes.size() == parts.size()
+                                 ? warning
+                                 : fmt::format("On {}: {}", some_of(nodes), warning));
+  }
+}
+
+void describe_coverage(const Parts& parts, Measurement& total) {
+  std::set<std::string> all;
+  std::set<std::string> metered;
+  std::set<std::string> kinds;
+  for (const NodePart& part : parts) {
+    all.insert(part.node_id);
+    if (!part.run.measurement.energy) continue;
+    metered.insert(part.node_id);
+    kinds.insert(part.run.measurement.covers);
+  }
+  const auto missing = missing_ranks(parts, false);
+  if (!missing.empty()) {
+    total.complete = false;
+    add_once(total.warnings,
+             fmt::format("The total lacks the nodes of ranks {}. They were killed early, or do not "
+                         "share the result's folder.",
+                         format_cpu_set(missing)));
+  }
+  if (metered.empty()) return void(total.why_no_energy = parts[0].run.measurement.why_no_energy);
+  const auto expected =
+      std::max<std::size_t>(parts[0].job_nodes.value_or(0), all.size() + (missing.empty() ? 0 : 1));
+  const char* at_least = parts[0].job_nodes || missing.empty() ? "" : "at least ";
+  const auto count = metered.size() < expected
+                         ? fmt::format("{} of {}{} nodes", metered.size(), at_least, expected)
+                         : fmt::format("{} node{}", expected, expected == 1 ? "" : "s");
+  total.complete = total.complete && metered.size() == expected;
+  total.covers = fmt::format("{}, each {}", count, join({kinds.begin(), kinds.end()}, " or "));
+}
+
+}  // namespace
+
+bool has_every_rank(const Parts& parts) {
+  return !parts.empty() && missing_ranks(parts, true).empty();
+}
+
+Run merge_nodes(Parts parts) {
+  Run merged;
+  Measurement& total = merged.measurement;
+  drop_repeats(parts, total);
+  for (const NodePart& part : parts) {
+    const auto& times = part.run.measurement.trace.times;
+    if (!times.empty() && (total.trace.times.empty() || times.back() > total.trace.times.back()))
+      total.trace.times = times;
+  }
+  total.trace.total.assign(total.trace.times.size(), Watts{});
+  for (const NodePart& part : parts) {
+    add_node(part, total);
+    merged.is_finished = merged.is_finished && part.run.is_finished;
+    if (merged.ending.exit_status == 0) merged.ending = part.run.ending;
+    if (!merged.launch_error) merged.launch_error = part.run.launch_error;
+    if (!merged.setting_error && part.run.setting_error)
+      merged.setting_error =
+          fmt::format("on {}, {}", part.machine.hostname, *part.run.setting_error);
+  }
+  total.complete = total.complete && merged.is_finished;
+  mark_outliers(total.nodes);
+  describe_coverage(parts, total);
+  add_warnings(parts, total);
+  return merged;
+}
+
+}  // namespace perwatt

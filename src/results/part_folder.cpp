@@ -1,0 +1,103 @@
+#include "results/part_folder.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <set>
+
+#include "core/user.hpp"
+#include "results/measurement_json.hpp"
+#include "results/output_file.hpp"
+#include "results/result_json.hpp"
+
+namespace perwatt {
+namespace {
+
+constexpr int most_ranks = 1 << 24;
+
+NodePart decode_part(const Json& result) {
+  const Json& part = result.at("part");
+  const auto optional_text = [](const Json& text) {
+    return text.is_null() ? std::nullopt : std::optional{text_of(text)};
+  };
+  const auto optional_int = [](const Json& number) {
+    return number.is_null() ? std::nullopt : std::optional{number.get<int>()};
+  };
+  const Json& machine = result.at("machine");
+  return {.machine = {machine.at("hostname"), machine.at("kernel"), machine.at("architecture"),
+                      text_of(machine.at("cpu_model")), machine.at("online_cpus"),
+                      machine.at("job_cpus"), optional_text(machine.at("sysroot"))},
+          .node_id = part.at("node_id"),
+          .ranks = part.at("ranks"),
+          .job_ranks = std::min(part.at("job_ranks").get<int>(), most_ranks),
+          .job_nodes = optional_int(part.at("job_nodes")),
+          .started = {part.at("started_s")},
+          .command = result.at("argv"),
+          .setting = decode_setting(result.at("setting")),
+          .run = {.measurement = decode_measurement(result),
+                  .ending = {optional_int(result.at("exit_status")).value_or(0),
+                             optional_int(result.at("signal"))},
+                  .launch_error = optional_text(part.at("launch_error")),
+                  .setting_error = optional_text(result.at("runs").at(0).at("setting_error")),
+                  .is_finished = result.at("finished")}};
+}
+
+NodePart read_part(const Path& file) {
+  try {
+    const Json result = Json::parse(read_text(file).value_or(""));
+    if (result.at("format") != result_format) {
+      throw InputError(fmt::format("{} has format {}, and this perwatt reads {}.", file.string(),
+                                   result.at("format").dump(), result_format));
+    }
+    return decode_part(result);
+  } catch (const Json::exception& error) {
+    throw InputError(
+        fmt::format("{} is not a node's part of a result: {}", file.string(), error.what()));
+  }
+}
+
+}  // namespace
+
+Path PartFolder::new_part(const std::string& node) const {
+  const UsersFileRights as_user;
+  std::error_code failure;
+  create_directory(folder_, failure);
+  if (failure)
+    throw InputError(fmt::format("Cannot create {}: {}.", folder_.string(), failure.message()));
+  return folder_ / fmt::format("node-{}-{}.json", Path{node}.filename().string(), unique_stamp());
+}
+
+std::vector<NodePart> PartFolder::read() {
+  const UsersFileRights as_user;
+  std::vector<Path> files = list_folder(folder_, "node-");
+  for (const Path& file : files) {
+    const auto known = known_.find(file);
+    if (known != known_.end() && known->second.part.run.is_finished) continue;
+    std::error_code replaced_meanwhile;
+    const auto modified = last_write_time(file, replaced_meanwhile);
+    if (known != known_.end() && known->second.modified == modified) continue;
+    known_.insert_or_assign(file, Known{modified, read_part(file)});
+    last_news_ = now();
+  }
+  std::ranges::sort(files, {}, [&](const Path& file) { return known_.at(file).part.started; });
+  std::set<int> seen;
+  std::vector<NodePart> parts;
+  last_read_.clear();
+  for (const Path& file : files) {
+    const NodePart& part = known_.at(file).part;
+    if (std::ranges::any_of(part.ranks, [&](int rank) { return seen.contains(rank); })) continue;
+    seen.insert(part.ranks.begin(), part.ranks.end());
+    parts.push_back(part);
+    last_read_.push_back(file);
+  }
+  return parts;
+}
+
+void PartFolder::remove_read_parts() {
+  const UsersFileRights as_user;
+  std::error_code may_stay;
+  for (const Path& file : std::exchange(last_read_, {})) remove(file, may_stay);
+  remove(folder_, may_stay);
+}
+
+}  // namespace perwatt

@@ -1,0 +1,61 @@
+#include <algorithm>
+
+#include "core/parse.hpp"
+#include "core/registry.hpp"
+#include "core/text.hpp"
+#include "sensors/sensor.hpp"
+
+namespace perwatt {
+namespace {
+
+constexpr int snapshot_attempts = 3;
+
+/// "1234 J 5678 us", or without the time. The controller rewrites its files as a set, and counts
+/// that in `freshness`. A new `startup` means that the counters began again.
+Reading read_counter(const Path& file) {
+  const Path folder = file.parent_path();
+  for (int attempt = 0; attempt < snapshot_attempts; ++attempt) {
+    const auto freshness = read_text(folder / "freshness");
+    const auto words = split(read_text(file).value_or(""), ' ');
+    const auto joules =
+        words.size() >= 2 && words[1] == "J" ? parse_number(words[0]) : std::nullopt;
+    const auto epoch =
+        static_cast<std::int64_t>(digest(read_text(folder / "startup").value_or("")) >> 8);
+    if (joules && read_text(folder / "freshness") == freshness)
+      return {.counter = Joules{*joules}, .epoch = epoch};
+  }
+  return {};
+}
+
+Part part_named(const std::string& name) {
+  if (name == "energy") return Part::node;
+  if (name.starts_with("cpu")) return Part::package;
+  if (name.starts_with("accel")) return Part::gpu;
+  return name.starts_with("memory") ? Part::dram : Part::unknown;
+}
+
+void probe_cray(const Survey& survey) {
+  const Path folder = survey.host.path("/sys/cray/pm_counters");
+  if (!read_text(folder / "energy")) {
+    return survey.found.absences.push_back(
+        {"cray",
+         {"There is no /sys/cray/pm_counters.",
+          "Only the compute nodes of HPE Cray systems have it."}});
+  }
+  const auto rate = std::max(read_integer(folder / "raw_scan_hz").value_or(10), std::int64_t{1});
+  for (const Path& file : list_folder(folder, "")) {
+    const std::string name = file.filename();
+    if (!name.ends_with("energy") || !read_counter(file).counter) continue;
+    const std::string stem = name == "energy" ? "node" : name.substr(0, name.find('_'));
+    SensorInfo info =
+        survey.on_node("cray/" + stem, part_named(name), {1 / static_cast<double>(rate)});
+    if (read_text(folder / (stem + "0_energy")))
+      info.excluded_because = "the sum of the numbered ones";
+    survey.found.sensors.push_back({info, [file] { return read_counter(file); }});
+  }
+}
+
+const Registration<SensorSource> registration{{.name = "cray", .rank = 30, .probe = probe_cray}};
+
+}  // namespace
+}  // namespace perwatt

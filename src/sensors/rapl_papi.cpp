@@ -1,0 +1,82 @@
+#include <fmt/format.h>
+
+#include "core/registry.hpp"
+#include "sensors/sensor.hpp"
+
+namespace perwatt {
+namespace {
+
+constexpr int papi_ok = 0;
+constexpr int most_packages = 64;
+
+/// PAPI insists on its own version number, so each in turn is offered.
+bool start_library(const SharedLibrary& papi) {
+  auto* initialize = papi.function<int(int)>("PAPI_library_init");
+  for (int major = 9; major >= 5 && initialize != nullptr; --major) {
+    for (int minor = 7; minor >= 0; --minor) {
+      const int version = major << 24 | minor << 16;
+      if (initialize(version) == version) return true;
+    }
+  }
+  return false;
+}
+
+SharedLibrary load(const Host& host) {
+  for (const char* suffix : {".7.2", ".7.1", ".7.0", ".6.0", ".5.7"}) {
+    if (auto papi = host.open_vendor_library(std::string{"libpapi.so"} + suffix)) return papi;
+  }
+  return host.open_vendor_library("libpapi.so");
+}
+
+// Only the rapl component: the powercap one reads the files that we read, and loses wraps.
+std::vector<SensorInfo> add_events(const Survey& survey, const SharedLibrary& papi, int event_set) {
+  auto* add_event = papi.function<int(int, const char*)>("PAPI_add_named_event");
+  std::vector<SensorInfo> added;
+  for (int package = 0; package < most_packages; ++package) {
+    const auto add = [&](const char* event, const char* suffix, Part part) {
+      const auto name = fmt::format("rapl:::{}_ENERGY:PACKAGE{}", event, package);
+      if (add_event(event_set, name.c_str()) != papi_ok) return false;
+      added.push_back(
+          survey.on_package(fmt::format("papi/package-{}{}", package, suffix), part, package));
+      return true;
+    };
+    if (!add("PACKAGE", "", Part::package)) break;
+    add("DRAM", "/dram", Part::dram);
+  }
+  return added;
+}
+
+void probe_papi(const Survey& survey) {
+  const SharedLibrary papi = load(survey.host);
+  if (!papi) {
+    return survey.found.absences.push_back({"papi",
+                                            {"PAPI is not installed.",
+                                             "It helps only where a site has given it a right that "
+                                             "perwatt lacks; then load its module."}});
+  }
+  int event_set = -1;
+  const bool has_set = start_library(papi) &&
+                       papi.function<int(int*)>("PAPI_create_eventset")(&event_set) == papi_ok;
+  const auto events = has_set ? add_events(survey, papi, event_set) : std::vector<SensorInfo>{};
+  if (events.empty() || papi.function<int(int)>("PAPI_start")(event_set) != papi_ok) {
+    return survey.found.absences.push_back(
+        {"papi",
+         {"PAPI offers no RAPL events here.",
+          "papi_component_avail says why its rapl component is off."}});
+  }
+  auto* read_all = papi.function<int(int, long long*)>("PAPI_read");
+  for (std::size_t i = 0; i < events.size(); ++i) {
+    const auto read = [read_all, event_set, i, count = events.size()] {
+      std::vector<long long> nanojoules(count);
+      if (read_all(event_set, nanojoules.data()) != papi_ok) return Reading{};
+      return Reading{.counter = Joules{static_cast<double>(nanojoules[i]) * 1e-9}};
+    };
+    survey.found.sensors.push_back({events[i], read});
+  }
+}
+
+const Registration<SensorSource> registration{
+    {.name = "papi", .rank = 13, .is_cpu_fallback = true, .probe = probe_papi}};
+
+}  // namespace
+}  // namespace perwatt

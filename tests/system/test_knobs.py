@@ -1,0 +1,221 @@
+"""Every knob besides cpu-clock, and perwatt set."""
+
+import errno
+
+import pytest
+from fake_node import knobs
+from fake_node.tree import refuse
+from harness import by_name, kill_with_children
+
+ON_CPU_0 = ["taskset", "-c", "0"]
+
+
+@pytest.fixture
+def node(mounted_node):
+    return mounted_node().add_rapl().add_cpu_knobs()
+
+
+def during(perwatt, node, words, **options):
+    """The settings while the command runs; afterwards they must be as they were found."""
+    found = node.settings()
+    process = perwatt.hold(f"measure --set {words}", **options)
+    changed = [now for now, then in zip(node.settings(), found) if now != then]
+    process.terminate()
+    run = perwatt.finish(process, status=-15)
+    assert node.settings() == found and node.journals() == []
+    return changed, run
+
+
+@pytest.mark.parametrize(
+    "assignment, expected",
+    [
+        ("cpu-cap=100.5W", {"limit": 100_500_000}),
+        ("uncore-clock=2.2GHz", {"min": 2_200_000, "max": 2_200_000}),
+        ("uncore-clock=900MHz", {"min": 900_000, "max": 900_000}),
+    ],
+)
+def test_package_knobs_are_set_read_back_and_restored(perwatt, node, assignment, expected):
+    changed, run = during(perwatt, node.serve(), assignment)
+    assert len(changed) == 2 and all(expected.items() <= state.items() for state in changed)
+    assert run.result["runs"][0]["setting_error"] is None
+
+
+@pytest.mark.parametrize(
+    "vendor, assignment, expected",
+    [
+        ("nvidia", "gpu-clock=1410MHz", {"lock": 1410}),
+        ("nvidia", "gpu-memory-clock=1593MHz", {"memory_lock": 1593}),
+        ("nvidia", "gpu-cap=400W", {"limit": 400_000}),
+        ("amd_gpu", "gpu-clock=1.8GHz", {"min": 1800, "max": 1800, "level": "manual"}),
+        ("amd_gpu", "gpu-memory-clock=772MHz", {"memory_levels": "2"}),
+        ("amd_gpu", "gpu-cap=300W", {"cap": 300_000_000}),
+        ("amd_gpu", "gpu-voltage-offset=-50mV", {"offset": -50}),
+        ("amd_gpu", "gpu-clock=1GHz --set gpu-voltage-offset=0mV", {"max": 1000, "offset": 0}),
+    ],
+)
+def test_gpu_knobs_change_only_the_visible_gpu(perwatt, mounted_node, vendor, assignment, expected):
+    node = mounted_node()
+    for _ in range(2):
+        getattr(node, f"add_{vendor}")()
+    [changed], run = during(perwatt, node.serve(), assignment, env={"CUDA_VISIBLE_DEVICES": "1"})
+    assert expected.items() <= changed.items() and run.result["runs"][0]["setting_error"] is None
+    folder = node.gpus[1].folder if node.gpus else node.amd_gpus[1].device
+    assert all(path.startswith(folder) for path, _ in node.tree.write_log)
+
+
+@pytest.mark.parametrize("file, off", [("cpufreq/boost", 0), ("intel_pstate/no_turbo", 1)])
+def test_boost_keeps_the_sites_clock_limit(perwatt, mounted_node, file, off):
+    node = mounted_node()
+    node.states["boost"] = knobs.add_boost(node, file, 1 - off)
+    node.policies[1].request["max"] = 2_500_000
+    assert during(perwatt, node.serve(), "cpu-boost=off")[0] == [{"value": off}]
+    assert len(during(perwatt, node, "cpu-boost=off --set cpu-clock=2GHz")[0]) == 5
+
+
+def test_a_policys_own_boost_switch_spares_other_jobs(perwatt, mounted_node):
+    node = mounted_node()
+    for cpu, policy in enumerate(node.policies):
+        node.states[cpu] = {"boost": 1}
+        node.tree.add(policy.folder, {"boost": knobs.setting(node.states[cpu], "boost")})
+    assert during(perwatt, node.serve(), "cpu-boost=off", prefix=ON_CPU_0)[0] == [{"boost": 0}]
+
+
+def test_amd_packages_are_capped_through_hsmp(perwatt, mounted_node):
+    node = mounted_node(packages=1)
+    node.tree.add("class/hwmon/hwmon2", {"name": "amd_hsmp_hwmon"})
+    node.states["cap"] = knobs.add_hwmon_cap(node, "class/hwmon/hwmon2", 280, 0, 300)
+    assert during(perwatt, node.serve(), "cpu-cap=240W")[0] == [{"cap": 240_000_000}]
+
+
+def test_a_disabled_cap_is_enabled_and_a_locked_or_overruled_one_is_named(perwatt, node):
+    node.states["cap0"]["enabled"] = 0
+    knobs.add_rapl_limit(node, "intel-rapl-mmio:0", watts=90)
+    changed, run = during(perwatt, node.serve(), "cpu-cap=100W")
+    assert changed[0]["enabled"] == 1 and "cpu-cap read 90W on package-0" in run.err
+    found = node.settings()
+    node.states["cap1"]["locked"] = found[-2]["locked"] = True
+    assert "firmware has locked" in perwatt("measure --set cpu-cap=100W", "true", status=1).err
+    assert node.settings() == found
+
+
+def test_a_lower_limit_from_the_bmc_is_reported(perwatt, mounted_node):
+    node = mounted_node().add_nvidia().serve()
+    node.gpus[0].bmc_limit_mw = 300_000
+    assert "read 300W" in perwatt("measure --set gpu-cap=400W", "true").err
+
+
+def test_a_run_that_missed_its_clock_says_so(perwatt, mounted_node):
+    node = mounted_node().add_nvidia().serve()
+    words = "measure --set cpu-clock=2.5GHz --set gpu-clock=1905MHz"
+    assert "achieved" not in perwatt(words, "sleep", "0.6").err
+    node.gpus[0].throttled_mhz = 1740
+    for policy in node.policies:
+        policy.throttled_khz = 2_000_000
+    warnings = perwatt(words, "sleep", "0.6").err
+    assert "averaged 1.74GHz" in warnings and "averaged 2GHz" in warnings
+
+
+def test_an_unknowable_lock_is_disclosed_first_and_reset_only_once_taken(perwatt, mounted_node):
+    node = mounted_node().add_nvidia().serve()
+    run = perwatt("measure --set gpu-clock=1410MHz", "sh", "-c", "echo started >&2")
+    assert run.err.index("reset to the driver's default") < run.err.index("started")
+    node.gpus[0].state["lock"] = 1200
+    node.tree.before_write = lambda path, text: text != "0" and refuse(errno.EACCES)
+    assert "needs root" in perwatt("measure --set gpu-clock=1410MHz", "true", status=1).err
+    assert node.gpus[0].state["lock"] == 1200 and node.journals() == []
+
+
+@pytest.mark.parametrize(
+    "assignment", ["cpu-cap=100W", "cpu-boost=off", "uncore-clock=2GHz", "gpu-cap=300W"]
+)
+def test_a_knob_that_reaches_other_jobs_needs_whole_node(perwatt, node, assignment):
+    node.add_nvidia().tree.add("fake-nvml/0", {"mig_mode": 1})
+    node.serve()
+    run = perwatt(f"measure --set {assignment}", "true", prefix=ON_CPU_0, status=1)
+    assert "--whole-node" in run.err and node.tree.write_log == []
+    assert during(perwatt, node, f"{assignment} --whole-node", prefix=ON_CPU_0)[0]
+
+
+@pytest.mark.parametrize(
+    "words, cause",
+    [
+        ("measure --set gpu-voltage-offset=-500mV", "-450mV to 0mV"),
+        ("measure --set gpu-voltage-offset=10mV", "-450mV to 0mV"),
+        ("measure --set gpu-voltage-offset=-50", "with its unit"),
+        ("tune --over gpu-voltage-offset", "has no value"),
+        ("measure --set gpu-clock=3GHz", "500MHz to 2.7GHz"),
+        ("measure --set cpu-cap=5000W", "to 200W"),
+        ("measure --set uncore-clock=2.03GHz", "such as 2GHz"),
+        ("measure --set cpu-boost=maybe", "on or off"),
+    ],
+)
+def test_a_value_outside_the_range_is_refused(perwatt, node, words, cause):
+    node.add_amd_gpu().serve()
+    assert cause in perwatt(words, "true", status=2).err and node.tree.write_log == []
+
+
+def test_a_renumbered_gpu_gets_its_own_value_back(perwatt, mounted_node):
+    node = mounted_node().add_nvidia().add_nvidia().serve()
+    first, second = node.gpus
+    process = perwatt.hold("measure --set gpu-cap=400W", env={"CUDA_VISIBLE_DEVICES": "0"})
+    kill_with_children(process)
+    process.wait()
+    first.state["limit"], second.state["limit"] = 333_000, first.state["limit"]
+    node.tree.add(first.folder, {"uuid": second.uuid})
+    node.tree.add(second.folder, {"uuid": first.uuid})
+    perwatt("restore --stale")
+    assert (first.state["limit"], second.state["limit"]) == (333_000, 250_000)
+
+
+def test_tune_runs_its_baseline_as_found(perwatt, mounted_node):
+    node = mounted_node().add_amd_gpu().serve()
+    level = (
+        f'cat "$PERWATT_SYSROOT"/sys/{node.amd_gpus[0].device}/power_dpm_force_performance_level'
+    )
+    script = f"level=$({level}); echo $level; [ $level = manual ] || sleep 0.2"
+    run = perwatt("tune --over gpu-clock=1GHz --objective time --confirm 2", "sh", "-c", script)
+    assert run.out.split() == ["auto", "manual", "auto", "manual", "manual", "auto"]
+
+
+def test_set_lasts_until_restore_and_runs_return_to_it(perwatt, node):
+    found = node.add_nvidia().serve().settings()
+    assert perwatt("set cpu-clock=2GHz gpu-clock=1410MHz").result["setting"]["gpu-clock"] == 1410
+    perwatt("set cpu-clock=1.5GHz cpu-boost=off")
+    kept = node.settings()
+    assert kept[0] == {"min": 1_500_000, "max": 1_500_000}
+    perwatt("restore --stale")
+    perwatt("measure --set cpu-clock=1GHz", "true")
+    assert "perwatt restore" in perwatt("measure --set gpu-clock=1200MHz", "true", status=1).err
+    assert node.settings() == kept
+    assert "perwatt restore" in perwatt("doctor").out
+    perwatt("restore")
+    assert node.settings() == found and node.journals() == []
+
+
+def test_restore_waits_for_a_run_that_lies_over_set(perwatt, node):
+    found = node.serve().settings()
+    perwatt("set cpu-clock=2GHz")
+    process = perwatt.hold("measure --set cpu-clock=1GHz")
+    perwatt("restore", status=1)
+    kill_with_children(process)
+    process.wait()
+    perwatt("restore")
+    assert node.settings() == found
+
+
+def test_set_takes_only_hardware_knobs(perwatt):
+    assert "not a hardware knob" in perwatt("set threads=2", status=2).err
+    assert "KNOB=VALUE" in perwatt("set", status=2).err
+
+
+def test_doctor_prints_the_rule_for_what_lacks_only_permission(perwatt, node):
+    node.add_amd_gpu()
+    node.tree.forbidden = {p for p in node.tree.readers if p.endswith("energy_uj")}
+    node.tree.writers.clear()
+    node.serve()
+    run = perwatt("doctor")
+    assert not by_name(run.result["knobs"])["gpu-cap"]["available"] and "/etc/tmpfiles.d" in run.out
+    assert "d /run/perwatt 1770 root perwatt -" in run.result["rules"]
+    granted = [rule.split()[1] for rule in run.result["rules"]]
+    for name in ["energy_uj", "scaling_m??_freq", "cpufreq/boost", "power_limit_uw", "power1_cap"]:
+        assert any(pattern.endswith(name) for pattern in granted)

@@ -1,0 +1,261 @@
+"""Many ranks and nodes, and jobs that are killed."""
+
+import json
+import os
+import shutil
+import signal
+
+import pytest
+from harness import PACED, by_name, marking, wait_until, watts
+
+LAUNCHERS = {
+    "Open MPI": ["mpirun.openmpi", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"],
+    "MPICH": ["mpirun.mpich"],
+}
+# All ranks are on this machine. This puts each pair on a fake node, and tells them so.
+ON_FAKE_NODES = """#!/bin/sh
+rank=${OMPI_COMM_WORLD_RANK:-$PMI_RANK}
+export PERWATT_SYSROOT="$PERWATT_SYSROOT$((rank / 2))" OMPI_COMM_WORLD_LOCAL_SIZE=2 MPI_LOCALNRANKS=2
+exec "$@"
+"""
+
+
+@pytest.fixture
+def cluster(perwatt, new_node):
+    def make(count=2):
+        return [
+            new_node(root=perwatt.sysroot.with_name(f"node{i}"), packages=1).add_rapl()
+            for i in range(count)
+        ]
+
+    return make
+
+
+@pytest.fixture(params=LAUNCHERS)
+def mpirun(request, perwatt):
+    if not shutil.which(LAUNCHERS[request.param][0]):
+        pytest.skip(f"{request.param} is not installed")
+    script = perwatt.folder.parent / "on-fake-nodes"
+    script.write_text(ON_FAKE_NODES)
+    script.chmod(0o755)
+    return [*LAUNCHERS[request.param], "-n", "4", str(script)]
+
+
+def srun(perwatt, words, *command, nodes, tasks=2, absent=(), env=lambda rank: {}):
+    """Starts the ranks with the variables that srun gives them."""
+    ranks = []
+    for rank in set(range(nodes * tasks)) - set(absent):
+        slurm = dict(
+            JOB_ID=os.getpid(),
+            STEP_ID=0,
+            PROCID=rank,
+            NODEID=rank // tasks,
+            STEP_NUM_NODES=nodes,
+            STEP_NUM_TASKS=nodes * tasks,
+            STEP_TASKS_PER_NODE=f"{tasks}(x{nodes})",
+        )
+        variables = {f"SLURM_{name}": str(value) for name, value in slurm.items()}
+        variables["PERWATT_SYSROOT"] = f"{perwatt.sysroot}{rank // tasks}"
+        ranks.append(perwatt.start(words, *command, env=variables | env(rank), save=False))
+    return ranks
+
+
+def finish(perwatt, ranks):
+    return "".join(perwatt.finish(rank).err for rank in ranks)
+
+
+def test_four_ranks_on_two_nodes_count_each_node_once(perwatt, cluster, mpirun):
+    nodes = [node.serve() for node in cluster()]
+    found = [node.settings() for node in nodes]
+    script = 'begin(b"work"); sleep(1); work(b"work", 5); end(b"work")'
+    run = perwatt("measure --set cpu-clock=2GHz", *marking(script), prefix=mpirun)
+    assert [(node["name"], node["ranks"]) for node in run.result["nodes"]] == [
+        ("node0", [0, 1]),
+        ("node1", [2, 3]),
+    ]
+    assert all(watts(node) == pytest.approx(120, rel=0.03) for node in run.result["nodes"])
+    assert run.result["energy_j"] == pytest.approx(
+        sum(node["energy_j"] for node in run.result["nodes"])
+    )
+    assert (
+        run.result["energy_covers"] == "2 nodes, each 1 CPU package + DRAM"
+        and run.result["energy_complete"]
+    )
+    assert run.result["trace"]["power_w"][5] == pytest.approx(240, rel=0.15)
+    [region] = run.result["regions"]
+    assert (region["calls"], region["work"]) == (4, 20) and run.err.count("covers") == 1
+    assert [node.settings() for node in nodes] == found
+    assert not list(perwatt.folder.parent.glob("*.parts-*"))
+
+
+def test_the_launchers_variables_and_descriptors_reach_the_application(perwatt, cluster, mpirun):
+    for node in cluster():
+        node.serve()
+    script = (
+        'echo ${OMPI_COMM_WORLD_RANK:-$PMI_RANK}; [ -z "$PMI_FD" ] || [ -e /proc/$$/fd/$PMI_FD ]'
+    )
+    assert sorted(perwatt("measure", "sh", "-c", script, prefix=mpirun).out.split()) == [
+        "0",
+        "1",
+        "2",
+        "3",
+    ]
+
+
+def test_a_launcher_serves_measure_and_tune_and_sets_every_node(perwatt, cluster, mpirun):
+    nodes = [node.serve() for node in cluster()]
+    found = [node.settings() for node in nodes]
+    launcher = ["--launcher", " ".join(mpirun)]
+    result = perwatt(
+        ["measure", "--runs", "2", "--set", "cpu-clock=1GHz", *launcher], "sleep", "0.3"
+    ).result
+    assert len(result["runs"]) == 2 and watts(result) == pytest.approx(170, rel=0.1)
+    words = [
+        "tune",
+        "--over",
+        "cpu-clock=1GHz,2GHz",
+        "--max-slowdown",
+        "none",
+        "--confirm",
+        "0",
+        *launcher,
+    ]
+    result = perwatt(words, *PACED, "1").result
+    assert result["best"]["setting"] == {"cpu-clock": 2000} and result["baseline"]["as_found"] == [
+        "cpu-clock"
+    ]
+    assert result["energy_covers"].startswith("2 nodes")
+    assert [node.settings() for node in nodes] == found
+    assert not list(perwatt.folder.parent.glob("*.parts-*"))
+
+
+def test_a_launchers_own_option_is_a_knob(perwatt):
+    srun = perwatt.folder / "srun"
+    srun.write_text('#!/bin/sh\necho "$1" >> log; shift; exec "$@"\n')
+    srun.chmod(0o755)
+    words = [
+        "tune",
+        "--over",
+        "f=2400000,a b",
+        "--launcher",
+        "./srun --cpu-freq={f}",
+        "--confirm",
+        "0",
+    ]
+    assert "On node: " in perwatt(words, "echo", "ran", status=1).err
+    assert perwatt([*words, "--objective", "time"], "echo", "ran").out == "ran\n" * 2
+    assert (perwatt.folder / "log").read_text().splitlines()[-2:] == [
+        "--cpu-freq=2400000",
+        "--cpu-freq=a b",
+    ]
+
+
+def test_one_sampler_covers_the_gpus_of_all_ranks_until_the_last_ends(perwatt, cluster):
+    [node] = cluster(1)
+    node.add_nvidia().add_nvidia().add_nvidia().serve()
+    ranks = srun(
+        perwatt,
+        f"measure --json {perwatt.result_file}",
+        "sh",
+        "-c",
+        "sleep 0.$((SLURM_PROCID * 6 + 1))",
+        nodes=1,
+        env=lambda rank: {"CUDA_VISIBLE_DEVICES": str(2 * rank)},
+    )
+    finish(perwatt, ranks)
+    sensors = by_name(perwatt.result()["sensors"])
+    assert [sensors[f"node0/gpu-{i}"]["counted"] for i in range(3)] == [True, False, True]
+    assert perwatt.result()["time_s"] >= 0.7
+
+
+def test_an_outlier_and_a_node_without_a_meter_are_named(perwatt, cluster):
+    nodes = cluster(5)
+    nodes[2].load = 1.4
+    for node in nodes[:4]:
+        node.serve()
+    nodes[4].root.mkdir()
+    text = finish(
+        perwatt,
+        srun(perwatt, f"measure --json {perwatt.result_file}", "sleep", "1", nodes=5, tasks=1),
+    )
+    result = perwatt.result()
+    assert [node["name"] for node in result["nodes"] if node["outlier"]] == [
+        "node2"
+    ] and "more than the median" in text
+    assert result["energy_covers"].startswith("4 of 5 nodes") and not result["energy_complete"]
+    assert "On node4: The total lacks" in text
+
+
+def test_a_failing_rank_ends_at_once_and_a_missing_node_is_named(perwatt, cluster):
+    for node in cluster():
+        node.serve()
+    script = '[ "$SLURM_PROCID" = 1 ] && exec sleep 60; sleep 0.2; exit 9'
+    first, second = srun(
+        perwatt, f"measure --json {perwatt.result_file}", "sh", "-c", script, nodes=2, absent=[2, 3]
+    )
+    assert first.wait(5) == 9
+    second.terminate()
+    assert second.wait(5) == -signal.SIGTERM
+    result = perwatt.result()
+    assert result["energy_covers"].startswith("1 of 2 nodes") and "ranks 2-3" in " ".join(
+        result["warnings"]
+    )
+
+
+def test_ranks_may_measure_one_command_after_another(perwatt, cluster, mpirun):
+    for node in cluster():
+        node.serve()
+    twice = '"$0" measure -- sleep 0.$((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} + 1)); "$0" measure -- sleep 0.1'
+    run = perwatt([], prefix=[*mpirun, "sh", "-c", twice], save=False)
+    assert run.err.count("2 nodes, each") == 2
+
+
+def test_the_parts_of_a_killed_job_merge_later(perwatt, cluster):
+    for node in cluster():
+        node.serve()
+    ranks = srun(perwatt, "measure --json job.json", "sleep", "60", nodes=2)
+    wait_until(lambda: len(list(perwatt.folder.glob("job.json.parts-*/node-*"))) == 2)
+    wait_until((perwatt.folder / "job.json").exists)
+    for rank in ranks:
+        os.killpg(rank.pid, signal.SIGKILL)
+    assert not json.loads((perwatt.folder / "job.json").read_text())["finished"]
+    [parts] = perwatt.folder.glob("job.json.parts-*")
+    run = perwatt(f"merge {parts}")
+    assert len(run.result["nodes"]) == 2 and watts(run.result) == pytest.approx(430, rel=0.2)
+    assert not run.result["finished"] and "Simulated" in run.out and "had not ended" in run.out
+    damaged = next(parts.glob("node-*"))
+    damaged.write_text(damaged.read_text()[:500])
+    assert damaged.name in perwatt(f"merge {parts}", status=2).err
+
+
+def test_a_killed_run_leaves_a_readable_result(perwatt, new_node):
+    node = new_node().add_rapl().serve()
+    process = perwatt.start("measure", "sleep", "60")
+    wait_until(perwatt.result_file.exists)
+    os.killpg(process.pid, signal.SIGKILL)
+    result = perwatt.result()
+    assert not result["finished"] and result["exit_status"] is None and result["trace"]["power_w"]
+    assert watts(result) == pytest.approx(node.cpu_watts(), rel=0.05)
+
+
+def test_a_launcher_within_the_command_is_labelled_and_not_tuned(perwatt, new_node):
+    new_node().add_rapl().serve()
+    (perwatt.folder / "srun").symlink_to(shutil.which("true"))
+    batch = {"SLURM_JOB_NUM_NODES": "8", "SLURM_PROCID": "0", "SLURM_NTASKS": "64"}
+    run = perwatt("measure", "sh", "-c", "sleep 0.1; ./srun ./app", env=batch)
+    assert (
+        run.result["energy_covers"].startswith("1 of 8 nodes") and not run.result["energy_complete"]
+    )
+    assert (
+        "of 8" not in perwatt("measure", "sh", "-c", "sleep 0.1; ./srun -N1 ./app", env=batch).err
+    )
+    assert (
+        "--launcher" in perwatt("tune --over threads", "./srun", "./app", env=batch, status=2).err
+    )
+    perwatt("tune --over threads=1,2 --objective time --confirm 0", "./srun", "./app", env=batch)
+
+
+@pytest.mark.parametrize("words", ["tune --over threads", "measure --runs 2"])
+def test_several_ranks_do_not_tune_or_repeat(perwatt, words):
+    rank = {"PMI_RANK": "1", "PMI_SIZE": "4"}
+    assert "--launcher" in perwatt(words, "true", env=rank, status=2).err
