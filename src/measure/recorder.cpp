@@ -9,7 +9,7 @@ constexpr Seconds shortest_interval{0.025};
 constexpr Seconds longest_interval{5};
 constexpr Seconds gauge_interval{0.2};
 /// The share of one core that sampling may take.
-constexpr double cpu_budget = 0.003;
+constexpr double cpu_budget = 0.0025;
 constexpr std::size_t most_throttle_events = 1000;
 
 }  // namespace
