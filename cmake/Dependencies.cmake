@@ -1,9 +1,14 @@
 find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
 find_package(Boost CONFIG REQUIRED)
 find_package(CLI11 CONFIG REQUIRED)
 find_package(FastFloat CONFIG REQUIRED)
 find_package(fmt CONFIG REQUIRED)
 find_package(hwy CONFIG REQUIRED)
 find_package(nlohmann_json CONFIG REQUIRED)
-pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2)
+
+# hwloc has no CMake package, and conda-forge's pkg-config file names a package that it lacks.
+find_path(hwloc_INCLUDE_DIR hwloc.h REQUIRED)
+find_library(hwloc_LIBRARY hwloc REQUIRED)
+add_library(hwloc::hwloc UNKNOWN IMPORTED)
+set_target_properties(hwloc::hwloc PROPERTIES IMPORTED_LOCATION ${hwloc_LIBRARY}
+                                              INTERFACE_INCLUDE_DIRECTORIES ${hwloc_INCLUDE_DIR})
