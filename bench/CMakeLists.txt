@@ -4,3 +4,6 @@ set_target_properties(bench_linpack_peer PROPERTIES ENABLE_EXPORTS ON)
 
 add_executable(bench_linpack_kernel linpack_kernel.cpp)
 target_link_libraries(bench_linpack_kernel PRIVATE perwatt_linpack)
+
+add_executable(bench_regions regions.c)
+target_link_libraries(bench_regions PRIVATE perwatt::regions)

@@ -1,4 +1,4 @@
-"""What perwatt measure costs: the time to start, and the CPU time of sampling."""
+"""What perwatt measure costs: the time to start, the CPU time of sampling, and markers."""
 
 import argparse
 import tempfile
@@ -6,7 +6,7 @@ import time
 from pathlib import Path
 from statistics import median
 
-from bench.process import PERWATT, run
+from bench.process import BUILD, PERWATT, run
 
 
 def write_zones(root: Path, packages: int) -> None:
@@ -49,6 +49,13 @@ def main() -> None:
             milliseconds = 1000 * start_up_seconds(environment)
             print(f"{name:24}{milliseconds:15.1f} ms{share_of_a_core(environment, seconds):20.3%}")
     print(f"{'target: under':24}{30:15} ms{0.005:20.1%}")
+    markers = str(BUILD / "bench_regions")
+    alone, recorded = (
+        float(run([*wrapper, markers]).output) for wrapper in ([], [PERWATT, "measure", "--"])
+    )
+    print(
+        f"\nA begin and end pair: {alone} ns alone (target: 20), {recorded} ns recorded (target: 1000)"
+    )
 
 
 if __name__ == "__main__":

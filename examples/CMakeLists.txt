@@ -1,5 +1,23 @@
+# Builds with perwatt's tests, or by itself against an installed perwatt.
+cmake_minimum_required(VERSION 3.20)
+project(perwatt_examples C CXX)
+if(NOT TARGET perwatt::regions)
+  find_package(perwatt CONFIG REQUIRED)
+endif()
+
 add_executable(example_regions regions.c)
-target_link_libraries(example_regions PRIVATE perwatt_regions m)
+target_link_libraries(example_regions PRIVATE perwatt::regions m)
+
+add_executable(example_regions_cpp regions.cpp)
+target_link_libraries(example_regions_cpp PRIVATE perwatt::regions)
 
 add_executable(example_solve solve.cpp)
-target_link_libraries(example_solve PRIVATE perwatt_library)
+target_link_libraries(example_solve PRIVATE perwatt::linpack)
+
+include(CheckLanguage)
+check_language(Fortran)
+if(CMAKE_Fortran_COMPILER)
+  enable_language(Fortran)
+  add_executable(example_regions_fortran regions.f90)
+  target_link_libraries(example_regions_fortran PRIVATE perwatt::regions_fortran)
+endif()

@@ -1,4 +1,4 @@
-/* cc regions.c -lperwatt_regions -lm && perwatt measure -- ./a.out */
+/* cc regions.c $(pkg-config --cflags --libs perwatt-regions) -lm && perwatt measure -- ./a.out */
 
 #include <math.h>
 #include <perwatt/regions.h>

@@ -1,8 +1,9 @@
 #pragma once
 
 /* Marks the phases of a program, so that `perwatt measure` and `perwatt tune` can give time and
- * energy for each. Without a supervising perwatt these calls do nothing. They never block, print,
- * fail or change errno, and any thread or process may call them.
+ * energy for each. Without a supervising perwatt these calls do nothing. They never print, fail
+ * or change errno, and any thread or process may call them. One blocks only while a clock is
+ * switched for a profile, and only in the first thread of a process to enter such a region.
  *
  * A region is open while at least one thread is inside it. Regions may nest and overlap.
  * Synchronise your GPU before a marker. Link with -lperwatt_regions. */

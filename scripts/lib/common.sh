@@ -7,16 +7,16 @@ cache=${XDG_CACHE_HOME:-$HOME/.cache}/perwatt
 python=/usr/bin/python3
 
 declare -A debian_packages=(
-  [build]="g++ cmake ninja-build pkg-config libboost-math-dev libcli11-dev libfast-float-dev
+  [build]="g++ cmake ninja-build libboost-math-dev libcli11-dev libeigen3-dev libfast-float-dev
            libfmt-dev libhwloc-dev libhwy-dev nlohmann-json3-dev"
   [test]="libgtest-dev libgmock-dev librapidcheck-dev libopenblas0-pthread python3-pytest
-          python3-fusepy fuse3 openmpi-bin mpich"
+          python3-fusepy fuse3 openmpi-bin mpich gfortran pkg-config"
   [lint]="clang-format clang-tidy black flake8 mypy shellcheck"
 )
 declare -A conda_packages=(
-  [build]="cxx-compiler c-compiler cmake ninja pkg-config libboost-devel cli11 fast_float fmt
+  [build]="cxx-compiler c-compiler cmake ninja libboost-devel cli11 eigen fast_float fmt
            libhwloc libhwy nlohmann_json"
-  [test]="gtest gmock rapidcheck libopenblas pytest openmpi"
+  [test]="gtest gmock rapidcheck libopenblas pytest openmpi fortran-compiler pkg-config"
   [lint]="clang-tools=14 black flake8 mypy shellcheck"
 )
 
@@ -59,7 +59,7 @@ conda_install() {
 }
 
 use_conda_environment() {
-  export PATH=$1/bin:$PATH CMAKE_PREFIX_PATH=$1 PKG_CONFIG_PATH=$1/lib/pkgconfig
+  export PATH=$1/bin:$PATH CMAKE_PREFIX_PATH=$1
   export CC=$1/bin/cc CXX=$1/bin/c++ LDFLAGS="-Wl,-rpath,$1/lib"
   # shellcheck disable=SC2034 # The scripts that source this use it.
   python=$1/bin/python3

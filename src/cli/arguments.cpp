@@ -19,7 +19,7 @@ class HelpFormatter final : public CLI::Formatter {
     const Command* command = Registration<Command>::find(app->get_name());
     if (command == nullptr) return fmt::format("Usage: {} SUBCOMMAND [OPTIONS]\n", name);
     return fmt::format("Usage: {} [OPTIONS] {}\n", name,
-                       command->wraps ? "-- COMMAND..." : command->operands);
+                       command->wraps != Wraps::never ? "-- COMMAND..." : command->operands);
   }
 };
 
@@ -29,19 +29,20 @@ void check_operands(const Command& command, const std::vector<std::string>& unkn
   for (const std::string& word : unknown) {
     if (word.starts_with('-'))
       throw InputError(fmt::format("{} has no option {}. {}", command.name, word, see_help));
-    if (command.wraps) break;
+    if (command.wraps != Wraps::never) break;
   }
   if (!command.operands.empty() && wrapped.empty()) {
     if (unknown.empty())
       throw InputError(fmt::format("{} takes {}. {}", command.name, command.operands, see_help));
     return;
   }
-  if (command.wraps && wrapped.empty()) {
+  if (wrapped.empty() && (command.wraps == Wraps::always ||
+                          (command.wraps == Wraps::optionally && !unknown.empty()))) {
     throw InputError(
         fmt::format("Put the command to run after --, as in: perwatt {} [OPTIONS] -- {}",
                     command.name, unknown.empty() ? "./app" : shell_words(unknown)));
   }
-  if (!unknown.empty() || (!command.wraps && !wrapped.empty())) {
+  if (!unknown.empty() || (command.wraps == Wraps::never && !wrapped.empty())) {
     throw InputError(fmt::format("'{}' was not expected. {}",
                                  (unknown.empty() ? wrapped : unknown)[0], see_help));
   }

@@ -45,13 +45,15 @@ struct Context {
 
 using Action = std::function<Ending(const Context&)>;
 
+enum class Wraps { never, optionally, always };
+
 /// Each command registers itself.
 struct Command {
   std::string_view name;
   std::string_view summary;
   std::string_view examples;
   /// It ends in "-- COMMAND...".
-  bool wraps = false;
+  Wraps wraps = Wraps::never;
   /// What it takes besides options, if anything.
   std::string_view operands;
   /// Declares the options, and returns what runs once they are parsed.

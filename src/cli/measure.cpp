@@ -7,6 +7,7 @@
 #include "core/registry.hpp"
 #include "core/text.hpp"
 #include "measure/checkpointer.hpp"
+#include "measure/profile.hpp"
 #include "measure/region_channel.hpp"
 #include "report/progress.hpp"
 #include "report/terminal_text.hpp"
@@ -20,18 +21,20 @@ class Repetition {
   Repetition(Runner& runner, Signals& signals, ResultFile& file, RunSeries& series)
       : runner_(runner), signals_(signals), file_(file), series_(series) {}
 
-  Ending run(long runs) {
+  Ending run(const Plan& plan, long runs) {
     const Checkpointer checkpointer{[this] { checkpoint(); }};
     for (long number = 1; number <= runs; ++number) {
       if (const auto signal = signals_.interruption()) return killed_by(*signal);
       if (runs > 1 && shows_progress()) tell(fmt::format("Run {} of {}\n", number, runs));
-      Run run = runner_.run(series_.setting);
+      Run run = runner_.run(plan, std::nullopt);
       // A run that was cut short would spoil the means, even if it ended gracefully.
-      if (const auto signal = signals_.interruption(); signal && number > 1)
-        return killed_by(*signal);
+      if (runs > 1 && signals_.interruption()) run.is_finished = false;
       const std::scoped_lock lock{mutex_};
-      if (run.ending.exit_status == 0 && number > 1) drop_series(series_.runs.back().measurement);
-      if (series_.runs.emplace_back(std::move(run)).ending.exit_status != 0) break;
+      if (run.is_finished && run.ending.exit_status == 0 && number > 1)
+        drop_series(series_.runs.back().measurement);
+      if (!series_.runs.emplace_back(std::move(run)).is_finished)
+        return killed_by(*signals_.interruption());
+      if (series_.runs.back().ending.exit_status != 0) break;
     }
     return series_.runs.back().ending;
   }
@@ -46,7 +49,7 @@ class Repetition {
   void checkpoint() {
     if (now() - start_ > long_run && file_.default_to_state_folder("measure"))
       tell(file_.whereabouts());
-    if (!file_.is_set()) return;
+    if (!file_.path()) return;
     std::unique_lock lock{mutex_};
     RunSeries so_far = series_;
     lock.unlock();
@@ -70,6 +73,9 @@ class Measure {
   [[nodiscard]] Ending run(const Context& context) const {
     RunRequest request = options_.request(context, assignments_, "--set", is_prospect_);
     request.is_repeated = runs_ > 1;
+    const Profile profile = profile_ ? read_profile(*profile_) : Profile{};
+    request.hardware = profile.hardware;
+    const Plan plan = is_prospect_ ? Plan{} : adopt_profile(profile, request.parameters);
     const Host host = options_.host(context);
     if (const auto rank = rank_among_others()) {
       if (request.is_repeated || !request.launcher.empty()) {
@@ -79,16 +85,17 @@ class Measure {
                         "--runs 3 --launcher 'mpirun -n 4' -- ./app",
                         rank->job_ranks));
       }
-      return RankedMeasure{context, host, request, *rank, parts_, is_prospect_}.run();
+      return RankedMeasure{context, host, request, plan, *rank, parts_, is_prospect_}.run();
     }
     ResultFile file{context};
-    RunSeries series{request.command, only_setting(request.parameters)};
+    RunSeries series{request.command, plan.setting};
     Signals signals;
     const auto runner = make_runner(context, host, std::move(request), signals);
     tell(warning_lines(runner->notices()));
     Ending ending;
-    attempt(ending, [&] { ending = Repetition{*runner, signals, file, series}.run(runs_); });
+    attempt(ending, [&] { ending = Repetition{*runner, signals, file, series}.run(plan, runs_); });
     attempt(ending, [&] { runner->close(); });
+    series.is_finished = std::ssize(series.runs) == runs_ || !signals.interruption();
     if (!series.runs.empty() &&
         (ending.exit_status != 2 || series.runs.back().ending.exit_status == 2))
       report(series, host, file, ending);
@@ -100,6 +107,8 @@ class Measure {
     arguments.integer("--runs", runs_, 1, 100'000, "Repeat, and give 95% confidence intervals");
     arguments.texts("--set", "KNOB=VALUE", assignments_,
                     "Set a knob, or a {name} in the command, for the run");
+    arguments.text("--profile", "FILE", profile_,
+                   "Apply what a tuning found, by region if it has that");
     arguments.text("--parts", "FOLDER", parts_, "");
     arguments.flag("--prospect", is_prospect_, "");
     return arguments;
@@ -113,12 +122,13 @@ class Measure {
       return rank;
     }
     // A perwatt within a measured rank must not join the group of the one around it.
-    if (rank && environment_variable(region_variable("").first.c_str())) rank->job_key += "nested";
+    if (rank && is_supervised()) rank->job_key += "nested";
     return rank && rank->job_ranks > 1 ? rank : std::nullopt;
   }
 
   long runs_ = 1;
   std::vector<std::string> assignments_;
+  std::optional<std::string> profile_;
   std::optional<std::string> parts_;
   bool is_prospect_ = false;
   RunOptions options_;  // Last, so that its options are listed after these.
@@ -130,7 +140,7 @@ const Registration<Command> registration{
      .examples = "  perwatt measure -- ./app input.dat\n"
                  "  srun perwatt measure --json result.json -- ./app\n"
                  "  perwatt measure --runs 5 --set cpu-clock=2GHz --json result.json -- ./app",
-     .wraps = true,
+     .wraps = Wraps::always,
      .declare = declare<Measure>}};
 
 }  // namespace

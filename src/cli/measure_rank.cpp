@@ -30,7 +30,7 @@ class NodeMeasure {
         signals_(signals),
         host_(job.host.with_job({leader.gather(), job.host.job().has_whole_node})),
         file_(job.context),
-        setting_(job.is_prospect ? Setting{} : only_setting(job.request.parameters)) {}
+        setting_(job.plan.setting) {}
 
   Ending run() {
     open_part();
@@ -38,12 +38,13 @@ class NodeMeasure {
     if (job_.is_prospect) {
       write_prospect(runner.prospect(), *folder_, host_.node_name());
       leader_.start("");
-      std::vector<std::string> unheeded;
-      return leader_.finish({}, signals_, unheeded);
+      return leader_.finish({}, signals_).ending;
     }
     if (holds_rank_0()) tell(warning_lines(runner.notices()));
+    save_part({.measurement = {.why_no_energy = {"It had only just started.", ""}},
+               .is_finished = false});
     std::optional<Checkpointer> checkpointer{[&] { checkpoint(runner); }};
-    const Run run = runner.run(setting_);
+    const Run run = runner.run(job_.plan, std::nullopt);
     checkpointer.reset();
     Ending ending = runner.own_ending().value_or(run.ending);
     attempt(ending, [&] { runner.close(); });
@@ -62,6 +63,7 @@ class NodeMeasure {
                         ? *job_.parts
                         : ResultFile::parts_folder(
                               job_.context, fmt::format("{:016x}", digest(job_.rank.job_key))));
+    folder_->skip_parts_set_aside();
     part_file_.emplace(folder_->new_part(host_.node_name()));
   } catch (const std::exception& error) {
     if (job_.context.json || job_.parts) throw;
@@ -134,6 +136,7 @@ class NodeMeasure {
     if (ending.exit_status == 0) ending = of_saving;
     if (!folder_) return;
     if (is_whole && of_saving.exit_status == 0) return folder_->remove_read_parts();
+    folder_->set_read_parts_aside();
     tell(fmt::format("To merge the nodes' parts again later: {}\n",
                      shell_words({"perwatt", "merge", folder_->path()})));
   }
@@ -153,9 +156,8 @@ Ending follow(const RankedMeasure& job, const Follower& follower) {
   const auto address = follower.await_start();
   if (!address) return {1};  // The leader has said why.
   Signals signals;
-  Launch launch = launch_at(job.request.command,
-                            job.is_prospect ? Setting{} : only_setting(job.request.parameters));
-  launch.environment.insert(region_variable(*address));
+  Launch launch = launch_at(job.request.command, job.plan.setting);
+  launch.environment.merge(region_variables(*address));
   const Run run = run_child(std::move(launch), signals);
   follower.report(run.ending);
   if (run.launch_error) complain(*run.launch_error);
@@ -170,12 +172,6 @@ Ending RankedMeasure::run() const {
   Signals signals;
   Leader leader{std::get<File>(std::move(role)), rank};
   return NodeMeasure{*this, leader, signals}.run();
-}
-
-Setting only_setting(const std::vector<Parameter>& parameters) {
-  Setting setting;
-  for (const Parameter& parameter : parameters) setting.push_back(parameter.values[0]);
-  return setting;
 }
 
 void report(const RunSeries& series, const Host& host, const ResultFile& file, Ending& ending) {

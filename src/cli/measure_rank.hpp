@@ -14,6 +14,7 @@ struct RankedMeasure {
   const Context& context;
   Host host;
   RunRequest request;
+  Plan plan;
   Rank rank;
   /// Set if a perwatt outside the launcher will collect the parts from there.
   std::optional<Path> parts;
@@ -22,9 +23,6 @@ struct RankedMeasure {
 
   [[nodiscard]] Ending run() const;
 };
-
-/// The first value of each parameter.
-[[nodiscard]] Setting only_setting(const std::vector<Parameter>& parameters);
 
 /// Prints a measurement to stderr and saves it. Failures go into `ending`.
 void report(const RunSeries& series, const Host& host, const ResultFile& file, Ending& ending);

@@ -13,7 +13,9 @@ class Merge {
   explicit Merge(Arguments& /*arguments*/) {}
 
   [[nodiscard]] static Ending run(const Context& context) {
-    if (context.operands.size() != 1) throw InputError("Name one folder of parts.");
+    if (context.operands.size() != 1)
+      throw InputError("Each folder is one job's. Name one of them:\n  " +
+                       join(context.operands, "\n  "));
     const auto parts = PartFolder{context.operands[0]}.read();
     if (parts.empty())
       throw InputError(fmt::format("{} holds no node's part of a result.", context.operands[0]));

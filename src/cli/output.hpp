@@ -31,7 +31,10 @@ class ResultFile {
   /// Without --json, keeps the result in the user's state folder from now on. True the first time.
   bool default_to_state_folder(std::string_view command);
 
-  [[nodiscard]] bool is_set() const { return file_.has_value(); }
+  /// None if nothing is saved, or only to a stream.
+  [[nodiscard]] std::optional<Path> path() const {
+    return file_ && !file_->is_stream() ? std::optional{file_->path()} : std::nullopt;
+  }
 
   template <class Result>
   void save(const Result& result) const {

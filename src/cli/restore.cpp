@@ -23,8 +23,8 @@ class Restore {
     }
     const ResultFile file{context};
     const Signals held_until_done;
-    const Restoration result = recover(
-        host, only_stale_ ? Undo::dead_runs : Undo::dead_runs_and_kept_settings, NodeLock{host});
+    const Restoration result =
+        recover(host, only_stale_ ? Undo::dead_runs : Undo::dead_runs_and_kept_settings);
     std::string text = simulation_notice(host);
     for (const auto& line : result.restored) text += line + "\n";
     for (const auto& line : result.in_use) text += line + "\n";

@@ -59,7 +59,8 @@ RunOptions::RunOptions(Arguments& arguments) {
 }
 
 RunRequest RunOptions::request(const Context& context, const std::vector<std::string>& assignments,
-                               const std::string& option, bool is_list) const {
+                               const std::string& option, bool is_list,
+                               std::vector<std::string> templates) const {
   if (site_.setup && !site_.cleanup) {
     throw InputError(
         "--setup needs a --cleanup that undoes it. If there is nothing to undo, write --cleanup "
@@ -67,7 +68,7 @@ RunRequest RunOptions::request(const Context& context, const std::vector<std::st
   }
   RunRequest request{.command = context.wrapped, .site = site_, .sensors = sensors_};
   if (launcher_) request.launcher = split_words(*launcher_);
-  auto templates = context.wrapped;
+  templates.insert(templates.end(), context.wrapped.begin(), context.wrapped.end());
   templates.insert(templates.end(),
                    {launcher_.value_or(""), site_.setup.value_or(""), site_.cleanup.value_or("")});
   request.parameters = parse_parameters(assignments, option, is_list, templates);

@@ -19,10 +19,12 @@ class RunOptions {
  public:
   explicit RunOptions(Arguments& arguments);
 
-  /// `assignments` were given with `option`, as for parse_parameters.
+  /// `assignments` were given with `option`, as for parse_parameters; a placeholder may stand in
+  /// one of the `templates` too.
   [[nodiscard]] RunRequest request(const Context& context,
                                    const std::vector<std::string>& assignments,
-                                   const std::string& option, bool is_list) const;
+                                   const std::string& option, bool is_list,
+                                   std::vector<std::string> templates = {}) const;
   [[nodiscard]] Host host(const Context& context) const { return job_host(context, whole_node_); }
 
  private:

@@ -1,9 +1,10 @@
 #include <fmt/format.h>
 
-#include "cli/measure_rank.hpp"
+#include "cli/output.hpp"
 #include "cli/run_options.hpp"
 #include "core/registry.hpp"
 #include "core/text.hpp"
+#include "measure/profile.hpp"
 #include "report/terminal_text.hpp"
 
 namespace perwatt::cli {

@@ -21,8 +21,7 @@ std::optional<Unavailable> why_beyond_job(const std::vector<Dial>& dials) {
   for (const Dial& dial : dials) {
     if (dial.is_shared) {
       return Unavailable{fmt::format("It would also affect whoever else uses {}.", dial.label),
-                         "Name the job's GPUs by UUID in CUDA_VISIBLE_DEVICES or, if the node is "
-                         "yours alone, pass --whole-node."};
+                         "If the node is yours alone, pass --whole-node."};
     }
     foreign.insert(dial.foreign_cpus.begin(), dial.foreign_cpus.end());
   }
@@ -101,16 +100,21 @@ double Control::nearest(const Dial& dial, double value) {
   return std::ranges::min(dial.steps, {}, [&](double step) { return std::abs(step - value); });
 }
 
-// The lowest third of a range hardly ever saves energy, and a run there is the longest.
-std::vector<double> Control::sample_values() const {
-  constexpr int intervals = 5;
+std::string Control::fingerprint() const {
+  return widest().driver + ", " + span_text(widest().range);
+}
+
+// A cap's range may start at nothing, and end far above what the site allows.
+std::vector<double> Control::sample_values(int count) const {
+  const int intervals = count - 1;
   const Dial& dial = widest();
-  if (!dial.steps.empty() && dial.steps.size() <= intervals + 1) return dial.steps;
+  if (!dial.steps.empty() && std::ssize(dial.steps) <= count) return dial.steps;
   const double round = knob_.unit->round;
+  const bool is_cap = knob_.unit == &watts;
   const double top = std::floor(
-      (knob_.unit == &watts ? std::min(current_value(), dial.range.highest) : dial.range.highest) /
-      round);
-  const double bottom = std::ceil(std::max(dial.range.lowest, top * round / 3) / round);
+      (is_cap ? std::min(current_value(), dial.range.highest) : dial.range.highest) / round);
+  const double bottom =
+      std::ceil(std::max(dial.range.lowest, is_cap ? top * round / 3 : 0) / round);
   std::vector<double> values;
   for (int i = 0; i <= intervals; ++i) {
     values.push_back(nearest(dial, std::round(top - (top - bottom) * i / intervals) * round));

@@ -19,8 +19,11 @@ class Control {
   [[nodiscard]] const std::vector<Dial>& dials() const { return dials_; }
   [[nodiscard]] std::string describe() const;
 
-  /// A few values across the hardware's range, highest first.
-  [[nodiscard]] std::vector<double> sample_values() const;
+  /// The driver and the range, without the devices.
+  [[nodiscard]] std::string fingerprint() const;
+
+  /// Up to `count` values across the hardware's range, highest first.
+  [[nodiscard]] std::vector<double> sample_values(int count) const;
   /// The number that best describes the present state: the upper limit in force.
   [[nodiscard]] double current_value() const;
 

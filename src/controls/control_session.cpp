@@ -66,6 +66,8 @@ std::vector<SavedState> ControlSession::changed_states() const {
 }
 
 void ControlSession::write(const Setting& setting) {
+  if (lease_ && !lease_->is_active())
+    throw Error("The knobs were given up after an earlier failure.");
   // Knobs can share a device's state, so to leave one alone all go back first.
   if (std::ranges::any_of(held_, [&](const Held& held) {
         return held.is_changed && !requested_value(setting, held.knob);
@@ -73,23 +75,43 @@ void ControlSession::write(const Setting& setting) {
     auto states = changed_states();
     if (const auto failures = restore_devices(host_, states); !failures.empty())
       throw Error(failures.front());
-    for (Held& held : held_) held.is_changed = false;
+    for (Held& held : held_) held = {held.knob, held.dial, held.saved};
   }
-  for (Held& held : held_) {
+  const auto set = [&](Held& held) {
     const auto value = requested_value(setting, held.knob);
-    if (!value) continue;
+    if (!value || value == held.value) return;
     // A failed write may have done half its work; but a lock that was never taken must not be
     // reset, since it may be someone else's.
     held.is_changed = held.is_changed || !held.saved.back().is_reset;
     held.dial->set(Control::nearest(*held.dial, *value));
     held.is_changed = true;
+    held.value = value;
+    // Switching boost undoes the clock's limits.
+    for (Held& other : held_) {
+      if (held.knob == "cpu-boost" && other.knob == "cpu-clock") other.value.reset();
+    }
+  };
+  // A voltage rises before the clock does, and falls after it.
+  for (Held& held : held_) {
+    if (held.knob == "gpu-voltage-offset" && held.value &&
+        requested_value(setting, held.knob) > held.value)
+      set(held);
   }
+  std::ranges::for_each(held_, set);
   for (const Seconds deadline = now() + settling_time; mismatch(setting) && now() < deadline;) {
     std::this_thread::sleep_for(std::chrono::milliseconds{1});
   }
 }
 
 void ControlSession::apply(const Setting& setting) {
+  for (Held& held : held_) {
+    if (held.knob != "gpu-voltage-offset")
+      held.value.reset();  // Something may have changed it since.
+  }
+  change_to(setting);
+}
+
+void ControlSession::change_to(const Setting& setting) {
   try {
     write(setting);
   } catch (const Error& error) {

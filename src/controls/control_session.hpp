@@ -30,6 +30,8 @@ class ControlSession {
   /// Sets the knobs that `setting` gives a value; the others are as they were found. If a write
   /// fails, it closes the session and throws.
   void apply(const Setting& setting);
+  /// The same, but it writes only what differs from the last setting.
+  void change_to(const Setting& setting);
   /// How the hardware differs from `setting`, if it does.
   [[nodiscard]] std::optional<std::string> mismatch(const Setting& setting) const;
 
@@ -44,6 +46,7 @@ class ControlSession {
     const Dial* dial;
     std::vector<SavedState> saved;
     bool is_changed = false;
+    std::optional<double> value;
   };
 
   [[nodiscard]] std::vector<SavedState> changed_states() const;

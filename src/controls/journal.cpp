@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <boost/locale/encoding_utf.hpp>
 #include <cerrno>
 #include <cstdio>
 #include <nlohmann/json.hpp>
@@ -16,7 +17,30 @@
 
 namespace perwatt {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(SavedState, kind, device, values, texts, is_reset)
+// Paths and variables are bytes, and JSON holds only Unicode. Base64 would hide them from a reader,
+// so each byte stands as the character of that number.
+void to_json(nlohmann::json& json, const SavedState& state) {
+  json = {{"kind", state.kind},
+          {"device", state.device},
+          {"values", state.values},
+          {"texts", nlohmann::json::object()},
+          {"is_reset", state.is_reset}};
+  const auto widen = [](const std::string& bytes) {
+    const std::vector<unsigned char> unsigned_bytes{bytes.begin(), bytes.end()};
+    return boost::locale::conv::utf_to_utf<char>(
+        std::u32string{unsigned_bytes.begin(), unsigned_bytes.end()});
+  };
+  for (const auto& [key, text] : state.texts) json["texts"][widen(key)] = widen(text);
+}
+
+void from_json(const nlohmann::json& json, SavedState& state) {
+  state = {json.at("kind"), json.at("device"), json.at("values"), {}, json.at("is_reset")};
+  const auto narrow = [](const std::string& text) {
+    const auto characters = boost::locale::conv::utf_to_utf<char32_t>(text);
+    return std::string{characters.begin(), characters.end()};
+  };
+  for (const auto& [key, text] : json.at("texts").items()) state.texts[narrow(key)] = narrow(text);
+}
 
 namespace {
 
@@ -58,7 +82,8 @@ File write_locked(const Journal& journal) {
                                {"is_kept", journal.is_kept}, {"saved", journal.saved}};
   const Path draft = journal.path.parent_path() / ("." + journal.path.filename().string());
   ::unlink(draft.c_str());
-  const File writing = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, 0644);
+  const File writing =
+      File::open(draft, O_WRONLY | O_CREAT | O_EXCL, journal.is_cleanup() ? 0600 : 0644);
   File reading = writing && writing.write(content.dump(1)) ? File::open(draft, O_RDONLY) : File{};
   if (!reading || ::flock(reading.descriptor(), LOCK_EX | LOCK_NB) != 0 ||
       std::rename(draft.c_str(), journal.path.c_str()) != 0) {

@@ -9,6 +9,9 @@
 
 namespace perwatt {
 
+/// The kind of SavedState that is a user's command, and not a device's value.
+constexpr std::string_view cleanup_kind = "cleanup";
+
 /// The settings that one perwatt found, on disk before it changes any. Its owner holds a lock on
 /// the file, which the kernel drops when the owner dies.
 struct Journal {
@@ -20,6 +23,8 @@ struct Journal {
   /// Made by `perwatt set`, so it stays until `perwatt restore`.
   bool is_kept = false;
   std::vector<SavedState> saved;
+
+  [[nodiscard]] bool is_cleanup() const { return !saved.empty() && saved[0].kind == cleanup_kind; }
 };
 
 /// A journal's file, and the user whose rights it may be replayed with: the least trusted of

@@ -125,6 +125,13 @@ Probe<std::vector<Dial>> find(const Host& host) {
   std::vector<Dial> dials;
   for (const Handle& handle : handles(host)) {
     if (!handle.gpu.is_visible) continue;
+    if (handle.gpu.failure != nvml::success)
+      return Unavailable{handle.gpu.name + " cannot be reached.", "Have the node checked."};
+    if (handle.gpu.is_doubtful) {
+      return Unavailable{
+          "These GPUs differ, so the numbers in CUDA_VISIBLE_DEVICES could mean any.",
+          "Name them by UUID, or set CUDA_DEVICE_ORDER=PCI_BUS_ID."};
+    }
     auto dial = make_dial(handle);
     if (!dial) {
       return Unavailable{

@@ -10,6 +10,7 @@
 #include <cerrno>
 #include <thread>
 
+#include "controls/node_lock.hpp"
 #include "core/process.hpp"
 #include "core/registry.hpp"
 #include "core/text.hpp"
@@ -41,7 +42,7 @@ std::optional<std::string> restore_device(const Host& host, const SavedState& st
       restorer->restore(host, state);
       return std::nullopt;
     } catch (const std::exception& error) {
-      if (attempt == attempts || state.kind == "cleanup") return error.what();
+      if (attempt == attempts || state.kind == cleanup_kind) return error.what();
     }
   }
 }
@@ -95,7 +96,8 @@ std::vector<Entry> newest_first(const Host& host, Restoration& result) {
     try {
       entries.push_back({read_journal(file.path), file.author});
     } catch (const Error& error) {
-      if (exists(file.path)) result.failed.emplace_back(error.what());
+      if (exists(file.path) && (file.author == ::geteuid() || ::geteuid() == 0))
+        result.failed.emplace_back(error.what());
     }
   }
   std::ranges::sort(entries, std::greater{},
@@ -126,6 +128,44 @@ bool settle(const Host& host, const Entry& entry, Restoration& result) {
   return failures.empty();
 }
 
+void recover_devices(const Host& host, const std::vector<Entry>& entries, Undo what,
+                     Restoration& result) {
+  // An older change to one of these lies under a newer one, and must wait for that to be undone.
+  std::set<std::string> covered;
+  for (const Entry& entry : entries) {
+    const Journal& journal = entry.journal;
+    if (journal.is_cleanup()) continue;
+    const bool is_covered = std::ranges::any_of(
+        journal.saved, [&](const SavedState& state) { return covered.contains(state.device); });
+    const bool is_wanted = !journal.is_kept || what == Undo::dead_runs_and_kept_settings ||
+                           journal.boot_id != Host::boot_id();
+    if (owner_is_alive(journal.path)) {
+      result.in_use.push_back(
+          fmt::format("Process {} is running and holds {}. It restores that when it ends.",
+                      journal.pid, describe_changes(journal)));
+    } else if (is_wanted && is_covered) {
+      result.in_use.push_back(fmt::format(
+          "An older change of {} waits for a newer one to be undone.", describe_changes(journal)));
+    } else if (is_wanted && settle(host, entry, result)) {
+      continue;
+    }
+    for (const SavedState& state : journal.saved) covered.insert(state.device);
+  }
+}
+
+/// A command may take long, or be perwatt itself, so it runs outside the node's lock, with this
+/// process as the journal's owner.
+void recover_cleanup(const Host& host, const Entry& entry, Restoration& result) {
+  const File file = File::open(entry.journal.path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
+  for (int attempt = 0; attempt < attempts; ++attempt) {
+    if (::flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0) {
+      if (exists(entry.journal.path)) settle(host, entry, result);
+      return;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});  // Someone may only be looking.
+  }
+}
+
 }  // namespace
 
 // A later state of a device can disturb an earlier one, as boost does the clock limits. So after a
@@ -146,40 +186,30 @@ std::vector<std::string> restore_devices(const Host& host, std::vector<SavedStat
   return failures;
 }
 
-Restoration recover(const Host& host, Undo what, const NodeLock& /*lock*/) {
+Restoration recover(const Host& host, Undo what) {
   Restoration result;
-  // An older change to one of these lies under a newer one, and must wait for that to be undone.
-  std::set<std::string> covered;
-  for (const Entry& entry : newest_first(host, result)) {
-    const Journal& journal = entry.journal;
-    const bool is_covered = std::ranges::any_of(
-        journal.saved, [&](const SavedState& state) { return covered.contains(state.device); });
-    const bool is_wanted = !journal.is_kept || what == Undo::dead_runs_and_kept_settings ||
-                           journal.boot_id != Host::boot_id();
-    if (owner_is_alive(journal.path)) {
-      result.in_use.push_back(
-          fmt::format("Process {} is running and holds {}. It restores that when it ends.",
-                      journal.pid, describe_changes(journal)));
-    } else if (is_wanted && is_covered) {
-      result.in_use.push_back(fmt::format(
-          "An older change of {} waits for a newer one to be undone.", describe_changes(journal)));
-    } else if (is_wanted && settle(host, entry, result)) {
-      continue;
-    }
-    for (const SavedState& state : journal.saved) covered.insert(state.device);
+  std::vector<Entry> entries;
+  {
+    const NodeLock lock{host};
+    entries = newest_first(host, result);
+    recover_devices(host, entries, what, result);
+  }
+  for (const Entry& entry : entries) {
+    if (entry.journal.is_cleanup()) recover_cleanup(host, entry, result);
   }
   return result;
 }
 
 void watch_journal(const Host& host, const Path& journal) {
   ::prctl(PR_SET_NAME, "pw-watchdog");  // Out of the way of `pkill -9 perwatt`.
-  const File file = File::open(journal, O_RDONLY);
+  File file = File::open(journal, O_RDONLY);
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
   while (file && ::flock(file.descriptor(), LOCK_SH) != 0 && errno == EINTR) {
   }
+  file = {};
   for (int attempt = 0; attempt < attempts && exists(journal); ++attempt) {
     std::this_thread::sleep_for(std::chrono::milliseconds{200} * attempt);
-    std::ignore = recover(host, Undo::dead_runs, NodeLock{host});
+    std::ignore = recover(host, Undo::dead_runs);
   }
 }
 

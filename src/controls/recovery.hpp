@@ -4,7 +4,6 @@
 #include <vector>
 
 #include "controls/journal.hpp"
-#include "controls/node_lock.hpp"
 #include "results/restoration.hpp"
 
 namespace perwatt {
@@ -17,8 +16,8 @@ namespace perwatt {
 enum class Undo { dead_runs, dead_runs_and_kept_settings };
 
 /// Replays journals, newest first, and discards those from before the last boot. Root replays
-/// another user's with that user's rights; anyone else, only their own.
-[[nodiscard]] Restoration recover(const Host& host, Undo what, const NodeLock& lock);
+/// another user's with that user's rights; anyone else, only their own. Cleanup commands run last.
+[[nodiscard]] Restoration recover(const Host& host, Undo what);
 
 /// The watchdog's work: closes stdout once it is watching, and recovers when the owner is gone.
 void watch_journal(const Host& host, const Path& journal);

@@ -11,56 +11,81 @@
 namespace perwatt {
 namespace {
 
+constexpr std::string_view variable_prefix = "$";
+
 /// The outer shell holds `held` open until the command ends, and the command does not inherit it.
-int run_shell(const std::string& command, Launch launch, const File& held) {
-  launch.command = {"/bin/sh", "-c", R"(/bin/sh -c "$0" </dev/null; exit $?)", command};
-  launch.input = held.descriptor();
-  launch.output = STDERR_FILENO;
-  const Started started = start_process(std::move(launch));
-  return started.error == 0 ? await_process(started.process) : 126;
+/// A signal to the outer shell is passed on.
+Launch in_shell(const std::string& command, const File& held) {
+  constexpr const char* outer =
+      R"(exec 9<&0; /bin/sh -c "$0" </dev/null 9<&- & trap 'kill $! 2>/dev/null' HUP INT TERM
+                                   wait $!; status=$?; wait; exit $status)";
+  return {.command = {"/bin/sh", "-c", outer, command},
+          .input = held.descriptor(),
+          .output = STDERR_FILENO};
 }
 
 // The user named here matters only to root, and root replays only its own journals as root.
 void run_cleanup(const Host& host, const SavedState& saved) {
   host.permit_write("the site's settings");
-  const auto uid = static_cast<uid_t>(saved.values.at("uid"));
-  const Launch launch{.environment = {{"PATH", saved.texts.at("path")}},
-                      .user = uid == ::geteuid()
-                                  ? std::nullopt
-                                  : std::optional{user_with_id(uid, saved.values.at("gid"))},
-                      .folder = saved.texts.at("folder"),
-                      .is_detached = true};  // A second Ctrl-C must not cut it short.
   const std::string& command = saved.texts.at("command");
-  if (const int status = run_shell(command, launch, File::open("/dev/null", O_RDONLY));
-      status != 0) {
-    throw Error(fmt::format("'{}' ended with status {}.", command, status));
+  const File nothing = File::open("/dev/null", O_RDONLY);
+  Launch launch = in_shell(command, nothing);
+  const auto uid = static_cast<uid_t>(saved.values.at("uid"));
+  launch.user =
+      uid == ::geteuid() ? std::nullopt : std::optional{user_with_id(uid, saved.values.at("gid"))};
+  launch.folder = saved.texts.at("folder");
+  ::sigaddset(&launch.mask, SIGINT);  // A second Ctrl-C must not cut it short.
+  for (const auto& [key, value] : saved.texts) {
+    if (key.starts_with(variable_prefix)) launch.environment[key.substr(1)] = value;
   }
+  const Started started = start_process(launch);
+  if (started.error != 0) {
+    throw Error(fmt::format("'{}' cannot start in {}: {}.", command, launch.folder->string(),
+                            error_text(started.error)));
+  }
+  if (const int status = await_process(started.process); status != 0)
+    throw Error(fmt::format("'{}' ended with status {}.", command, status));
 }
 
-const Registration<Restorer> restorer{{"cleanup", run_cleanup}};
+/// With the environment, which a script may need when it is run again after a crash.
+SavedState save_cleanup(const std::string& command, const std::string& identity) {
+  const User user = invoking_user().value_or(User{::geteuid(), ::getegid()});
+  SavedState saved{std::string{cleanup_kind},
+                   identity == "true"
+                       ? fmt::format("run-{}", ::getpid())
+                       : fmt::format("the site's script {:08x}", digest(identity) >> 32),
+                   {{"uid", user.uid}, {"gid", user.gid}},
+                   {{"command", command}, {"folder", std::filesystem::current_path()}}};
+  for (char** entry = environ; *entry != nullptr; ++entry) {
+    const std::string text = *entry;
+    const std::string name = text.substr(0, text.find('='));
+    const bool is_roots =
+        invoking_user() && (name == "HOME" || name == "USER" || name == "LOGNAME");
+    if (!is_roots && name != text)
+      saved.texts[std::string{variable_prefix} + name] = text.substr(name.size() + 1);
+  }
+  return saved;
+}
+
+const Registration<Restorer> restorer{{cleanup_kind, run_cleanup}};
 
 }  // namespace
 
-SiteSession::SiteSession(const Host& host, SiteCommands commands) : commands_(std::move(commands)) {
+SiteSession::SiteSession(const Host& host, SiteCommands commands, const std::string& identity)
+    : commands_(std::move(commands)) {
   if (commands_.setup || commands_.cleanup)
     host.permit_write("the site's settings with --setup or --cleanup");
   if (!commands_.cleanup) return;
-  const User user = invoking_user().value_or(User{::geteuid(), ::getegid()});
-  saved_ = {{"cleanup",
-             fmt::format("run-{}", ::getpid()),
-             {{"uid", user.uid}, {"gid", user.gid}},
-             {{"command", *commands_.cleanup},
-              {"folder", std::filesystem::current_path()},
-              {"path", environment_variable("PATH").value_or("/usr/bin:/bin")}}}};
+  saved_ = {save_cleanup(*commands_.cleanup, identity)};
   lease_.emplace(
       host, [&] { return saved_; }, false);
 }
 
 // If perwatt is killed meanwhile, the watchdog's cleanup must not overtake the setup.
-int SiteSession::set_up() {
+int SiteSession::set_up(const std::function<int(Launch)>& run) {
   if (!commands_.setup) return 0;
   const File nothing = File::open("/dev/null", O_RDONLY);
-  return run_shell(*commands_.setup, {}, lease_ ? lease_->ownership() : nothing);
+  return run(in_shell(*commands_.setup, lease_ ? lease_->ownership() : nothing));
 }
 
 void SiteSession::clean_up() {

@@ -4,6 +4,7 @@
 #include <string>
 
 #include "controls/lease.hpp"
+#include "core/process.hpp"
 
 namespace perwatt {
 
@@ -17,11 +18,12 @@ struct SiteCommands {
 /// after a crash it may run twice. Both run as the invoking user, with their output on stderr.
 class SiteSession {
  public:
-  /// Journals the cleanup. `host` must outlive the session.
-  SiteSession(const Host& host, SiteCommands commands);
+  /// Journals the cleanup. Runs with the same `identity` change the same thing, and so exclude each
+  /// other. `host` must outlive the session.
+  SiteSession(const Host& host, SiteCommands commands, const std::string& identity);
 
-  /// Returns the exit status.
-  [[nodiscard]] int set_up();
+  /// Returns the exit status that `run` gives.
+  [[nodiscard]] int set_up(const std::function<int(Launch)>& run);
   /// Throws Error, and keeps the journal, if the cleanup fails.
   void clean_up();
 

@@ -1,6 +1,7 @@
 #include "core/process.hpp"
 
 #include <fcntl.h>
+#include <sys/prctl.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -44,8 +45,8 @@ void execute(const Launch& launch, char** command, char** environment) {
     ::close_range(3, ~0U, CLOSE_RANGE_CLOEXEC);
   }
   if (launch.user && !become(*launch.user)) return;
-  if (launch.folder && ::chdir(launch.folder->c_str()) != 0 && errno != ENOENT && errno != EACCES)
-    return;
+  if (launch.folder && ::chdir(launch.folder->c_str()) != 0) return;
+  if (launch.dies_with_thread) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::sigprocmask(SIG_SETMASK, &launch.mask, nullptr);
   ::execvpe(command[0], command, environment);
 }

@@ -28,6 +28,8 @@ struct Launch {
   /// In a session of its own, out of reach of the terminal and of a kill of our process group,
   /// and with no descriptor but those three.
   bool is_detached = false;
+  /// Killed when the thread that starts it ends.
+  bool dies_with_thread = false;
 };
 
 struct Started {

@@ -39,13 +39,21 @@ std::optional<Interval> mean_interval(std::span<const double> samples) {
   return around(mean(samples), std::sqrt(squared_deviations(samples) / (n - 1) / n), n - 1);
 }
 
-Interval ratio_interval(std::vector<double> numerator, std::vector<double> denominator) {
+Interval ratio_interval(std::vector<double> numerator, std::vector<double> denominator,
+                        Variances variances) {
   for (double& value : numerator) value = std::log(value);
   for (double& value : denominator) value = std::log(value);
-  const double freedom = count(numerator) + count(denominator) - 2;
-  const double variance =
-      (squared_deviations(numerator) + squared_deviations(denominator)) / freedom;
-  const double error = std::sqrt(variance * (1 / count(numerator) + 1 / count(denominator)));
+  const double n = count(numerator);
+  const double m = count(denominator);
+  double freedom = n + m - 2;
+  double error = std::sqrt((squared_deviations(numerator) + squared_deviations(denominator)) /
+                           freedom * (1 / n + 1 / m));
+  if (variances == Variances::unequal && error > 0) {
+    const double a = squared_deviations(numerator) / (n - 1) / n;
+    const double b = squared_deviations(denominator) / (m - 1) / m;
+    freedom = (a + b) * (a + b) / (a * a / (n - 1) + b * b / (m - 1));
+    error = std::sqrt(a + b);
+  }
   const Interval logarithm = around(mean(numerator) - mean(denominator), error, freedom);
   return {std::exp(logarithm.estimate), std::exp(logarithm.low), std::exp(logarithm.high)};
 }

@@ -20,9 +20,12 @@ struct Interval {
 /// Student's interval for the mean; none for fewer than two samples.
 [[nodiscard]] std::optional<Interval> mean_interval(std::span<const double> samples);
 
-/// The ratio of the geometric means of two independent samples, by Student's two-sample interval
-/// on their logarithms. Each needs at least two values, all positive.
+enum class Variances { equal, unequal };
+
+/// The ratio of the geometric means of two independent samples, by Student's or Welch's
+/// interval on their logarithms. Each needs at least two values, all positive.
 [[nodiscard]] Interval ratio_interval(std::vector<double> numerator,
-                                      std::vector<double> denominator);
+                                      std::vector<double> denominator,
+                                      Variances variances = Variances::equal);
 
 }  // namespace perwatt

@@ -15,6 +15,7 @@ WorkloadResult run_workload(const Workload& workload, const SensorSet& sensors, 
     workload.execute();
     measurements.push_back(meter.stop());
     result.times.push_back(measurements.back().time);
+    result.energies.push_back(measurements.back().energy);
     const double error = workload.error();
     result.verified = error < workload.error_limit;
     result.error = result.verified ? std::max(result.error, error) : error;

@@ -50,9 +50,10 @@ class Account {
 
   void add_warnings(const SensorResult& sensor, Measurement& result) const {
     if (track().total().time - track().total().covered > Seconds{1e-4}) {
-      add_once(result.warnings, fmt::format("{} failed, reset or went unread for under 1% of the "
-                                            "run. That time is missing from its energy.",
-                                            info.name));
+      add_once(result.warnings,
+               fmt::format("{} failed, reset, stalled or went unread for under 1% of the "
+                           "run. That time is missing from its energy.",
+                           info.name));
     }
     if (const Seconds enough = info.update_period * updates_for_precision; result.time < enough) {
       add_once(result.warnings,
@@ -83,7 +84,7 @@ class Account {
     const Seconds gap =
         log_.last_read - std::max(log_.counter.total().covered, log_.power.total().covered);
     if (gap <= log_.last_read * tolerated_gap) return "its reading did not advance";
-    return fmt::format("it failed, reset or went unread for {:.0f}% of the run",
+    return fmt::format("it failed, reset, stalled or went unread for {:.0f}% of the run",
                        100 * (gap / log_.last_read));
   }
 
@@ -165,7 +166,9 @@ void add_regions(const Accounts& accounts, const RegionChannel& channel, Measure
       region.resolved = region.resolved && per_call > track.mean_interval() * 4;
     }
   }
-  std::erase_if(result.regions, [](const RegionResult& region) { return region.name.empty(); });
+  std::erase_if(result.regions, [](const RegionResult& region) {
+    return region.name.empty() || (region.calls == 0 && !region.work);
+  });
   for (auto& warning : channel.warnings()) add_once(result.warnings, std::move(warning));
 }
 
@@ -226,7 +229,7 @@ Measurement conclude(const Recording& recording, const SensorSet& set, const Reg
   Accounts accounts;
   for (std::size_t i = 0; i < set.sensors.size(); ++i)
     accounts.emplace_back(set.sensors[i].info, recording.sensors[i]);
-  Measurement result{.time = span};
+  Measurement result{.time = span, .warnings = set.warnings};
   if (recording.was_suspended) {
     add_once(result.warnings,
              "The machine was suspended during the run. That time, and its energy, are left out.");

@@ -9,6 +9,12 @@ namespace {
 constexpr std::size_t most_points = 4096;
 /// No node draws this much, so a counter that says so has reset or jumped.
 constexpr Watts implausible_power{20'000};
+/// Nor does one package or GPU go this high, if it has been running at under a tenth of it.
+constexpr Watts implausible_for_a_part{2'000};
+/// After this many advances a counter is known to run, and so must not stand still.
+constexpr int advances_until_steady = 8;
+/// Nothing idles at less than this share of its mean power.
+constexpr double least_idle_share = 0.02;
 /// Allows for a counter that was late to show what it had counted.
 constexpr Seconds reporting_slack{0.25};
 /// Power readings further apart than this say too little about the time between them.
@@ -17,7 +23,16 @@ constexpr Seconds longest_bridge{10};
 }  // namespace
 
 EnergyTrack::EnergyTrack(Kind kind, const SensorInfo& sensor)
-    : kind_(kind), update_period_(sensor.update_period), range_(sensor.range) {}
+    : kind_(kind),
+      update_period_(sensor.update_period),
+      range_(sensor.range),
+      is_node_(sensor.part == Part::node) {}
+
+bool EnergyTrack::is_steady() const { return advances_ >= advances_until_steady; }
+
+Seconds EnergyTrack::longest_pause() const {
+  return std::max(update_period_ * 10, reporting_slack * 2);
+}
 
 void EnergyTrack::add(Seconds time, const Reading& reading, std::span<const Seconds> region_times,
                       bool is_last) {
@@ -25,14 +40,15 @@ void EnergyTrack::add(Seconds time, const Reading& reading, std::span<const Seco
   const double value = kind_ == Kind::counter ? reading.counter->value : reading.power->value;
   const Seconds elapsed = time - total().time;
   // Between a slow counter's updates, "no change" is no news: it is not an interval at 0 W.
-  const bool is_stale =
-      kind_ == Kind::counter && last_value_ == value && elapsed < update_period_ * 2.5;
-  pending_ = is_stale && !is_last ? elapsed : Seconds{};
+  const bool is_stale = kind_ == Kind::counter && last_value_ == value &&
+                        (elapsed < update_period_ * 2.5 || is_steady());
+  pending_ = is_stale && !is_last ? std::min(elapsed, longest_pause()) : Seconds{};
   if (is_stale && !is_last) return;
 
   if (std::exchange(last_epoch_, reading.epoch) != reading.epoch) last_value_.reset();
   const auto energy = energy_since_last(value, elapsed);
   last_value_ = value;
+  if (energy > Joules{} && !is_steady()) ++advances_;
   if (elapsed <= Seconds{0}) return;
   append({.time = time,
           .covered = total().covered + (energy ? elapsed : Seconds{}),
@@ -61,7 +77,13 @@ std::optional<Joules> EnergyTrack::energy_since_last(double value, Seconds elaps
     if (energy < Joules{}) energy += *range_;
     if (elapsed > safe_interval() && elapsed > reporting_slack) return std::nullopt;
   }
-  const Joules most = implausible_power * (elapsed + update_period_ + reporting_slack);
+  if (is_steady() && elapsed > longest_pause() &&
+      energy / elapsed < total().energy / total().covered * least_idle_share)
+    return std::nullopt;
+  const Watts limit = is_steady() && !is_node_
+                          ? std::clamp(peak_power_ * 10, implausible_for_a_part, implausible_power)
+                          : implausible_power;
+  const Joules most = limit * (elapsed + update_period_ + reporting_slack);
   if (energy < Joules{} || energy > most) return std::nullopt;
   return energy;
 }

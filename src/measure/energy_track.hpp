@@ -44,12 +44,16 @@ class EnergyTrack {
 
  private:
   [[nodiscard]] std::optional<Joules> energy_since_last(double value, Seconds elapsed) const;
+  [[nodiscard]] bool is_steady() const;
+  [[nodiscard]] Seconds longest_pause() const;
   void append(const Point& point);
   [[nodiscard]] Point interpolate(Seconds time) const;
 
   Kind kind_;
   Seconds update_period_;
   std::optional<Joules> range_;
+  bool is_node_;
+  int advances_ = 0;
   std::optional<double> last_value_;
   std::int64_t last_epoch_ = 0;
   Seconds pending_;

@@ -8,6 +8,7 @@
 #include "core/text.hpp"
 #include "measure/child.hpp"
 #include "measure/placeholders.hpp"
+#include "measure/profile.hpp"
 #include "results/output_file.hpp"
 
 namespace perwatt {
@@ -16,13 +17,6 @@ namespace {
 /// The user's own parameters are filled in here, and the nodes never hear of them.
 bool is_set_on_nodes(const std::string& name) {
   return name == "threads" || Registration<Knob>::find(name) != nullptr;
-}
-
-std::string listing(const Parameter& parameter) {
-  std::string text = parameter.name;
-  for (const Choice& value : parameter.values)
-    text += (&value == parameter.values.data() ? "=" : ",") + value.text;
-  return text;
 }
 
 /// Takes values and the baseline from the first node, and a missing meter from any.
@@ -35,6 +29,8 @@ void read_prospect(const Path& file, bool is_first, Prospect& prospect) {
     if (!values) continue;
     const std::string name = prospect.parameters[i].name;
     prospect.parameters[i] = parse_parameters({name + "=" + *values}, "--over", true, {})[0];
+    if (const auto kind = read_field(file, fmt::format("hardware {}=", name)))
+      prospect.hardware[name] = *kind;
     const auto found = read_field(file, fmt::format("found {}=", name));
     const auto text = found ? found : read_field(file, fmt::format("given {}=", name));
     prospect.baseline[i] = parse_choice(name, text.value());
@@ -52,6 +48,8 @@ void write_prospect(const Prospect& prospect, const PartFolder& folder, const st
     text +=
         fmt::format("{} {}={}\n", choice.as_found ? "found" : "given", choice.name, choice.text);
   }
+  for (const auto& [knob, kind] : prospect.hardware)
+    text += fmt::format("hardware {}={}\n", knob, kind);
   if (const auto& why = prospect.why_no_meter)
     text += fmt::format("reason On {}: {}\nremedy {}\n", node, why->reason, why->remedy);
   OutputFile{folder.new_part(node).replace_extension("txt")}.write(text);
@@ -113,14 +111,14 @@ Prospect LaunchedRunner::prospect() {
   return prospect;
 }
 
-Run LaunchedRunner::run(const Setting& setting) {
+Run LaunchedRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
+  const Setting& setting = plan.setting;
   const Path folder = next_folder();
   Launch launch{.command = wrapper(setting, folder), .input = input_ ? input_->rewind() : 0};
   auto& words = launch.command;
-  for (const Choice& choice : setting) {
-    if (is_set_on_nodes(choice.name) && !choice.as_found)
-      words.push_back(fmt::format("--set={}={}", choice.name, choice.text));
-  }
+  const Path profile = PartFolder{folder}.new_part("").replace_filename("profile.json");
+  OutputFile{profile}.write(profile_json(profile_of(plan, request_.hardware)));
+  words.push_back("--profile=" + profile.string());
   const SiteCommands site = fill_in(request_.site, setting);
   if (site.setup) words.push_back("--setup=" + *site.setup);
   if (site.cleanup) words.push_back("--cleanup=" + *site.cleanup);
@@ -131,20 +129,26 @@ Run LaunchedRunner::run(const Setting& setting) {
   parts_.emplace(folder);
   lock.unlock();
   const Seconds start = now();
-  Run launched = run_child(launch, signals_);
+  Run launched = run_child(launch, signals_, timeout);
   launched.measurement = {
       .time = now() - start,
       .why_no_energy = {fmt::format("No node left a result in {}.", folder.parent_path().string()),
-                        "If the command ran, name a file on a shared file system with --json."}};
+                        "With --json, name a file on a file system that the nodes share."}};
   lock.lock();
   const auto parts = parts_->read();
-  parts_->remove_read_parts();
+  parts_->remove_read_parts(profile);
   parts_.reset();
+  if (parts.empty() && launched.ending.exit_status != 0 && !launched.launch_error) {
+    launched.launch_error =
+        fmt::format("The launcher ended with status {}, and no node left a result.",
+                    launched.ending.exit_status);
+  }
   if (input_) input_->require_no_piped_data();
   if (parts.empty()) return launched;
   Run run = merge_nodes(parts);
   if (launched.ending.exit_status != 0) run.ending = launched.ending;
   run.is_finished = true;
+  run.has_hung = launched.has_hung;
   return run;
 }
 

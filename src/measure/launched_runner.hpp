@@ -19,7 +19,7 @@ class LaunchedRunner final : public Runner {
 
   /// Launches once, without the command.
   [[nodiscard]] Prospect prospect() override;
-  [[nodiscard]] Run run(const Setting& setting) override;
+  [[nodiscard]] Run run(const Plan& plan, std::optional<Seconds> timeout) override;
   [[nodiscard]] std::optional<Run> run_so_far() override;
 
  private:

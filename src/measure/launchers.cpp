@@ -85,20 +85,33 @@ int allocated_nodes() {
   return 1;
 }
 
-/// What a launcher's own options say of the nodes, if anything.
+bool is_launcher(const std::string& word) {
+  const std::string name = Path{word}.filename();
+  return std::ranges::count(launcher_names, name) > 0 || name.starts_with("mpirun.") ||
+         name.starts_with("mpiexec.");
+}
+
+/// What a launcher's own options say of the nodes, if anything. They end at the first word that
+/// can be neither an option nor its value.
 std::optional<int> nodes_in_options(const std::vector<std::string>& words, std::size_t launcher) {
+  constexpr std::string_view with_text_values[] = {"-x",       "-p",        "-A",       "-t",
+                                                   "--map-by", "--bind-to", "--rank-by"};
   const bool is_srun = words[launcher].ends_with("srun");
   for (std::size_t i = launcher + 1; i < words.size(); ++i) {
-    const std::string& word = words[i];
-    if (!word.starts_with('-') && !words[i - 1].starts_with('-')) break;  // The application.
-    const std::string next = i + 1 < words.size() ? words[i + 1] : "";
+    const auto equals = words[i].find('=');
+    const std::string word = words[i].substr(0, equals);
+    if (parse_integer(word) || std::ranges::count(with_text_values, words[i - 1]) > 0) continue;
+    if (!word.starts_with('-')) break;
+    const std::string value = equals != std::string::npos ? words[i].substr(equals + 1)
+                              : i + 1 < words.size()      ? words[i + 1]
+                                                          : "";
     if (is_srun && word.starts_with("-N"))
-      return parse_integer(word == "-N" ? next : word.substr(2));
-    if (is_srun && word == "--nodes") return parse_integer(next);
+      return parse_integer(word == "-N" ? value : word.substr(2));
+    if (is_srun && word == "--nodes") return parse_integer(value);
     if (word == "-H" || word.ends_with("-host") || word.ends_with("-hosts"))
-      return distinct_hosts(split(next, ','));
+      return distinct_hosts(split(value, ','));
     if (word.ends_with("-hostfile") || word.ends_with("-machinefile") || word == "-f")
-      return hosts_in_file(next);
+      return hosts_in_file(value);
   }
   return std::nullopt;
 }
@@ -126,12 +139,14 @@ std::optional<Rank> own_rank() {
 Spread spread_of(const std::vector<std::string>& command) {
   std::string line = join(command, " ");  // So that a launcher within `sh -c` is seen too.
   std::ranges::replace_if(
-      line, [](char c) { return std::string_view{"=;&|\n"}.find(c) != std::string_view::npos; },
-      ' ');
-  const auto words = split(line, ' ');
-  for (std::size_t i = 0; i < words.size(); ++i) {
-    if (std::ranges::count(launcher_names, Path{words[i]}.stem().string()) == 0) continue;
-    return {std::max(nodes_in_options(words, i).value_or(allocated_nodes()), 1), true};
+      line, [](char c) { return c == ';' || c == '&' || c == '|'; }, '\n');
+  for (const std::string& statement : split(line, '\n')) {
+    const auto words = split(statement, ' ');
+    const auto launcher = std::ranges::find_if(words, is_launcher);
+    if (launcher == words.end()) continue;
+    return {
+        std::max(nodes_in_options(words, launcher - words.begin()).value_or(allocated_nodes()), 1),
+        true};
   }
   return {own_rank() ? 1 : std::max(allocated_nodes(), 1), false};
 }

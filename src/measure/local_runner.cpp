@@ -7,12 +7,29 @@
 
 #include "measure/child.hpp"
 #include "measure/placeholders.hpp"
+#include "measure/profile.hpp"
+#include "measure/switchboard.hpp"
 #include "sensors/sensor_set.hpp"
 
 namespace perwatt {
 namespace {
 
 constexpr double clock_tolerance = 0.03;
+
+Controls checked_controls(RunRequest& request, const Host& host,
+                          std::vector<std::string>& warnings) {
+  // Other hardware explains a value that is out of range, so that is looked at first.
+  if (!request.hardware.empty()) {
+    std::vector<Parameter> bare;
+    for (const Parameter& parameter : request.parameters) {
+      if (request.hardware.contains(parameter.name)) bare.push_back({parameter.name});
+    }
+    std::vector<std::string> unheeded;
+    require_same_hardware(request.hardware,
+                          hardware_of(resolve_parameters(bare, host, false, unheeded), host));
+  }
+  return resolve_parameters(request.parameters, host, request.site.cleanup.has_value(), warnings);
+}
 
 }  // namespace
 
@@ -23,8 +40,7 @@ LocalRunner::LocalRunner(const Host& host, RunRequest request, Signals& signals,
       leader_(leader),
       spread_(leader == nullptr ? spread_of(request_.command) : Spread{}),
       input_(request_.is_repeated ? std::optional<RepeatableInput>{std::in_place} : std::nullopt),
-      controls_(resolve_parameters(request_.parameters, host, request_.site.cleanup.has_value(),
-                                   warnings_)),
+      controls_(checked_controls(request_, host, warnings_)),
       session_(host, controls_),
       sensors_(open_sensors(host, request_.sensors)) {}
 
@@ -32,23 +48,32 @@ Prospect LocalRunner::prospect() {
   // The plain files of a simulated host may move only while the command runs.
   if (!host_.is_simulated()) drop_frozen_sensors(sensors_);
   return {request_.parameters, baseline_setting(request_.parameters, controls_),
-          counted_sensors(sensors_).empty() ? std::optional{why_no_meter(sensors_)} : std::nullopt};
+          counted_sensors(sensors_).empty() ? std::optional{why_no_meter(sensors_)} : std::nullopt,
+          hardware_of(controls_, host_)};
 }
 
-Run LocalRunner::run(const Setting& setting) {
-  if (failed_cleanup_) std::rethrow_exception(std::exchange(failed_cleanup_, nullptr));
-  SiteSession site{host_, fill_in(request_.site, setting)};
-  session_.apply(setting);
-  const auto mismatch_before = session_.mismatch(setting);
-  const int status = site.set_up();
-  Run run = status == 0 ? run_metered(setting)
-                        : Run{.measurement = {.why_no_energy = {"The command did not run.",
-                                                                "See the setup's output."}},
-                              .ending = {1},
-                              .launch_error =
-                                  fmt::format("The setup command ended with status {}.", status)};
-  run.setting_error = mismatch_before ? mismatch_before : session_.mismatch(setting);
+Run LocalRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
+  if (late_failure_) std::rethrow_exception(std::exchange(late_failure_, nullptr));
+  SiteSession site{host_, fill_in(request_.site, plan.setting), request_.site.cleanup.value_or("")};
+  const Seconds start = now();
+  session_.apply(plan.setting);
+  const Seconds setting_took = now() - start;
+  const auto mismatch_before = session_.mismatch(plan.setting);
+  const int status = site.set_up(
+      [&](Launch launch) { return run_child(std::move(launch), signals_).ending.exit_status; });
+  Setting in_force = plan.setting;
+  Run run =
+      status == 0
+          ? run_metered(plan, timeout, in_force)
+          : Run{.measurement = {.why_no_energy = {"The command did not run.",
+                                                  "See the setup's output."}},
+                .ending = signals_.interruption() ? killed_by(*signals_.interruption()) : Ending{1},
+                .launch_error = fmt::format("The setup command ended with status {}.", status)};
+  if (run.switches == 0) run.switch_time = setting_took;
   if (run.setting_error) {
+    add_once(run.measurement.warnings, *run.setting_error);
+  } else if ((run.setting_error =
+                  mismatch_before ? mismatch_before : session_.mismatch(in_force))) {
     add_once(run.measurement.warnings,
              *run.setting_error + (mismatch_before
                                        ? ": the firmware or driver imposes a limit of its own."
@@ -57,38 +82,72 @@ Run LocalRunner::run(const Setting& setting) {
   try {
     site.clean_up();
   } catch (const Error&) {
-    failed_cleanup_ = std::current_exception();  // The run's figures are good all the same.
+    late_failure_ = std::current_exception();
   }
   if (input_) input_->require_no_piped_data();
   return run;
 }
 
-Run LocalRunner::run_metered(const Setting& setting) {
+Run LocalRunner::run_with(const Plan& plan, std::function<void(LiveRun&)> companion) {
+  companion_ = std::move(companion);
+  return run(plan, std::nullopt);
+}
+
+void LocalRunner::accompany(const RegionChannel& regions, const std::stop_token& stop,
+                            Setting& in_force) try {
+  LiveRun live{.apply =
+                   [&](const Setting& setting) {
+                     session_.change_to(in_force = setting);
+                     return session_.mismatch(setting);
+                   },
+               .calls_of = [&](const std::string& region) { return regions.calls_of(region); },
+               .measure_now = [&] { return meter_->so_far(true); },
+               .is_over = [&] { return stop.stop_requested(); }};
+  for (const SensorInfo& sensor : counted_sensors(sensors_))
+    live.update_period = std::max(live.update_period, sensor.update_period);
+  companion_(live);
+} catch (const std::exception&) {
+  late_failure_ = std::current_exception();
+}
+
+Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, Setting& in_force) {
   const auto regions = std::make_shared<RegionChannel>();
-  Launch launch = launch_at(request_.command, setting);
-  launch.environment.insert(region_variable(regions->address()));
+  Launch launch = launch_at(request_.command, plan.setting);
+  launch.environment.merge(region_variables(regions->address()));
   if (input_) launch.input = input_->rewind();
+  Switchboard switchboard{*regions, plan,
+                          [&](const Setting& setting) { session_.change_to(setting); }};
   {
     const std::scoped_lock lock{meter_mutex_};
     meter_.emplace(sensors_, regions);
   }
+  std::jthread companion;
+  if (companion_)
+    companion =
+        std::jthread{[&](const std::stop_token& stop) { accompany(*regions, stop, in_force); }};
   // A signal that came before there was a command to take it must not be lost.
   const auto signal = signals_.interruption();
   if (leader_ != nullptr && !signal) leader_->start(regions->address());
   Run run = signal ? Run{.ending = killed_by(*signal),
                          .launch_error = "Interrupted before the command started."}
-                   : run_child(std::move(launch), signals_);
-  std::vector<std::string> of_ranks;
+                   : run_child(std::move(launch), signals_, timeout);
   own_ending_ = run.ending;
-  if (leader_ != nullptr) run.ending = leader_->finish(run.ending, signals_, of_ranks);
+  const auto others =
+      leader_ == nullptr ? Leader::Outcome{run.ending} : leader_->finish(run.ending, signals_);
+  companion = {};
   run.measurement = meter_->stop();
   {
     const std::scoped_lock lock{meter_mutex_};
     meter_.reset();
   }
-  for (auto& warning : of_ranks) add_once(run.measurement.warnings, std::move(warning));
+  if (!plan.phases.empty()) in_force = switchboard.finish(run);
+  run.ending = others.ending;
+  if (others.doubt) {
+    run.measurement.complete = false;
+    add_once(run.measurement.warnings, *others.doubt);
+  }
   label(run.measurement);
-  check_achieved_clocks(setting, run.measurement);
+  if (plan.phases.empty() && !companion_) check_achieved_clocks(plan.setting, run.measurement);
   return run;
 }
 
@@ -129,7 +188,7 @@ void LocalRunner::check_achieved_clocks(const Setting& setting, Measurement& mea
 
 void LocalRunner::close() {
   session_.close();
-  if (failed_cleanup_) std::rethrow_exception(std::exchange(failed_cleanup_, nullptr));
+  if (late_failure_) std::rethrow_exception(std::exchange(late_failure_, nullptr));
 }
 
 }  // namespace perwatt

@@ -11,6 +11,17 @@
 
 namespace perwatt {
 
+/// A run as another thread may steer it.
+struct LiveRun {
+  /// Returns how the hardware differs from the setting, if it does.
+  std::function<std::optional<std::string>(const Setting&)> apply;
+  std::function<std::uint64_t(const std::string& region)> calls_of;
+  std::function<std::optional<Measurement>()> measure_now;
+  std::function<bool()> is_over;
+  /// Of the slowest sensor in the total.
+  Seconds update_period;
+};
+
 /// Runs the command on this node.
 class LocalRunner final : public Runner {
  public:
@@ -20,7 +31,9 @@ class LocalRunner final : public Runner {
 
   [[nodiscard]] std::vector<std::string> notices() const override { return session_.notices(); }
   [[nodiscard]] Prospect prospect() override;
-  [[nodiscard]] Run run(const Setting& setting) override;
+  [[nodiscard]] Run run(const Plan& plan, std::optional<Seconds> timeout) override;
+  /// Meanwhile `companion` runs on a thread of its own. It must return once the run is over.
+  [[nodiscard]] Run run_with(const Plan& plan, std::function<void(LiveRun&)> companion);
   [[nodiscard]] std::optional<Run> run_so_far() override;
   void close() override;
 
@@ -28,7 +41,10 @@ class LocalRunner final : public Runner {
   [[nodiscard]] const std::optional<Ending>& own_ending() const { return own_ending_; }
 
  private:
-  [[nodiscard]] Run run_metered(const Setting& setting);
+  /// Leaves in `in_force` the setting that the knobs should have at the end.
+  [[nodiscard]] Run run_metered(const Plan& plan, std::optional<Seconds> timeout,
+                                Setting& in_force);
+  void accompany(const RegionChannel& regions, const std::stop_token& stop, Setting& in_force);
   void check_achieved_clocks(const Setting& setting, Measurement& measurement) const;
   void label(Measurement& measurement) const;
 
@@ -45,7 +61,9 @@ class LocalRunner final : public Runner {
   std::mutex meter_mutex_;
   std::optional<Meter> meter_;
   std::optional<Ending> own_ending_;
-  std::exception_ptr failed_cleanup_;
+  std::function<void(LiveRun&)> companion_;
+  /// A failure that did not spoil the figures of its run, and is thrown at the next chance.
+  std::exception_ptr late_failure_;
 };
 
 }  // namespace perwatt

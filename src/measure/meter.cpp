@@ -24,9 +24,9 @@ void Meter::keep_sampling(Shared& shared, SensorSet sensors,
   shared.started.set_value();
   Seconds cost;
   for (Seconds spent = thread_cpu_time();;) {
+    const auto interval = to_duration(recorder.interval(cost));
     lock.unlock();
-    const bool has_ended =
-        span.wait_for(to_duration(recorder.interval(cost))) == std::future_status::ready;
+    const bool has_ended = span.wait_for(interval) == std::future_status::ready;
     lock.lock();
     if (has_ended) return shared.result.set_value(recorder.finish(span.get()));
     recorder.sample();
@@ -50,9 +50,10 @@ Meter::~Meter() {
   if (sampler_.joinable()) std::ignore = stop();
 }
 
-std::optional<Measurement> Meter::so_far() const {
+std::optional<Measurement> Meter::so_far(bool is_fresh) const {
   const std::unique_lock lock{shared_->recording, std::chrono::seconds{1}};
   if (!lock || !has_started_) return std::nullopt;
+  if (is_fresh) shared_->recorder->sample();
   return shared_->recorder->so_far();
 }
 

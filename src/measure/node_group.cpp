@@ -108,7 +108,7 @@ void Leader::start(const std::string& region_address) {
   for (const Member& member : members_) send(member.connection, region_address);
 }
 
-Ending Leader::finish(Ending own, Signals& signals, std::vector<std::string>& warnings) {
+Leader::Outcome Leader::finish(Ending own, Signals& signals) {
   std::unique_lock lock{mutex_};
   const auto all_ended = [&] {
     return std::ranges::all_of(members_, [](const Member& m) { return m.ending.has_value(); });
@@ -116,18 +116,17 @@ Ending Leader::finish(Ending own, Signals& signals, std::vector<std::string>& wa
   while (own.exit_status == 0 && !signals.interruption() &&
          !changed_.wait_for(lock, std::chrono::milliseconds{200}, all_ended)) {
   }
+  Outcome outcome{own};
   if (!changed_.wait_for(lock, to_duration(grace_after_failure), all_ended)) {
-    add_once(warnings,
-             "The measurement ended at a failure or signal, while other ranks were running.");
+    outcome.doubt = "The measurement ended at a failure or signal, while other ranks were running.";
   }
   has_finished_ = true;
   for (const Member& member : members_) {
-    if (own.exit_status == 0 && member.ending) own = *member.ending;
+    if (outcome.ending.exit_status == 0 && member.ending) outcome.ending = *member.ending;
     if (member.is_late && rank_.number)
-      add_once(warnings,
-               "A rank started late, so its CPUs and GPUs may be neither set nor counted.");
+      outcome.doubt = "A rank started late, so its CPUs and GPUs may be neither set nor counted.";
   }
-  return own;
+  return outcome;
 }
 
 std::vector<int> Leader::ranks() {

@@ -16,6 +16,13 @@ namespace perwatt {
 /// The one rank of a node that samples and sets knobs, for all of the job's ranks there.
 class Leader {
  public:
+  struct Outcome {
+    /// The first failure of any rank.
+    Ending ending;
+    /// Why the measurement may lack something.
+    std::optional<std::string> doubt;
+  };
+
   Leader(File listener, Rank rank);
 
   /// Waits for the other ranks, and returns what each has been given, this one's first. A rank
@@ -23,9 +30,9 @@ class Leader {
   [[nodiscard]] std::vector<Allotment> gather();
   /// Lets the ranks start their commands, which record their regions at this address.
   void start(const std::string& region_address);
-  /// Waits for the last rank, and returns the first failure. After a failure or a signal it
+  /// Waits for the last rank. After a failure or a signal it
   /// hardly waits, since a launcher ends the other ranks only once it sees this one end.
-  [[nodiscard]] Ending finish(Ending own, Signals& signals, std::vector<std::string>& warnings);
+  [[nodiscard]] Outcome finish(Ending own, Signals& signals);
 
   [[nodiscard]] std::vector<int> ranks();
 

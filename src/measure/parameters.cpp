@@ -17,6 +17,8 @@ namespace perwatt {
 namespace {
 
 constexpr std::string_view threads = "threads";
+/// By the number of parameters, so that their combinations stay within what the model takes.
+constexpr int values_per_knob[] = {40, 21, 9, 5};
 
 void require_known(const std::string& name, const std::vector<std::string>& templates) {
   if (name == threads || Registration<Knob>::find(name) != nullptr ||
@@ -40,7 +42,7 @@ void require_values(const Parameter& parameter, const std::string& option, bool 
 
 void recover_first(const Host& host, std::vector<std::string>& warnings) {
   if (host.is_read_only() || list_journals(host).empty()) return;
-  const Restoration recovery = recover(host, Undo::dead_runs, NodeLock{host});
+  const Restoration recovery = recover(host, Undo::dead_runs);
   std::ranges::copy(recovery.restored, std::back_inserter(warnings));
   std::ranges::copy(recovery.failed, std::back_inserter(warnings));
 }
@@ -122,13 +124,21 @@ Controls resolve_parameters(std::vector<Parameter>& parameters, const Host& host
     const Control& control =
         controls.emplace(name, std::get<Control>(std::move(opened))).first->second;
     if (values.empty()) {
-      for (const double value : control.sample_values())
+      for (const double value :
+           control.sample_values(values_per_knob[std::min<std::size_t>(parameters.size(), 4) - 1]))
         values.push_back(knob_choice(control.knob(), value));
     }
     for (const Choice& value : values)
-      std::ranges::move(control.check(*value.number), std::back_inserter(warnings));
+      for (auto& note : control.check(*value.number)) add_once(warnings, std::move(note));
   }
   return controls;
+}
+
+std::string listing(const Parameter& parameter) {
+  std::string text = parameter.name;
+  for (const Choice& value : parameter.values)
+    text += (&value == parameter.values.data() ? "=" : ",") + value.text;
+  return text;
 }
 
 Setting baseline_setting(const std::vector<Parameter>& parameters, const Controls& controls) {

@@ -31,6 +31,9 @@ struct Parameter {
 [[nodiscard]] Controls resolve_parameters(std::vector<Parameter>& parameters, const Host& host,
                                           bool changes_machine, std::vector<std::string>& warnings);
 
+/// "NAME=V1,V2", as parse_parameters reads it.
+[[nodiscard]] std::string listing(const Parameter& parameter);
+
 /// Knobs as they are found, and the user's own parameters at their first values.
 [[nodiscard]] Setting baseline_setting(const std::vector<Parameter>& parameters,
                                        const Controls& controls);

@@ -10,7 +10,8 @@
 #include <cstring>
 #include <random>
 
-#include "core/user.hpp"
+#include "core/process.hpp"
+#include "core/text.hpp"
 #include "regions/channel.h"
 
 namespace perwatt {
@@ -30,6 +31,16 @@ std::uint64_t open_clock(PerwattRegionSlot& slot) {
 
 std::string name_of(const PerwattRegionSlot& slot) {
   return {slot.name, ::strnlen(slot.name, sizeof slot.name)};
+}
+
+/// The slot that has this name, or the free one that would get it.
+PerwattRegionSlot* slot_for(PerwattChannel& channel, const std::string& name) {
+  const std::uint64_t hash = perwatt_hash_name(name.data(), name.size());
+  for (std::uint64_t probe = 0; probe < perwatt_channel_slots; ++probe) {
+    PerwattRegionSlot& slot = channel.slots[(hash + probe) % perwatt_channel_slots];
+    if (const auto owner = load(slot.name_hash); owner == hash || owner == 0) return &slot;
+  }
+  return nullptr;
 }
 
 }  // namespace
@@ -68,8 +79,32 @@ std::string RegionChannel::address() const {
   return fmt::format("{:x}:{}", channel_->token, name_.empty() ? unnamed : name_.string());
 }
 
-std::pair<std::string, std::string> region_variable(std::string address) {
-  return {PERWATT_CHANNEL_VARIABLE, std::move(address)};
+std::map<std::string, std::string> region_variables(const std::string& address) {
+  std::map<std::string, std::string> variables{{PERWATT_CHANNEL_VARIABLE, address}};
+  for (const char* folder : {"lib", "../" PERWATT_LIBDIR}) {  // As built, and as installed.
+    const Path library = own_program().parent_path() / folder / "libperwatt_regions.so.0";
+    if (::access(library.c_str(), R_OK) == 0) variables.emplace("PERWATT_REGIONS_LIBRARY", library);
+  }
+  return variables;
+}
+
+bool is_supervised() { return environment_variable(PERWATT_CHANNEL_VARIABLE).has_value(); }
+
+std::uint32_t RegionChannel::switch_at(const std::string& name) {
+  PerwattRegionSlot* slot = channel_ == nullptr ? nullptr : slot_for(*channel_, name);
+  if (slot == nullptr || name.size() >= perwatt_name_capacity) return 0;
+  if (slot->name_hash == 0) {
+    slot->name_hash = perwatt_hash_name(name.data(), name.size());
+    name.copy(slot->name, name.size());
+    slot->order = ++channel_->names_used;
+  }
+  slot->is_switched = 1;
+  return static_cast<std::uint32_t>(slot - channel_->slots) + 1;
+}
+
+std::uint64_t RegionChannel::calls_of(const std::string& name) const {
+  PerwattRegionSlot* slot = channel_ == nullptr ? nullptr : slot_for(*channel_, name);
+  return slot == nullptr ? 0 : load(slot->calls);
 }
 
 void RegionChannel::find_new_regions() {
@@ -100,6 +135,8 @@ std::vector<RegionResult> RegionChannel::regions() const {
     if (known_[i].slot < 0) continue;
     PerwattRegionSlot& slot = channel_->slots[known_[i].slot];
     regions[i] = {.name = name_of(slot), .calls = load(slot.calls), .time = open_times_[i]};
+    if (const auto parent = load(slot.parent); parent > 0 && parent <= perwatt_channel_slots)
+      regions[i].parent = name_of(channel_->slots[parent - 1]);
     if (const double work = load(slot.work); work != 0) regions[i].work = work;
   }
   return regions;
@@ -114,6 +151,11 @@ std::vector<std::string> RegionChannel::warnings() const {
     if ((load(slot.state) & perwatt_depth_mask) > 0) {
       warnings.push_back(fmt::format(
           "Region '{}' was begun and not ended, so it counts up to the end.", name_of(slot)));
+    }
+    if (slot.is_switched != 0 && load(slot.calls) == 0) {
+      warnings.push_back(fmt::format(
+          "The profile has a setting for region '{}', which the program has not entered.",
+          name_of(slot)));
     }
     if (load(slot.stray_ends) > 0) {
       warnings.push_back(fmt::format("Region '{}' was ended without being begun.", name_of(slot)));

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <span>
 #include <string>
 #include <vector>
@@ -24,6 +25,14 @@ class RegionChannel {
 
   /// What leads markers here.
   [[nodiscard]] std::string address() const;
+
+  /// Makes markers wait for a switch when they enter or leave this region, and returns its number.
+  /// Call it before the command starts.
+  std::uint32_t switch_at(const std::string& name);
+  /// Null if there is no memory.
+  [[nodiscard]] PerwattChannel* shared() const { return channel_; }
+  /// How often a region has been begun. Any thread may ask, as it polls nothing.
+  [[nodiscard]] std::uint64_t calls_of(const std::string& name) const;
 
   /// How long each region has been open until now, in order of first use. Call it at least daily.
   std::span<const Seconds> poll();
@@ -50,7 +59,10 @@ class RegionChannel {
   std::vector<Seconds> open_times_;
 };
 
-/// The variable that gives a command this address.
-[[nodiscard]] std::pair<std::string, std::string> region_variable(std::string address);
+/// The variables that give a command this address, and the library for languages that load it.
+[[nodiscard]] std::map<std::string, std::string> region_variables(const std::string& address);
+
+/// Whether this process is itself the command of a perwatt.
+[[nodiscard]] bool is_supervised();
 
 }  // namespace perwatt

@@ -20,6 +20,8 @@ struct RunRequest {
   /// The words that start a program on every node; empty for this node alone.
   std::vector<std::string> launcher;
   bool is_repeated = false;
+  /// That of a profile, which this must match.
+  Hardware hardware;
 };
 
 /// What a tuning must know before its first run.
@@ -28,6 +30,7 @@ struct Prospect {
   std::vector<Parameter> parameters;
   Setting baseline;
   std::optional<Unavailable> why_no_meter;
+  Hardware hardware;
 };
 
 /// Runs one command under the meter, any number of times, at settings of its parameters.
@@ -40,7 +43,8 @@ class Runner {
   /// Call it before the first run. It does not run the command.
   [[nodiscard]] virtual Prospect prospect() = 0;
 
-  [[nodiscard]] virtual Run run(const Setting& setting) = 0;
+  /// A command that outlasts the `timeout` is killed, with all that it started.
+  [[nodiscard]] virtual Run run(const Plan& plan, std::optional<Seconds> timeout) = 0;
   /// The run that is going on, if there is one. Another thread may ask.
   [[nodiscard]] virtual std::optional<Run> run_so_far() = 0;
 

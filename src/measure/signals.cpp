@@ -30,11 +30,13 @@ void Signals::note(int signal) {
   if (is_stop && !interruption_) interruption_ = signal;
 }
 
-Ending Signals::wait_for(pid_t child) {
+std::optional<Ending> Signals::wait_for(pid_t child, std::optional<Seconds> deadline) {
   int status = 0;
   while (::waitpid(child, &status, WNOHANG) == 0) {
     siginfo_t info{};
-    const int signal = ::sigwaitinfo(&held_, &info);
+    if (deadline && now() > *deadline) return std::nullopt;
+    const timespec tick{.tv_nsec = 250'000'000};
+    const int signal = ::sigtimedwait(&held_, &info, deadline ? &tick : nullptr);
     if (signal < 0 || signal == SIGCHLD) continue;
     note(signal);
     // The terminal has sent its Ctrl-C to the child too, and many programs give up on a second.

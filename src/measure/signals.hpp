@@ -18,8 +18,8 @@ class Signals {
   /// The mask that a command should start with.
   [[nodiscard]] const sigset_t& original_mask() const { return original_mask_; }
 
-  /// Forwards signals to the child until it ends.
-  [[nodiscard]] Ending wait_for(pid_t child);
+  /// Forwards signals to the child until it ends; none if the deadline comes first.
+  [[nodiscard]] std::optional<Ending> wait_for(pid_t child, std::optional<Seconds> deadline = {});
 
   /// The first request to stop (SIGINT, SIGTERM, SIGHUP or SIGQUIT), if one has come.
   [[nodiscard]] std::optional<int> interruption();

@@ -1,5 +1,5 @@
 # Plain C with no dependency, so that any program can link it.
-add_library(perwatt_markers OBJECT regions.c)
+add_library(perwatt_markers OBJECT regions.c switching.c)
 target_include_directories(perwatt_markers PUBLIC ${PROJECT_SOURCE_DIR}/src
                                                   ${PROJECT_SOURCE_DIR}/include)
 target_compile_definitions(perwatt_markers PRIVATE _GNU_SOURCE)
@@ -12,6 +12,18 @@ set_target_properties(perwatt_regions_static PROPERTIES
   OUTPUT_NAME perwatt_regions ARCHIVE_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
 
 foreach(library perwatt_regions perwatt_regions_static)
-  target_include_directories(${library} PUBLIC ${PROJECT_SOURCE_DIR}/include)
-  target_link_libraries(${library} PRIVATE Threads::Threads)
+  target_include_directories(${library} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+  target_link_libraries(${library} PRIVATE -pthread)
+endforeach()
+
+# A compiled module suits only the compiler that made it, so users compile the source.
+add_library(perwatt_regions_fortran INTERFACE)
+target_sources(perwatt_regions_fortran INTERFACE
+  $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/bindings/fortran/perwatt.f90>
+  $<INSTALL_INTERFACE:${CMAKE_INSTALL_DATADIR}/perwatt/perwatt.f90>)
+target_link_libraries(perwatt_regions_fortran INTERFACE perwatt_regions)
+
+foreach(name regions regions_static regions_fortran)
+  add_library(perwatt::${name} ALIAS perwatt_${name})
+  set_target_properties(perwatt_${name} PROPERTIES EXPORT_NAME ${name})
 endforeach()

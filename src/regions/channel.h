@@ -13,6 +13,7 @@
 enum {
   perwatt_channel_version = 1,
   perwatt_channel_slots = 256,
+  perwatt_channel_processes = 1024,
   perwatt_name_capacity = 112,
   perwatt_depth_bits = 16,
   perwatt_depth_mask = (1 << perwatt_depth_bits) - 1,
@@ -29,7 +30,19 @@ struct __attribute__((aligned(64))) PerwattRegionSlot {
   uint64_t name_hash;
   /* The order of first use, from 1; 0 until `name` is complete. */
   uint64_t order;
+  /* 1 + the slot of the region around its first call on that thread; 0 for none. */
+  uint32_t parent;
+  /* Set by the supervisor beforehand, if a profile gives the region a setting. */
+  uint32_t is_switched;
   char name[perwatt_name_capacity];
+};
+
+/* Which switched region one process is in. */
+struct PerwattWish {
+  /* 0 while the place is free. */
+  int32_t process;
+  /* 1 + the slot; 0 for none. */
+  uint32_t region;
 };
 
 /* The first three members keep their places in every version. */
@@ -40,6 +53,12 @@ struct PerwattChannel {
   uint64_t names_used;
   /* Calls with a bad name, or beyond the last slot. */
   uint64_t refused_calls;
+  /* Futexes. A marker changes its wish, adds a request, and waits until that is served. */
+  uint32_t requests;
+  uint32_t served;
+  /* Nobody serves requests any more. */
+  uint32_t is_abandoned;
+  struct PerwattWish wishes[perwatt_channel_processes];
   struct PerwattRegionSlot slots[perwatt_channel_slots];
 };
 
@@ -48,4 +67,12 @@ static inline uint64_t perwatt_channel_clock(void) { /* NOLINT(modernize-redunda
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return ((uint64_t)time.tv_sec * 1000000000U + (uint64_t)time.tv_nsec) << perwatt_depth_bits;
+}
+
+/* FNV-1a, never 0. Names are told apart by this alone, so that no caller ever waits for another
+ * to finish writing one; among 256 names a collision has odds of 4e-15. */
+static inline uint64_t perwatt_hash_name(const char* name, size_t length) {
+  uint64_t hash = 0xcbf29ce484222325U;
+  for (size_t i = 0; i < length; ++i) hash = (hash ^ (unsigned char)name[i]) * 0x100000001b3U;
+  return hash | (UINT64_C(1) << 63);
 }

@@ -11,9 +11,12 @@
 #include <unistd.h>
 
 #include "regions/channel.h"
+#include "regions/switching.h"
 
 static struct PerwattChannel* channel;
 static pthread_once_t attached = PTHREAD_ONCE_INIT;
+/* 1 + the slot of the innermost region that this thread is in. */
+static _Thread_local uint32_t innermost;
 
 static void increment(uint64_t* counter) { __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED); }
 
@@ -43,14 +46,6 @@ static void attach(void) {
   errno = callers_errno;
 }
 
-/* FNV-1a, never 0. Names are told apart by this alone, so that no caller ever waits for another
- * to finish writing one; among 256 names a collision has odds of 4e-15. */
-static uint64_t hash_name(const char* name, size_t length) {
-  uint64_t hash = 0xcbf29ce484222325U;
-  for (size_t i = 0; i < length; ++i) hash = (hash ^ (unsigned char)name[i]) * 0x100000001b3U;
-  return hash | (UINT64_C(1) << 63);
-}
-
 static bool claim(struct PerwattRegionSlot* slot, uint64_t hash, const char* name, size_t length) {
   uint64_t owner = __atomic_load_n(&slot->name_hash, __ATOMIC_RELAXED);
   if (owner != 0 || !__atomic_compare_exchange_n(&slot->name_hash, &owner, hash, false,
@@ -68,7 +63,7 @@ static struct PerwattRegionSlot* find_slot(const char* name) {
   if (channel == NULL) return NULL;
   const size_t length = name == NULL ? 0 : strnlen(name, perwatt_name_capacity);
   if (length > 0 && length < perwatt_name_capacity) {
-    const uint64_t hash = hash_name(name, length);
+    const uint64_t hash = perwatt_hash_name(name, length);
     for (uint64_t probe = 0; probe < perwatt_channel_slots; ++probe) {
       struct PerwattRegionSlot* slot = &channel->slots[(hash + probe) % perwatt_channel_slots];
       if (claim(slot, hash, name, length)) return slot;
@@ -86,7 +81,12 @@ static bool replace_state(struct PerwattRegionSlot* slot, uint64_t* seen, uint64
 void perwatt_region_begin(const char* name) {
   struct PerwattRegionSlot* slot = find_slot(name);
   if (slot == NULL) return;
-  increment(&slot->calls);
+  const uint32_t number = (uint32_t)(slot - channel->slots) + 1;
+  if (__atomic_fetch_add(&slot->calls, 1, __ATOMIC_RELAXED) == 0) {
+    __atomic_store_n(&slot->parent, innermost, __ATOMIC_RELAXED);
+  }
+  innermost = number;
+  if (slot->is_switched) perwatt_switch_in(channel, number);
   uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
   for (;;) {
     const uint64_t depth = state & perwatt_depth_mask;
@@ -96,15 +96,22 @@ void perwatt_region_begin(const char* name) {
   }
 }
 
-void perwatt_region_end(const char* name) {
-  struct PerwattRegionSlot* slot = find_slot(name);
-  if (slot == NULL) return;
+static void leave(struct PerwattRegionSlot* slot) {
   uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
   while ((state & perwatt_depth_mask) > 0) {
     const uint64_t closed = (state & perwatt_depth_mask) == 1 ? perwatt_channel_clock() : 0;
     if (replace_state(slot, &state, state + closed - 1)) return;
   }
   increment(&slot->stray_ends);
+}
+
+void perwatt_region_end(const char* name) {
+  struct PerwattRegionSlot* slot = find_slot(name);
+  if (slot == NULL) return;
+  const uint32_t number = (uint32_t)(slot - channel->slots) + 1;
+  if (innermost == number) innermost = __atomic_load_n(&slot->parent, __ATOMIC_RELAXED);
+  leave(slot);
+  if (slot->is_switched) perwatt_switch_out(channel, number);
 }
 
 void perwatt_region_work(const char* name, double amount) {

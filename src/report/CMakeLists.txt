@@ -1,3 +1,3 @@
 perwatt_component(report
-  SOURCES checkup_text.cpp figures.cpp measurement_text.cpp progress.cpp table.cpp tuning_text.cpp
+  SOURCES checkup_text.cpp comparison_text.cpp figures.cpp measurement_text.cpp progress.cpp table.cpp tuning_text.cpp
   USES perwatt_results)

@@ -71,13 +71,19 @@ std::string sensor_table(const Measurement& measurement) {
 
 std::string region_table(const Measurement& measurement) {
   if (measurement.regions.empty()) return "";
-  std::vector<Row> rows{{"region", "calls", "time", measurement.energy ? "energy" : ""}};
+  const auto has_efficiency = [](const RegionResult& region) {
+    return region.work && region.energy > Joules{};
+  };
+  std::vector<Row> rows{{"region", "calls", "time", measurement.energy ? "energy" : "",
+                         std::ranges::any_of(measurement.regions, has_efficiency) ? "work/J" : ""}};
   for (const RegionResult& region : measurement.regions) {
-    rows.push_back({region.name, std::to_string(region.calls), figure(region.time),
-                    region.energy ? figure(*region.energy) : "",
-                    region.energy && !region.resolved ? "calls too short to resolve" : ""});
+    rows.push_back(
+        {(region.parent.empty() ? "" : "  ") + region.name, std::to_string(region.calls),
+         figure(region.time), region.energy ? figure(*region.energy) : "",
+         has_efficiency(region) ? fmt::format("{:.4g}", *region.work / region.energy->value) : "",
+         region.energy && !region.resolved ? "unresolved: calls too short" : ""});
   }
-  return "\n" + table(rows, "lrrrl");
+  return "\n" + table(rows, "lrrrrl");
 }
 
 }  // namespace
@@ -96,10 +102,17 @@ std::string terminal_text(const RunSeries& series) {
   const SeriesSummary summary = summarize(series.runs);
   std::vector<Row> rows{{"command", shell_words(series.command)}};
   if (!series.setting.empty()) rows.push_back({"setting", describe(series.setting)});
+  if (const Run& last = series.runs.back(); last.switches > 0) {
+    rows.push_back(
+        {"switches", fmt::format("{}, of up to {} each", last.switches, figure(last.switch_time))});
+  }
   if (summary.runs > 1) {
     rows.push_back({"runs", fmt::format("{} (means with 95% confidence intervals)", summary.runs)});
   }
-  if (const int status = series.runs.back().ending.exit_status; status != 0) {
+  if (!series.is_finished || !series.runs.back().is_finished) {
+    rows.push_back({"unfinished", series.runs.size() > 1 ? "only whole runs are in the means"
+                                                         : "the figures are of a part of the run"});
+  } else if (const int status = series.runs.back().ending.exit_status; status != 0) {
     const auto which = fmt::format(" in run {}, which is left out", series.runs.size());
     rows.push_back({"exit status", std::to_string(status) + (series.runs.size() > 1 ? which : "")});
   }

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "results/checkup.hpp"
+#include "results/comparison.hpp"
 #include "results/run_series.hpp"
 #include "results/tuning.hpp"
 #include "results/workload_result.hpp"
@@ -14,6 +15,7 @@ namespace perwatt {
 [[nodiscard]] std::string terminal_text(const RunSeries& series);
 [[nodiscard]] std::string terminal_text(const LinpackResult& linpack);
 [[nodiscard]] std::string terminal_text(const Tuning& tuning);
+[[nodiscard]] std::string terminal_text(const Comparison& comparison);
 [[nodiscard]] std::string terminal_text(const Checkup& checkup);
 
 [[nodiscard]] std::string coverage_text(const std::string& covers, const std::string& omits);

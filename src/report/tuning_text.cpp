@@ -8,24 +8,24 @@
 namespace perwatt {
 namespace {
 
-std::string remark(const Tuning& tuning, std::size_t index) {
-  const Trial& trial = tuning.trials[index];
+std::string remark(const Tuning& tuning, const Trial& trial) {
   if (trial.failure) return "failed: " + *trial.failure;
-  const bool is_best = tuning.outcome != Outcome::unfinished && index == tuning.best;
-  if (index == 0) return is_best ? "baseline, best" : "baseline";
-  if (is_best) return "best";
-  if (tuning.outcome == Outcome::no_gain && index == tuning.winner) return "not confirmed";
+  if (&trial == tuning.trials.data()) return "baseline";
   const double slowdown = trial.time_per_work() / tuning.trials[0].time_per_work() - 1;
   return tuning.max_slowdown && slowdown > *tuning.max_slowdown ? "too slow" : "";
 }
 
-Row trial_row(const Tuning& tuning, std::size_t index) {
-  const Trial& trial = tuning.trials[index];
-  const Trial& baseline = tuning.trials[0];
+Row setting_cells(const Setting& setting) {
   Row row;
-  for (const Choice& choice : trial.setting)
-    row.push_back(choice.as_found ? "as found" : choice.text);
-  const bool is_compared = index > 0 && !trial.failure;
+  for (const Choice& choice : setting) row.push_back(choice.as_found ? "as found" : choice.text);
+  return row;
+}
+
+Row trial_row(const Trial& trial, const Trial& baseline, std::string remark) {
+  Row row =
+      trial.phases.empty() ? setting_cells(trial.setting) : Row(trial.setting.size(), "by region");
+  const bool is_compared =
+      !trial.failure && (trial.setting != baseline.setting || !trial.phases.empty());
   row.push_back(figure(trial.time));
   row.push_back(is_compared ? percent_change(trial.time_per_work() / baseline.time_per_work())
                             : "");
@@ -34,8 +34,58 @@ Row trial_row(const Tuning& tuning, std::size_t index) {
                     ? percent_change(trial.energy_per_work() / baseline.energy_per_work())
                     : "");
   row.push_back(trial.energy ? figure(*trial.energy / trial.time) : "");
-  row.push_back(remark(tuning, index));
+  row.push_back(std::move(remark));
   return row;
+}
+
+void add_picks(const Tuning& tuning, std::vector<Row>& rows) {
+  const auto add = [&](const Trial& pick, const std::string& title) {
+    rows.push_back(
+        trial_row(pick, tuning.trials[0], title + (pick.is_predicted ? " (predicted)" : "")));
+  };
+  rows.emplace_back();
+  add(tuning.fastest, "fastest");
+  if (tuning.least_energy) add(*tuning.least_energy, "least energy");
+  if (tuning.single) add(*tuning.single, "best single setting");
+  add(tuning.best, tuning.max_slowdown
+                       ? fmt::format("best within {:g}% slowdown", 100 * *tuning.max_slowdown)
+                       : "best");
+}
+
+std::string phase_text(const Tuning& tuning) {
+  std::string text;
+  if (!tuning.best.phases.empty()) {
+    std::vector<Row> rows;
+    for (const Phase& phase : tuning.best.phases)
+      rows.push_back({phase.region, describe(phase.setting)});
+    rows.push_back({"(elsewhere)", describe(tuning.best.setting)});
+    text = table(rows, "ll") + "\n";
+  }
+  if (const auto& ratios = tuning.confirmation.phases_to_single) {
+    const Interval& ratio = ratios->objective;
+    text += fmt::format(
+        "Against the best single setting, settings by region change {} by {} ({} to {}).\n",
+        tuning.objective, percent_change(ratio.estimate), percent_change(ratio.low),
+        percent_change(ratio.high));
+  }
+  return text;
+}
+
+std::string scope_text(const Tuning& tuning) {
+  const Trial& baseline = tuning.trials[0];
+  std::string text = fmt::format(
+      "{} {} of {} settings{}.\n", tuning.replayed ? "Replayed" : "Tried", tuning.trials.size(),
+      tuning.settings, tuning.replayed ? " from " + printable(*tuning.replayed) : "");
+  if (tuning.region) {
+    text += fmt::format("Figures are for region '{}'{}.\n", printable(*tuning.region),
+                        baseline.work ? "; changes are per unit of its work" : "");
+  }
+  if (baseline.energy && !tuning.replayed)
+    text += fmt::format("The meter covers {}.\n", coverage_text(tuning.covers, tuning.omits));
+  if (baseline.energy && tuning.base_power)
+    text += fmt::format("Energy includes a base power of {} for each node.\n",
+                        figure(*tuning.base_power));
+  return text;
 }
 
 }  // namespace
@@ -50,16 +100,12 @@ std::string terminal_text(const Tuning& tuning) {
   header.insert(header.end(),
                 {"time", "", has_energy ? "energy" : "", "", has_energy ? "power" : ""});
   std::vector<Row> rows{header};
-  for (std::size_t i = 0; i < tuning.trials.size(); ++i) rows.push_back(trial_row(tuning, i));
-
-  std::string text = "\n" + table(rows, alignment) + "\n";
-  if (tuning.region) {
-    text += fmt::format("Figures are for region '{}'{}.\n", printable(*tuning.region),
-                        baseline.work ? "; changes are per unit of its work" : "");
-  }
-  if (has_energy)
-    text += fmt::format("Energy covers {}.\n", coverage_text(tuning.covers, tuning.omits));
-  return text + warning_lines(tuning.warnings);
+  for (const Trial& trial : tuning.trials)
+    rows.push_back(trial_row(trial, baseline, remark(tuning, trial)));
+  if (tuning.outcome != Outcome::unfinished) add_picks(tuning, rows);
+  return "\n" + table(rows, alignment) + "\n" + phase_text(tuning) + scope_text(tuning) +
+         warning_lines(tuning.warnings) +
+         (tuning.job_line.empty() ? "" : "For a job script: " + printable(tuning.job_line) + "\n");
 }
 
 }  // namespace perwatt

@@ -1,5 +1,5 @@
 perwatt_component(results
-  SOURCES machine.cpp measurement_json.cpp node_merge.cpp output_file.cpp part_folder.cpp result_json.cpp
-          run_series.cpp setting.cpp
+  SOURCES comparison.cpp machine.cpp measurement_json.cpp node_merge.cpp output_file.cpp part_folder.cpp result_json.cpp
+          run_series.cpp setting.cpp stored.cpp sweep.cpp
   USES perwatt_core nlohmann_json::nlohmann_json)
 target_compile_definitions(perwatt_results PUBLIC PERWATT_VERSION="${PROJECT_VERSION}")

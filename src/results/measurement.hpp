@@ -37,6 +37,8 @@ struct RegionResult {
   /// False if its calls are too short for the meter to tell their power from what surrounds them.
   bool resolved = false;
   std::optional<double> work;
+  /// The region around its first call; empty for none.
+  std::string parent;
 };
 
 /// A clock, voltage or temperature.
@@ -123,6 +125,11 @@ struct Run {
   std::optional<std::string> launch_error;
   /// Why a knob was not at its requested value throughout.
   std::optional<std::string> setting_error;
+  /// How often a profile switched the knobs, and how long one setting of them took at the most.
+  std::uint64_t switches = 0;
+  Seconds switch_time;
+  /// It ran for too long, and was killed.
+  bool has_hung = false;
   /// False for the state of a run that was still going.
   bool is_finished = true;
 };

@@ -33,20 +33,12 @@ SensorResult decode_sensor(const Json& sensor) {
           .note = text_of(sensor.at("note"))};
 }
 
-RegionResult decode_region(const Json& region) {
-  return {.name = region.at("name"),
-          .calls = region.at("calls"),
-          .time = {region.at("time_s")},
-          .energy = decode<Joules>(region.at("energy_j")),
-          .resolved = region.at("resolved"),
-          .work = decode<double>(region.at("work"))};
-}
-
 }  // namespace
 
 Json encode(const Setting& setting) {
   Json object = Json::object();
   for (const Choice& choice : setting) {
+    if (choice.text.empty()) continue;
     const double number = choice.number.value_or(0);
     const bool is_whole = number == std::trunc(number) && std::abs(number) < 0x1p53;
     object[choice.name] = !choice.number ? Json(choice.text)
@@ -68,9 +60,16 @@ Json encode(const SensorResult& sensor) {
 }
 
 Json encode(const RegionResult& region) {
-  return {{"name", region.name},           {"calls", region.calls},
-          {"time_s", encode(region.time)}, {"energy_j", encode(region.energy)},
-          {"resolved", region.resolved},   {"work", encode(region.work)}};
+  return {{"name", region.name},
+          {"calls", region.calls},
+          {"time_s", encode(region.time)},
+          {"energy_j", encode(region.energy)},
+          {"resolved", region.resolved},
+          {"work", encode(region.work)},
+          {"work_per_j", region.work && region.energy > Joules{}
+                             ? Json(*region.work / region.energy->value)
+                             : Json{}},
+          {"parent", encode(region.parent)}};
 }
 
 Json encode(const GaugeResult& gauge) {
@@ -108,6 +107,27 @@ Json encode(const Measurement& measurement) {
           {"regions", encode(measurement.regions)},
           {"gauges", encode(measurement.gauges)},
           {"trace", encode_trace(measurement)}};
+}
+
+RegionResult decode_region(const Json& region) {
+  return {.name = region.at("name"),
+          .calls = region.at("calls"),
+          .time = {region.at("time_s")},
+          .energy = decode<Joules>(region.at("energy_j")),
+          .resolved = region.at("resolved"),
+          .work = decode<double>(region.at("work")),
+          .parent = text_of(region.at("parent"))};
+}
+
+Machine decode_machine(const Json& machine) {
+  const Json& sysroot = machine.at("sysroot");
+  return {machine.at("hostname"),
+          machine.at("kernel"),
+          machine.at("architecture"),
+          text_of(machine.at("cpu_model")),
+          machine.at("online_cpus"),
+          machine.at("job_cpus"),
+          sysroot.is_null() ? std::nullopt : std::optional{text_of(sysroot)}};
 }
 
 Setting decode_setting(const Json& object) {

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "core/statistics.hpp"
+#include "results/machine.hpp"
 #include "results/measurement.hpp"
 #include "results/setting.hpp"
 
@@ -11,6 +12,7 @@ namespace perwatt {
 using Json = nlohmann::ordered_json;
 
 Json encode(const Setting& setting);
+Json encode(const Profile& profile);
 Json encode(const SensorResult& sensor);
 Json encode(const RegionResult& region);
 Json encode(const GaugeResult& gauge);
@@ -51,6 +53,13 @@ std::optional<Number> decode(const Json& number) {
   return number.is_null() ? std::nullopt : std::optional{Number{number.get<double>()}};
 }
 
+/// Parses a result file and hands it to `decode`. Any fault becomes an InputError that names the
+/// file, and the `kind` of file that was expected.
+void read_result(const Path& file, std::string_view kind,
+                 const std::function<void(const Json&)>& decode);
+
+[[nodiscard]] Machine decode_machine(const Json& machine);
+[[nodiscard]] RegionResult decode_region(const Json& region);
 [[nodiscard]] Setting decode_setting(const Json& object);
 /// Without the series of single sensors and gauges.
 [[nodiscard]] Measurement decode_measurement(const Json& object);

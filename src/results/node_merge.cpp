@@ -144,6 +144,9 @@ void add_warnings(const Parts& parts, Measurement& total) {
     const Measurement& node = part.run.measurement;
     for (const std::string& warning : node.warnings)
       where[warning].push_back(part.machine.hostname);
+    if (part.command != parts[0].command)
+      where["The command was another: " + shell_words(part.command)].push_back(
+          part.machine.hostname);
     if (!part.run.is_finished)
       where["The run had not ended; the figures go up to the last save."].push_back(
           part.machine.hostname);
@@ -207,6 +210,8 @@ Run merge_nodes(Parts parts) {
     add_node(part, total);
     merged.is_finished = merged.is_finished && part.run.is_finished;
     if (merged.ending.exit_status == 0) merged.ending = part.run.ending;
+    merged.switches = std::max(merged.switches, part.run.switches);
+    merged.switch_time = std::max(merged.switch_time, part.run.switch_time);
     if (!merged.launch_error) merged.launch_error = part.run.launch_error;
     if (!merged.setting_error && part.run.setting_error)
       merged.setting_error =

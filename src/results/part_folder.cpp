@@ -1,5 +1,6 @@
 #include "results/part_folder.hpp"
 
+#include <fcntl.h>
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -23,10 +24,7 @@ NodePart decode_part(const Json& result) {
   const auto optional_int = [](const Json& number) {
     return number.is_null() ? std::nullopt : std::optional{number.get<int>()};
   };
-  const Json& machine = result.at("machine");
-  return {.machine = {machine.at("hostname"), machine.at("kernel"), machine.at("architecture"),
-                      text_of(machine.at("cpu_model")), machine.at("online_cpus"),
-                      machine.at("job_cpus"), optional_text(machine.at("sysroot"))},
+  return {.machine = decode_machine(result.at("machine")),
           .node_id = part.at("node_id"),
           .ranks = part.at("ranks"),
           .job_ranks = std::min(part.at("job_ranks").get<int>(), most_ranks),
@@ -39,21 +37,18 @@ NodePart decode_part(const Json& result) {
                              optional_int(result.at("signal"))},
                   .launch_error = optional_text(part.at("launch_error")),
                   .setting_error = optional_text(result.at("runs").at(0).at("setting_error")),
+                  .switches = result.at("runs").at(0).at("switches"),
+                  .switch_time = {result.at("runs").at(0).at("switch_time_s")},
                   .is_finished = result.at("finished")}};
 }
 
+Path mark_of(const Path& part) { return part.parent_path() / ("reported-" + part.stem().string()); }
+
 NodePart read_part(const Path& file) {
-  try {
-    const Json result = Json::parse(read_text(file).value_or(""));
-    if (result.at("format") != result_format) {
-      throw InputError(fmt::format("{} has format {}, and this perwatt reads {}.", file.string(),
-                                   result.at("format").dump(), result_format));
-    }
-    return decode_part(result);
-  } catch (const Json::exception& error) {
-    throw InputError(
-        fmt::format("{} is not a node's part of a result: {}", file.string(), error.what()));
-  }
+  NodePart part;
+  read_result(file, "a node's part of a result",
+              [&](const Json& result) { part = decode_part(result); });
+  return part;
 }
 
 }  // namespace
@@ -70,6 +65,9 @@ Path PartFolder::new_part(const std::string& node) const {
 std::vector<NodePart> PartFolder::read() {
   const UsersFileRights as_user;
   std::vector<Path> files = list_folder(folder_, "node-");
+  std::error_code unmarked;
+  std::erase_if(
+      files, [&](const Path& file) { return skips_set_aside_ && exists(mark_of(file), unmarked); });
   for (const Path& file : files) {
     const auto known = known_.find(file);
     if (known != known_.end() && known->second.part.run.is_finished) continue;
@@ -93,10 +91,16 @@ std::vector<NodePart> PartFolder::read() {
   return parts;
 }
 
-void PartFolder::remove_read_parts() {
+void PartFolder::set_read_parts_aside() {
+  const UsersFileRights as_user;
+  for (const Path& file : last_read_) std::ignore = File::open(mark_of(file), O_WRONLY | O_CREAT);
+}
+
+void PartFolder::remove_read_parts(const Path& other) {
   const UsersFileRights as_user;
   std::error_code may_stay;
   for (const Path& file : std::exchange(last_read_, {})) remove(file, may_stay);
+  if (!other.empty()) remove(other, may_stay);
   remove(folder_, may_stay);
 }
 

@@ -23,11 +23,16 @@ class PartFolder {
   /// first. Throws InputError, naming the file, for one that is damaged or of another format.
   [[nodiscard]] std::vector<NodePart> read();
 
+  /// Marks the parts of the last read as those of a result that is done with, though they stay.
+  void set_read_parts_aside();
+  /// Makes reads pass over the parts that have been set aside.
+  void skip_parts_set_aside() { skips_set_aside_ = true; }
+
   /// When a read last found a part new or changed.
   [[nodiscard]] Seconds last_news() const { return last_news_; }
 
-  /// Removes the parts of the last read, and the folder if it is then empty.
-  void remove_read_parts();
+  /// Removes the parts of the last read and any `other` file, and the folder if it is then empty.
+  void remove_read_parts(const Path& other = {});
 
  private:
   struct Known {
@@ -39,6 +44,7 @@ class PartFolder {
   std::map<Path, Known> known_;
   std::vector<Path> last_read_;
   Seconds last_news_ = now();
+  bool skips_set_aside_ = false;
 };
 
 }  // namespace perwatt

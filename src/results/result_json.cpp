@@ -11,7 +11,13 @@ Json encode(const Run& run) {
           {"time_s", encode(run.measurement.time)},
           {"energy_j", encode(run.measurement.energy)},
           {"setting_error", encode(run.setting_error)},
+          {"switches", run.switches},
+          {"switch_time_s", run.switch_time.value},
           {"regions", encode(run.measurement.regions)}};
+}
+
+Json encode(const Phase& phase) {
+  return {{"name", phase.region}, {"setting", encode(phase.setting)}};
 }
 
 Json encode(const Trial& trial) {
@@ -19,10 +25,59 @@ Json encode(const Trial& trial) {
   for (const Choice& choice : trial.setting) {
     if (choice.as_found) as_found.push_back(choice.name);
   }
-  return {{"setting", encode(trial.setting)}, {"as_found", as_found},
-          {"time_s", encode(trial.time)},     {"energy_j", encode(trial.energy)},
-          {"work", encode(trial.work)},       {"exit_status", trial.exit_status},
-          {"failure", encode(trial.failure)}};
+  return {{"setting", encode(trial.setting)},
+          {"as_found", as_found},
+          {"label", describe(trial.setting)},
+          {"phases", encode(trial.phases)},
+          {"time_s", encode(trial.time)},
+          {"energy_j", encode(trial.energy)},
+          {"work", encode(trial.work)},
+          {"voltage_v", encode(trial.voltage)},
+          {"predicted", trial.is_predicted},
+          {"exit_status", trial.exit_status},
+          {"failure", encode(trial.failure)},
+          {"wall_time_s", trial.wall_time.value},
+          {"switch_time_s", trial.switch_time.value},
+          {"regions", encode(trial.regions)}};
+}
+
+Json encode(const Prediction& prediction) {
+  Json object{{"setting", encode(prediction.setting)}};
+  const auto add = [&](const std::string& name, const std::string& unit,
+                       const std::optional<Interval>& interval) {
+    object[name + unit] = interval ? Json(interval->estimate) : Json{};
+    object[name + "_interval" + unit] = encode(interval);
+  };
+  const auto& energy = prediction.energy_j;
+  add("time", "_s", prediction.time_s);
+  add("power", "_w", prediction.power_w);
+  add("energy", "_j", energy);
+  add("work", "_per_j",
+      energy ? std::optional{Interval{1 / energy->estimate, 1 / energy->high, 1 / energy->low}}
+             : std::nullopt);
+  return object;
+}
+
+Json encode(const Ratios& ratios) {
+  return {{"objective", ratios.objective.estimate},
+          {"objective_interval", encode(ratios.objective)},
+          {"time_interval", encode(ratios.time)},
+          {"energy_interval", encode(ratios.energy)}};
+}
+
+Json encode(const Change& change) {
+  return {{"a", change.before},
+          {"b", change.after},
+          {"ratio", change.after / change.before},
+          {"ratio_interval", encode(change.ratio)},
+          {"detectable", change.is_detectable()}};
+}
+
+Json encode(const Difference& difference) {
+  return {{"region", encode(difference.region)},
+          {"per_work", difference.is_per_work},
+          {"time_s", encode(difference.time_s)},
+          {"energy_j", encode(difference.energy_j)}};
 }
 
 Json encode(const Finding& finding) {
@@ -97,27 +152,50 @@ std::string result_json(const Machine& machine, const KeptSetting& kept) {
 
 std::string result_json(const Machine& machine, const Tuning& tuning) {
   const Confirmation& fresh = tuning.confirmation;
-  const Json confirmation{{"objective_ratio_interval", encode(fresh.objective_ratio)},
-                          {"time_ratio_interval", encode(fresh.time_ratio)},
-                          {"energy_ratio_interval", encode(fresh.energy_ratio)},
+  const Json confirmation{{"to_baseline", encode(fresh.to_baseline)},
+                          {"phases_to_single", encode(fresh.phases_to_single)},
                           {"baseline_runs", encode(fresh.baseline_runs)},
-                          {"winner_runs", encode(fresh.winner_runs)}};
+                          {"winner_runs", encode(fresh.winner_runs)},
+                          {"single_runs", encode(fresh.single_runs)}};
   const bool is_finished = tuning.outcome != Outcome::unfinished;
-  const bool has_fresh_runs = !fresh.baseline_runs.empty() || !fresh.winner_runs.empty();
   return document("tune", machine,
                   {{"argv", tuning.command},
+                   {"replayed", encode(tuning.replayed)},
+                   {"task", tuning.task},
+                   {"nodes", tuning.nodes},
                    {"objective", tuning.objective},
                    {"max_slowdown", encode(tuning.max_slowdown)},
+                   {"base_power_w", encode(tuning.base_power)},
                    {"region", encode(tuning.region)},
                    {"energy_covers", encode(tuning.covers)},
                    {"energy_omits", encode(tuning.omits)},
                    {"outcome", outcome_name(tuning.outcome)},
                    {"verdict", encode(tuning.verdict)},
+                   {"job_line", encode(tuning.job_line)},
                    {"warnings", tuning.warnings},
                    {"baseline", tuning.trials.empty() ? Json{} : encode(tuning.trials.front())},
-                   {"best", is_finished ? encode(tuning.trials[tuning.best]) : Json{}},
+                   {"best", is_finished ? encode(tuning.best) : Json{}},
+                   {"fastest", is_finished ? encode(tuning.fastest) : Json{}},
+                   {"least_energy", encode(tuning.least_energy)},
+                   {"best_single", encode(tuning.single)},
+                   {"profile", encode(tuning.profile)},
                    {"trials", encode(tuning.trials)},
-                   {"confirmation", has_fresh_runs ? confirmation : Json{}}});
+                   {"confirmation", fresh.baseline_runs.empty() ? Json{} : confirmation},
+                   {"predictions", encode(tuning.predictions)}});
+}
+
+std::string result_json(const Machine& machine, const Comparison& comparison) {
+  const auto source = [](const StoredRuns& stored) {
+    return Json{{"file", stored.label},
+                {"runs", stored.runs.size()},
+                {"simulated", stored.machine.sysroot.has_value()}};
+  };
+  return document("compare", machine,
+                  {{"a", source(comparison.before)},
+                   {"b", source(comparison.after)},
+                   {"verdict", comparison.verdict},
+                   {"warnings", comparison.warnings},
+                   {"differences", encode(comparison.differences)}});
 }
 
 std::string result_json(const Machine& machine, const LinpackResult& linpack) {
@@ -135,7 +213,8 @@ std::string result_json(const Machine& machine, const LinpackResult& linpack) {
       {"peak_gflops", linpack.peak_gflops},
       {"share_of_peak", workload.gflops ? Json(*workload.gflops / linpack.peak_gflops) : Json{}},
       {"gflops_per_w", encode(workload.gflops_per_w)},
-      {"times_s", encode(workload.times)}};
+      {"times_s", encode(workload.times)},
+      {"energies_j", encode(workload.energies)}};
   result.update(encode(workload.measurement));
   result.erase("regions");
   return document("linpack", machine, {{"results", Json::array({result})}});

@@ -3,6 +3,7 @@
 #include <string>
 
 #include "results/checkup.hpp"
+#include "results/comparison.hpp"
 #include "results/machine.hpp"
 #include "results/node_part.hpp"
 #include "results/restoration.hpp"
@@ -23,5 +24,6 @@ constexpr int result_format = 1;
 [[nodiscard]] std::string result_json(const Machine& machine, const LinpackResult& linpack);
 [[nodiscard]] std::string result_json(const Machine& machine, const Checkup& checkup);
 [[nodiscard]] std::string result_json(const Machine& machine, const Restoration& restoration);
+[[nodiscard]] std::string result_json(const Machine& machine, const Comparison& comparison);
 
 }  // namespace perwatt

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -21,6 +22,28 @@ struct Choice {
 };
 
 using Setting = std::vector<Choice>;
+
+/// A region with a setting of its own.
+struct Phase {
+  std::string region;
+  Setting setting;
+};
+
+/// The settings of one run: those of its phases, and the one for the rest.
+struct Plan {
+  Setting setting;
+  std::vector<Phase> phases;
+};
+
+/// For each hardware knob, what tells this kind of device from others.
+using Hardware = std::map<std::string, std::string>;
+
+/// What a tuning found best, and on what hardware. As read from a file it has only the knobs that
+/// are set, and those only as text.
+struct Profile {
+  Hardware hardware;
+  Plan plan;
+};
 
 [[nodiscard]] const Choice* find_choice(const Setting& setting, std::string_view name);
 

@@ -14,6 +14,7 @@ struct WorkloadResult {
   /// Of the repeat that took the median time.
   Measurement measurement;
   std::vector<Seconds> times;
+  std::vector<std::optional<Joules>> energies;
   bool verified = false;
   /// The largest of all repeats, in the workload's own measure.
   double error = 0;

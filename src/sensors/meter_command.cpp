@@ -19,8 +19,8 @@ namespace {
 
 constexpr Seconds period{1};
 constexpr Seconds first_reading_timeout{15};
-/// A reading older than this is no longer the present power.
-constexpr Seconds shelf_life{20};
+/// A reading that is older than this, and than two of the program's own pauses, is out of date.
+constexpr Seconds shelf_life{5};
 constexpr std::size_t longest_line = 4096;
 
 /// Runs a user's program that prints watts, again each second if it ends, and keeps the latest.
@@ -32,7 +32,9 @@ class MeterProgram {
 
   Reading latest() {
     const std::scoped_lock lock{mutex_};
-    return latest_ && now() - heard_ < shelf_life ? Reading{.power = latest_->power} : Reading{};
+    return latest_ && now() - heard_ < std::max(shelf_life, longest_pause_ * 2)
+               ? Reading{.power = latest_->power}
+               : Reading{};
   }
 
   /// Waits for the first reading, and returns what is wrong if none comes.
@@ -50,10 +52,11 @@ class MeterProgram {
   void serve(const std::stop_token& stop) {
     while (!stop.stop_requested()) {
       const auto next = std::chrono::steady_clock::now() + to_duration(period);
+      const Seconds start = now();
       const int status = run_once(stop);
       std::unique_lock lock{mutex_};
       status_ = status;
-      if (status != 0) latest_.reset();
+      if (status != 0 || heard_ < start) latest_.reset();
       changed_.notify_all();
       changed_.wait_until(lock, stop, next, [] { return false; });
     }
@@ -65,7 +68,8 @@ class MeterProgram {
     const Started started = start_process({.command = {"/bin/sh", "-c", command_},
                                            .input = nothing.descriptor(),
                                            .output = their_end.descriptor(),
-                                           .is_detached = true});
+                                           .is_detached = true,
+                                           .dies_with_thread = true});
     their_end = {};
     if (started.error != 0) return 126;
     const std::stop_callback end_it{stop, [&] { ::kill(-started.process, SIGKILL); }};
@@ -103,6 +107,7 @@ class MeterProgram {
       is_ambiguous_ = is_ambiguous_ || (is_first_batch && label_);
       label_ = parsed->label;
       latest_ = parsed;
+      if (heard_ > Seconds{}) longest_pause_ = std::max(longest_pause_, now() - heard_);
       heard_ = now();
     }
     changed_.notify_all();
@@ -114,6 +119,7 @@ class MeterProgram {
   std::optional<std::string> label_;
   std::optional<WattsLine> latest_;
   Seconds heard_;
+  Seconds longest_pause_;
   std::string last_line_;
   bool is_ambiguous_ = false;
   std::optional<int> status_;

@@ -3,6 +3,7 @@
 #include <cstdint>
 
 #include "core/registry.hpp"
+#include "core/text.hpp"
 #include "sensors/nvml_library.hpp"
 #include "sensors/sensor.hpp"
 
@@ -135,6 +136,20 @@ void probe_nvml(const Survey& survey) {
   }
   report_hidden_gpus(survey);
   for (const nvml::Gpu& gpu : gpus) {
+    if (gpu.failure != nvml::success) {
+      found.absences.push_back(
+          {gpu.name,
+           {fmt::format("{} cannot be reached: {}.", gpu.name, library->error_text(gpu.failure)),
+            "Have the node checked."},
+           gpu.is_visible ? std::optional{Part::gpu} : std::nullopt,
+           gpu.name});
+      continue;
+    }
+    if (gpu.is_doubtful) {
+      add_once(found.warnings,
+               "These GPUs differ, so the numbers in CUDA_VISIBLE_DEVICES could mean any, and all "
+               "are counted. Name them by UUID, or set CUDA_DEVICE_ORDER=PCI_BUS_ID.");
+    }
     const GpuReader reader{library, gpu.device, gpu.model.find("GH200") != std::string::npos};
     const SensorInfo info{.name = gpu.name,
                           .part = reader.is_module ? Part::module : Part::gpu,

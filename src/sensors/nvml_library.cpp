@@ -38,16 +38,17 @@ void add_visible(const Library& library, std::vector<Gpu>& gpus, const Allotment
     for (Gpu& gpu : gpus) gpu.is_visible = true;
     return;
   }
-  const bool has_same_order =
-      (variables.contains("CUDA_DEVICE_ORDER") &&
-       variables.at("CUDA_DEVICE_ORDER") == "PCI_BUS_ID") ||
-      std::ranges::all_of(gpus, [&](const Gpu& gpu) { return gpu.model == gpus[0].model; });
+  const bool has_same_order = (variables.contains("CUDA_DEVICE_ORDER") &&
+                               variables.at("CUDA_DEVICE_ORDER") == "PCI_BUS_ID") ||
+                              std::ranges::all_of(gpus, [&](const Gpu& gpu) {
+                                return gpu.model == gpus.back().model || gpu.failure != success;
+                              });
   const auto entries = split(variables.at("CUDA_VISIBLE_DEVICES"), ',');
   for (const std::string& entry : entries) {
     const auto number = parse_integer(entry);
     if (number >= 0 && !has_same_order) {
       for (Gpu& gpu : gpus) gpu.is_visible = true;
-      for (Gpu& gpu : gpus) gpu.is_shared = gpu.is_shared || entries.size() < gpus.size();
+      for (Gpu& gpu : gpus) gpu.is_doubtful = entries.size() < gpus.size();
       return;
     }
     const std::string uuid = entry.starts_with("MIG-") ? parent_uuid(library, entry) : entry;
@@ -90,7 +91,13 @@ std::vector<Gpu> Library::gpus(const Job& job) const {
   std::vector<Gpu> gpus;
   for (unsigned index = 0; index < count; ++index) {
     Device device = nullptr;
-    if (call("nvmlDeviceGetHandleByIndex_v2", index, &device) != success) continue;
+    if (const int status = call("nvmlDeviceGetHandleByIndex_v2", index, &device);
+        status != success) {
+      if (status != no_permission)
+        gpus.push_back(
+            {.name = fmt::format("gpu-{}", index), .is_visible = false, .failure = status});
+      continue;
+    }
     unsigned is_partitioned = 0;
     unsigned pending = 0;
     call("nvmlDeviceGetMigMode", device, &is_partitioned, &pending);
@@ -102,7 +109,7 @@ std::vector<Gpu> Library::gpus(const Job& job) const {
                     .is_shared = is_partitioned != 0});
   }
   for (const Allotment& rank : job.allotments) add_visible(*this, gpus, rank);
-  for (Gpu& gpu : gpus) gpu.is_shared = gpu.is_shared && !job.has_whole_node;
+  for (Gpu& gpu : gpus) gpu.is_shared = gpu.is_doubtful || (gpu.is_shared && !job.has_whole_node);
   return gpus;
 }
 

@@ -25,6 +25,10 @@ struct Gpu {
   bool is_visible = true;
   /// It may do other jobs' work too.
   bool is_shared = false;
+  /// Only a guess says that it is visible.
+  bool is_doubtful = false;
+  /// NVML's status, if it cannot be reached.
+  int failure = success;
 };
 
 /// NVIDIA's management library, loaded and started.

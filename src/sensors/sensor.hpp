@@ -80,6 +80,7 @@ struct SensorSet {
   /// Better routes first.
   std::vector<Sensor> sensors;
   std::vector<Absence> absences;
+  std::vector<std::string> warnings;
   std::vector<Gauge> gauges;
   std::vector<ThrottleGauge> throttles;
 };

@@ -80,7 +80,9 @@ SensorSet open_sensors(const Host& host, const SensorOptions& options) {
   for (Sensor& sensor : set.sensors) {
     const bool spans_gpus = sensor.info.device_id.empty() &&
                             (sensor.info.part == Part::node || sensor.info.part == Part::gpu);
-    if (spans_gpus && has_foreign_gpu && !host.job().has_whole_node) sensor.info.shared = true;
+    if (!spans_gpus || !has_foreign_gpu) continue;
+    if (sensor.info.part == Part::gpu) sensor.info.excluded_because = "it may not be the job's";
+    if (!host.job().has_whole_node) sensor.info.shared = true;
   }
   return set;
 }

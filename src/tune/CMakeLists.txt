@@ -1,2 +1,4 @@
-perwatt_component(tune SOURCES objective.cpp trial_maker.cpp tuner.cpp verdict.cpp
-                  USES perwatt_measure)
+perwatt_component(tune
+  SOURCES confirmation.cpp experiment.cpp model.cpp objective.cpp online.cpp phases.cpp physics.cpp
+          search.cpp space.cpp trial_maker.cpp tuner.cpp verdict.cpp voltage_floor.cpp
+  USES perwatt_measure Eigen3::Eigen)

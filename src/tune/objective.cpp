@@ -16,9 +16,12 @@ constexpr Objective objectives[] = {{"energy", "energy", 1, 0},
 
 }  // namespace
 
+double Objective::cost(double time, double energy) const {
+  return (needs_energy() ? energy : 1) * (time_power == 0 ? 1 : std::pow(time, time_power));
+}
+
 double Objective::cost(const Trial& trial) const {
-  return (needs_energy() ? std::pow(trial.energy_per_work(), energy_power) : 1) *
-         std::pow(trial.time_per_work(), time_power);
+  return cost(trial.time_per_work(), needs_energy() ? trial.energy_per_work() : 0);
 }
 
 Objective objective_named(std::string_view name) {

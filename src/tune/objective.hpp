@@ -14,6 +14,7 @@ struct Objective {
   int time_power = 0;
 
   [[nodiscard]] bool needs_energy() const { return energy_power > 0; }
+  [[nodiscard]] double cost(double time, double energy) const;
   /// Only for a trial that did not fail.
   [[nodiscard]] double cost(const Trial& trial) const;
 };

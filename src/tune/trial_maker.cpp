@@ -23,51 +23,92 @@ std::optional<std::string> longest_working_region(const Measurement& measurement
   return longest == nullptr ? std::nullopt : std::optional{longest->name};
 }
 
+std::optional<double> core_voltage(const Measurement& measurement, const Setting& setting) {
+  const bool is_of_gpu = std::ranges::any_of(
+      setting, [](const Choice& choice) { return choice.name.starts_with("gpu-"); });
+  for (const GaugeResult& gauge : measurement.gauges) {
+    if (gauge.name.ends_with("_voltage_v") && gauge.name.ends_with("cpu_voltage_v") != is_of_gpu &&
+        gauge.mean > 0)
+      return gauge.mean;
+  }
+  return std::nullopt;
+}
+
 }  // namespace
 
 const RegionResult* TrialMaker::compared_region(const Measurement& measurement) const {
-  const auto found = std::ranges::find(measurement.regions, region_, &RegionResult::name);
+  const auto found = std::ranges::find(measurement.regions, tuning_.region, &RegionResult::name);
   return found != measurement.regions.end() && found->time > Seconds{} ? &*found : nullptr;
 }
 
-Trial TrialMaker::make(const Setting& setting, const Run& run) {
+void TrialMaker::adopt_baseline(const Measurement& measurement) {
+  if (!tuning_.region && picks_region_) tuning_.region = longest_working_region(measurement);
+  tuning_.covers = measurement.covers;
+}
+
+Trial TrialMaker::make(const Plan& plan, const Run& run) {
   const Measurement& measurement = run.measurement;
-  if (!baseline_) {
-    baseline_ = measurement;
-    if (!region_) region_ = longest_working_region(measurement);
+  const bool is_baseline = tuning_.trials.empty();
+  if (is_baseline) adopt_baseline(measurement);
+  const bool is_comparable =
+      measurement.covers == tuning_.covers && (!first_ || same_coverage(measurement, *first_));
+  if (!first_ && is_comparable) {
+    first_ = measurement;
+    tuning_.omits = measurement.omits;
+    if (tuning_.base_power && measurement.energy && measurement.omits.empty()) {
+      tuning_.base_power.reset();
+      tuning_.warnings.emplace_back(
+          "The meter covers the whole node, so --base-power is not added.");
+    }
+    tuning_.node_count = std::max(static_cast<int>(measurement.nodes.size()), 1);
   }
-  Trial trial{.setting = setting,
+  Trial trial{.setting = plan.setting,
               .time = measurement.time,
               .energy = measurement.energy,
-              .exit_status = run.ending.exit_status};
+              .exit_status = run.ending.exit_status,
+              .phases = plan.phases,
+              .voltage = core_voltage(measurement, plan.setting),
+              .regions = measurement.regions,
+              .switch_time = run.switch_time};
   if (const RegionResult* region = compared_region(measurement)) {
     trial.time = region->time;
     trial.energy = region->energy;
-    if (reports_work(*region) && reports_work(*compared_region(*baseline_)))
-      trial.work = region->work;
+    if (reports_work(*region) && (is_baseline || tuning_.trials[0].work)) trial.work = region->work;
   }
-  if (!(trial.energy > Joules{}) || !same_coverage(measurement, *baseline_)) trial.energy.reset();
+  if (!(trial.energy > Joules{}) || !is_comparable) trial.energy.reset();
+  add_base_power(trial, tuning_);
   trial.failure = failure(run, trial);
+  for (const auto& warning : measurement.warnings) {
+    if (!trial.failure) add_once(tuning_.warnings, warning);
+  }
   return trial;
 }
 
 std::optional<std::string> TrialMaker::failure(const Run& run, const Trial& trial) const {
   if (run.launch_error) return run.launch_error->substr(0, run.launch_error->size() - 1);
+  if (run.has_hung) return "it hung, and was killed; --trial-timeout gives it longer";
   if (run.ending.signal)
     return fmt::format("killed by a signal ({})", ::strsignal(*run.ending.signal));
   if (trial.exit_status != 0) return fmt::format("exit status {}", trial.exit_status);
   if (run.setting_error) return run.setting_error;
-  if (region_ && compared_region(run.measurement) == nullptr) {
-    return fmt::format("it never entered region '{}'", *region_);
-  }
-  if (region_ && reports_work(*compared_region(*baseline_)) && !trial.work) {
-    return fmt::format("it reported no work in region '{}'", *region_);
-  }
+  if (tuning_.region && compared_region(run.measurement) == nullptr)
+    return fmt::format("it never entered region '{}'", *tuning_.region);
+  if (!tuning_.trials.empty() && tuning_.trials[0].work && !trial.work)
+    return "it reported no work";
   if (!needs_energy_ || trial.energy) return std::nullopt;
   if (run.measurement.energy)
     return "its energy does not cover the same hardware as the baseline's";
   const std::string& why = run.measurement.why_no_energy.reason;
   return "energy not measured, as " + why.substr(0, why.size() - 1);
+}
+
+void add_base_power(Trial& trial, const Tuning& tuning) {
+  if (!tuning.base_power) return;
+  const Watts power = *tuning.base_power * tuning.node_count;
+  if (trial.energy) *trial.energy += power * trial.time;
+  for (RegionResult& region : trial.regions) {
+    if (region.energy) *region.energy += power * region.time;
+  }
 }
 
 }  // namespace perwatt

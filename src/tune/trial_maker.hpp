@@ -3,31 +3,32 @@
 #include <optional>
 #include <string>
 
-#include "results/measurement.hpp"
 #include "results/tuning.hpp"
 
 namespace perwatt {
 
-/// Makes comparable trials of runs. The first run, the baseline, fixes what is compared: the
-/// sensors, and the region that the user named or else the longest one that reports work.
+/// Makes comparable trials of runs, and notes in the tuning what they cover. The baseline fixes
+/// what is compared: the sensors, and the tuning's region if it has one.
 class TrialMaker {
  public:
-  TrialMaker(bool needs_energy, std::optional<std::string> region)
-      : needs_energy_(needs_energy), region_(std::move(region)) {}
+  /// With `picks_region`, a tuning without one gets the baseline's longest that reports work.
+  TrialMaker(Tuning& tuning, bool needs_energy, bool picks_region)
+      : tuning_(tuning), needs_energy_(needs_energy), picks_region_(picks_region) {}
 
-  [[nodiscard]] Trial make(const Setting& setting, const Run& run);
-
-  [[nodiscard]] const std::optional<std::string>& region() const { return region_; }
-  /// Only after the first trial.
-  [[nodiscard]] const Measurement& baseline() const { return *baseline_; }
+  [[nodiscard]] Trial make(const Plan& plan, const Run& run);
 
  private:
+  void adopt_baseline(const Measurement& measurement);
   [[nodiscard]] const RegionResult* compared_region(const Measurement& measurement) const;
   [[nodiscard]] std::optional<std::string> failure(const Run& run, const Trial& trial) const;
 
+  Tuning& tuning_;
   bool needs_energy_;
-  std::optional<std::string> region_;
-  std::optional<Measurement> baseline_;
+  bool picks_region_;
+  std::optional<Measurement> first_;
 };
+
+/// Adds the power that the meter does not see, for as long as the trial and its regions lasted.
+void add_base_power(Trial& trial, const Tuning& tuning);
 
 }  // namespace perwatt

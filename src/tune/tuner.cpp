@@ -1,108 +1,176 @@
 #include "tune/tuner.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <cmath>
 
-#include "perwatt/errors.hpp"
+#include "tune/confirmation.hpp"
+#include "tune/phases.hpp"
 #include "tune/verdict.hpp"
 
 namespace perwatt {
 namespace {
 
-constexpr std::size_t most_settings = 1000;
+/// A run that is expected to lower the cost by less than this share is not worth its time.
+constexpr double least_worth = 1e-4;
 
-bool record(const Setting& setting, const TuningHooks& hooks, std::vector<Trial>& trials) {
-  auto trial = hooks.try_setting(setting);
-  if (!trial) return false;
-  trials.push_back(std::move(*trial));
-  hooks.checkpoint();
-  return true;
-}
+class Search {
+ public:
+  Search(const TuningPlan& plan, const TuningHooks& hooks, Tuning& tuning)
+      : plan_(plan), hooks_(hooks), tuning_(tuning) {}
 
-template <class Figure>
-Interval winner_to_baseline(const Confirmation& fresh, Figure figure) {
-  const auto figures = [&](const std::vector<Trial>& trials) {
-    std::vector<double> values(trials.size());
-    std::ranges::transform(trials, values.begin(), figure);
-    return values;
-  };
-  return ratio_interval(figures(fresh.winner_runs), figures(fresh.baseline_runs));
-}
-
-/// False if it was stopped. A failed run ends it without ratios.
-bool confirm(const TuningPlan& plan, const TuningHooks& hooks, Tuning& tuning) {
-  Confirmation& fresh = tuning.confirmation;
-  bool has_energy = true;
-  for (int run = 0; run < 2 * plan.confirmation_pairs; ++run) {
-    const bool is_winner = (run + 1) / 2 % 2 == 1;  // ABBA, so that a drift favours neither.
-    auto& runs = is_winner ? fresh.winner_runs : fresh.baseline_runs;
-    if (!record(plan.settings[is_winner ? tuning.winner : 0], hooks, runs)) return false;
-    if (runs.back().failure) return true;
-    has_energy = has_energy && runs.back().energy;
+  /// False if it was stopped, or the baseline failed.
+  bool run() {
+    if (!take_baseline()) return false;
+    const Model model{plan_.space, observations()[0], !plan_.is_exact, plan_.seed};
+    for (;;) {
+      if (!plan_.is_exhaustive) foresee(model);
+      const auto next = next_setting();
+      if (!next) break;
+      if (!record({plan_.space.settings[*next]}, expected_ratio(*next))) return false;
+    }
+    if (plan_.is_exhaustive && tuning_.trials.size() <= most_modelled_runs) foresee(model);
+    return true;
   }
-  fresh.objective_ratio =
-      winner_to_baseline(fresh, [&](const Trial& trial) { return plan.objective.cost(trial); });
-  fresh.time_ratio = winner_to_baseline(fresh, &Trial::time_per_work);
-  if (has_energy) fresh.energy_ratio = winner_to_baseline(fresh, &Trial::energy_per_work);
-  return true;
-}
 
-Outcome judge(const TuningPlan& plan, const Tuning& tuning) {
-  if (tuning.winner == 0) return Outcome::no_gain;
-  if (plan.confirmation_pairs == 0) return Outcome::unconfirmed_gain;
-  const Confirmation& fresh = tuning.confirmation;
-  const bool holds_up =
-      fresh.objective_ratio && fresh.objective_ratio->high < 1 &&
-      (!plan.max_slowdown || fresh.time_ratio->estimate <= 1 + *plan.max_slowdown);
-  return holds_up ? Outcome::confirmed_gain : Outcome::no_gain;
-}
+  void choose() {
+    tuning_.winner = best_for(plan_.goal);
+    tuning_.fastest = best_for({objective_named("time"), std::nullopt});
+    if (tuning_.trials[0].energy)
+      tuning_.least_energy = best_for({objective_named("energy"), std::nullopt});
+    if (!plan_.is_per_region) return;
+    const PhaseSearch phases{plan_, tuning_};
+    std::ranges::move(phases.notes(), std::back_inserter(tuning_.warnings));
+    if (auto by_phase = phases.best(tuning_.winner))
+      tuning_.single = std::exchange(tuning_.winner, std::move(*by_phase));
+  }
+
+ private:
+  [[nodiscard]] std::vector<Observation> observations() const {
+    return observations_of(plan_.space, tuning_.trials);
+  }
+
+  void foresee(const Model& model) {
+    forecast_ = model.forecast(observations());
+    tuning_.predictions = predictions(plan_.space, forecast_);
+  }
+
+  [[nodiscard]] double expected_ratio(std::size_t setting) const {
+    const double baseline = tuning_.trials[0].time_per_work();
+    if (!plan_.is_exhaustive) return tuning_.predictions[setting].time_s.high / baseline;
+    return 1.5 * std::ranges::max(tuning_.trials, {}, &Trial::wall_time).wall_time.value /
+           std::max(tuning_.trials[0].wall_time.value, 1e-9);
+  }
+
+  bool record(const Plan& plan, double expected_ratio) {
+    auto trial = hooks_.try_plan(plan, expected_ratio);
+    if (!trial) return false;
+    tuning_.trials.push_back(std::move(*trial));
+    hooks_.checkpoint();
+    return true;
+  }
+
+  bool take_baseline() {
+    auto& trials = tuning_.trials;
+    if (trials.empty()) return record({plan_.space.settings[0]}, 1) && !trials[0].failure;
+    if (!plan_.needs_new_baseline) return true;
+    const auto fresh = hooks_.try_plan({plan_.space.settings[0]}, 1);
+    if (!fresh) return false;
+    if (fresh->failure) throw Error("The baseline failed on these nodes: " + *fresh->failure + ".");
+    const Trial old = std::exchange(trials[0], *fresh);
+    for (std::size_t i = 1; i < trials.size(); ++i) rescale(trials[i], old, *fresh);
+    hooks_.checkpoint();
+    return true;
+  }
+
+  /// Other nodes are taken to differ by the same factors at every setting.
+  static void rescale(Trial& trial, const Trial& from, const Trial& to) {
+    const auto scale = [&](Seconds& time, std::optional<Joules>& energy) {
+      time = time * (to.time_per_work() / from.time_per_work());
+      energy = energy && from.energy && to.energy
+                   ? std::optional{*energy * (to.energy_per_work() / from.energy_per_work())}
+                   : std::nullopt;
+    };
+    scale(trial.time, trial.energy);
+    for (RegionResult& region : trial.regions) scale(region.time, region.energy);
+  }
+
+  [[nodiscard]] std::optional<std::size_t> next_setting() const {
+    if (plan_.is_exhaustive) {
+      for (std::size_t i = 0; i < plan_.space.size(); ++i) {
+        if (std::ranges::count(tuning_.trials, plan_.space.settings[i], &Trial::setting) == 0)
+          return i;
+      }
+      return std::nullopt;
+    }
+    if (tuning_.trials.size() >= plan_.budget) return std::nullopt;
+    auto worth = Outlook{plan_.space, observations(), forecast_, plan_.goal}.worth_of_runs();
+    if (plan_.is_per_region) PhaseSearch{plan_, tuning_}.add_worth(worth);
+    const auto most = std::ranges::max_element(worth);
+    return *most < least_worth ? std::nullopt : std::optional<std::size_t>{most - worth.begin()};
+  }
+
+  /// Where everything was run, the runs decide, so that the choice is the table's best.
+  [[nodiscard]] Trial best_for(const Goal& goal) const {
+    const Trial& baseline = tuning_.trials[0];
+    if (plan_.is_exhaustive) {
+      return std::ranges::min(tuning_.trials, {}, [&](const Trial& trial) {
+        const bool is_out =
+            trial.failure || (goal.objective.needs_energy() && !trial.energy) ||
+            (goal.max_slowdown &&
+             trial.time_per_work() > baseline.time_per_work() * (1 + *goal.max_slowdown));
+        return is_out ? HUGE_VAL : goal.objective.cost(trial);
+      });
+    }
+    const std::size_t best = Outlook{plan_.space, observations(), forecast_, goal}.best();
+    const auto measured =
+        std::ranges::find(tuning_.trials, plan_.space.settings[best], &Trial::setting);
+    if (measured != tuning_.trials.end()) return *measured;
+    const Prediction& expected = tuning_.predictions[best];
+    const double work = baseline.work.value_or(1);
+    return {.setting = expected.setting,
+            .time = {expected.time_s.estimate * work},
+            .energy = expected.energy_j ? std::optional{Joules{expected.energy_j->estimate * work}}
+                                        : std::nullopt,
+            .work = baseline.work,
+            .is_predicted = true};
+  }
+
+  const TuningPlan& plan_;
+  const TuningHooks& hooks_;
+  Tuning& tuning_;
+  Forecast forecast_;
+};
 
 }  // namespace
 
-std::vector<Setting> settings_to_try(const Setting& baseline,
-                                     const std::vector<Parameter>& parameters) {
-  std::vector<Setting> settings{{}};
-  for (const Parameter& parameter : parameters) {
-    if (settings.size() * parameter.values.size() > most_settings) {
-      throw InputError(
-          fmt::format("These values make over {} combinations, and each is a run. "
-                      "Give fewer.",
-                      most_settings));
-    }
-    std::vector<Setting> longer;
-    for (const Setting& start : settings) {
-      for (const Choice& value : parameter.values) longer.emplace_back(start).push_back(value);
-    }
-    settings = std::move(longer);
-  }
-  std::erase(settings, baseline);
-  settings.insert(settings.begin(), baseline);
-  return settings;
+std::size_t default_budget(std::size_t knobs, bool is_per_region) {
+  return is_per_region ? 2 + 6 * knobs : 2 + 3 * knobs;
 }
 
-std::size_t cheapest_trial(const std::vector<Trial>& trials, const Objective& objective,
-                           std::optional<double> max_slowdown) {
-  std::size_t cheapest = 0;
-  for (std::size_t i = 1; i < trials.size(); ++i) {
-    const double slowdown = trials[i].time_per_work() / trials[0].time_per_work() - 1;
-    if (trials[i].failure || (max_slowdown && slowdown > *max_slowdown)) continue;
-    if (objective.cost(trials[i]) < objective.cost(trials[cheapest])) cheapest = i;
+std::vector<Observation> observations_of(const Space& space, const std::vector<Trial>& trials) {
+  std::vector<Observation> observations;
+  observations.reserve(trials.size());
+  for (const Trial& trial : trials) {
+    observations.push_back(
+        {.setting = static_cast<std::size_t>(std::ranges::find(space.settings, trial.setting) -
+                                             space.settings.begin()),
+         .has_failed = trial.failure.has_value(),
+         .time = trial.time_per_work(),
+         .energy = trial.energy ? std::optional{trial.energy_per_work()} : std::nullopt,
+         .voltage = trial.voltage});
   }
-  return cheapest;
+  return observations;
 }
 
 void tune(const TuningPlan& plan, const TuningHooks& hooks, Tuning& tuning) {
-  tuning.objective = plan.objective.name;
-  tuning.max_slowdown = plan.max_slowdown;
-  for (const Setting& setting : plan.settings) {
-    if (!record(setting, hooks, tuning.trials) || tuning.trials[0].failure) return;
-  }
-  tuning.winner = cheapest_trial(tuning.trials, plan.objective, plan.max_slowdown);
-  if (tuning.winner != 0 && plan.confirmation_pairs > 0 && !confirm(plan, hooks, tuning)) return;
-  tuning.outcome = judge(plan, tuning);
-  tuning.best = tuning.outcome == Outcome::no_gain ? 0 : tuning.winner;
-  tuning.verdict = verdict_sentence(tuning, plan.objective);
+  tuning.objective = plan.goal.objective.name;
+  tuning.max_slowdown = plan.goal.max_slowdown;
+  tuning.settings = plan.space.size();
+  Search search{plan, hooks, tuning};
+  if (!search.run()) return;
+  search.choose();
+  if (!confirm(plan, hooks, tuning)) return;
+  tuning.verdict = verdict_sentence(tuning, plan.goal.objective);
 }
 
 }  // namespace perwatt

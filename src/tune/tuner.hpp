@@ -2,42 +2,51 @@
 
 #include <functional>
 #include <optional>
-#include <vector>
 
-#include "measure/parameters.hpp"
 #include "results/tuning.hpp"
-#include "tune/objective.hpp"
+#include "tune/search.hpp"
 
 namespace perwatt {
 
 struct TuningPlan {
-  /// The baseline first.
-  std::vector<Setting> settings;
-  Objective objective;
-  std::optional<double> max_slowdown;
+  Space space;
+  Goal goal;
+  /// Runs for the search, with the baseline.
+  std::size_t budget = 0;
+  /// Try every setting in turn, and ask no model.
+  bool is_exhaustive = false;
   /// 0, or at least 2.
   int confirmation_pairs = 0;
+  bool is_per_region = false;
+  /// A run shows the truth exactly, as in a replay.
+  bool is_exact = false;
+  /// The trials to resume from were run on other nodes.
+  bool needs_new_baseline = false;
+  std::uint64_t seed = 1;
 };
 
 /// How a tuning reaches the machine and the user.
 struct TuningHooks {
-  /// Gives none to stop the tuning, which then stays unfinished.
-  std::function<std::optional<Trial>(const Setting&)> try_setting;
+  /// Gives none to stop the tuning, which then stays unfinished. `expected_ratio` is how many
+  /// times as long as the baseline the run may well take.
+  std::function<std::optional<Trial>(const Plan& plan, double expected_ratio)> try_plan;
   /// Called after each trial has been recorded.
   std::function<void()> checkpoint;
 };
 
-/// The baseline, then every combination of the values. Throws InputError if they are too many.
-[[nodiscard]] std::vector<Setting> settings_to_try(const Setting& baseline,
-                                                   const std::vector<Parameter>& parameters);
+/// The model's time grows with the cube of this.
+constexpr std::size_t most_modelled_runs = 200;
 
-/// Tries each setting once, then tests the winner against the baseline in fresh runs: the best of
-/// several noisy runs looks better than it is. Stops unfinished if the baseline fails.
+/// 5 for one knob and 3 more for each other; for regions, whose optima lie apart, 8 and 6 more.
+[[nodiscard]] std::size_t default_budget(std::size_t knobs, bool is_per_region);
+
+/// Searches, going on from the trials that `tuning` has, and then tests the winner against the
+/// baseline in fresh runs: the best of several noisy runs looks better than it is. Stops
+/// unfinished if the baseline fails.
 void tune(const TuningPlan& plan, const TuningHooks& hooks, Tuning& tuning);
 
-/// The cheapest trial that did not fail, within the slowdown limit. The baseline wins a tie.
-[[nodiscard]] std::size_t cheapest_trial(const std::vector<Trial>& trials,
-                                         const Objective& objective,
-                                         std::optional<double> max_slowdown);
+/// For the model: per unit of work.
+[[nodiscard]] std::vector<Observation> observations_of(const Space& space,
+                                                       const std::vector<Trial>& trials);
 
 }  // namespace perwatt

@@ -11,7 +11,7 @@ EDITS = {"s 0": ("min", 500, 5000), "s 1": ("max", 500, 5000), "vo": ("offset", 
 
 class AmdGpu:
     def __init__(self, node, card, bus, watts, pci_id="1002:744C"):
-        self.watts = watts
+        self.watts = watts if callable(watts) else lambda: watts
         self.device = f"class/drm/card{card}/device"
         self.hwmon = f"{self.device}/hwmon/hwmon{card + 7}"
         self.state = {
@@ -33,7 +33,7 @@ class AmdGpu:
         node.tree.add(self.device, device)
         hwmon = {
             "name": "amdgpu",
-            "power1_average": lambda: int(1e6 * self.watts),
+            "power1_average": lambda: int(1e6 * self.watts()),
             "freq1_input": lambda: self.state["max"] * 10**6,
             "in0_input": lambda: 1000 + self.state["offset"],
         }

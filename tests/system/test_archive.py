@@ -1,7 +1,9 @@
+import os
 import subprocess
+import sys
 
 import pytest
-from harness import ROOT
+from harness import ROOT, by_name
 
 
 @pytest.fixture(scope="module")
@@ -37,3 +39,28 @@ def test_gpu_check_passes_a_sound_gpu_and_fails_an_unsound_one(unpacked, perwatt
 def test_gpu_check_fails_without_a_gpu(unpacked, perwatt):
     run = gpu_check(unpacked, perwatt, 0)
     assert run.returncode == 1 and "no GPU" in run.stdout
+
+
+def test_every_example_builds_against_the_archive_and_records_its_regions(
+    unpacked, perwatt, tmp_path
+):
+    prefix = tmp_path / "prefix"  # pkg-config cannot quote a space.
+    prefix.symlink_to(unpacked)
+    examples = prefix / "share/doc/perwatt/examples"
+    search = {"PKG_CONFIG_PATH": str(next(prefix.glob("lib*/pkgconfig")))}
+    script = f"""set -e
+        cmake -G Ninja -S {examples} -B . -DCMAKE_PREFIX_PATH={prefix} && cmake --build .
+        cc {examples}/regions.c $(pkg-config --cflags --libs perwatt-regions) -lm -o by_pkg_config"""
+    subprocess.run(["sh", "-c", script], cwd=perwatt.folder, env=os.environ | search, check=True)
+    perwatt.program = str(prefix / "bin/perwatt")
+    python = {"PYTHONPATH": str(prefix / "share/perwatt/python")}
+    for command, region in [
+        (["./by_pkg_config"], "step"),
+        (["./example_regions_cpp"], "sort"),
+        (["./example_regions_fortran"], "step"),
+        ([sys.executable, str(examples / "regions.py")], "sieve"),
+    ]:
+        alone = subprocess.check_output(command, cwd=perwatt.folder, env=python, text=True)
+        run = perwatt("measure", *command, env=python)
+        assert run.out == alone and by_name(run.result["regions"])[region]["work"] > 0
+    assert perwatt("measure", "./example_solve").out == "x = 2 3 -1\n"

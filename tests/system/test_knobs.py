@@ -173,7 +173,9 @@ def test_tune_runs_its_baseline_as_found(perwatt, mounted_node):
         f'cat "$PERWATT_SYSROOT"/sys/{node.amd_gpus[0].device}/power_dpm_force_performance_level'
     )
     script = f"level=$({level}); echo $level; [ $level = manual ] || sleep 0.2"
-    run = perwatt("tune --over gpu-clock=1GHz --objective time --confirm 2", "sh", "-c", script)
+    run = perwatt(
+        "tune --over gpu-clock=1GHz --objective time --confirm 2 --check true", "sh", "-c", script
+    )
     assert run.out.split() == ["auto", "manual", "auto", "manual", "manual", "auto"]
 
 

@@ -150,3 +150,9 @@ def test_odd_bytes_in_the_command_stay_text(perwatt):
 )
 def test_bad_usage_exits_2_and_names_the_cause(perwatt, words, cause):
     assert cause in perwatt(words, save=False, status=2).err
+
+
+def test_an_interrupted_series_is_saved_as_unfinished(perwatt):
+    script = 'trap "exit 0" TERM; kill -TERM $PPID; sleep 1 >/dev/null 2>&1 & wait'
+    result = perwatt("measure --runs 3", "sh", "-c", script, status=-signal.SIGTERM).result
+    assert not result["finished"] and result["exit_status"] is None

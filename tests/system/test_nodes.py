@@ -214,8 +214,12 @@ def test_the_parts_of_a_killed_job_merge_later(perwatt, cluster):
     for node in cluster():
         node.serve()
     ranks = srun(perwatt, "measure --json job.json", "sleep", "60", nodes=2)
-    wait_until(lambda: len(list(perwatt.folder.glob("job.json.parts-*/node-*"))) == 2)
-    wait_until((perwatt.folder / "job.json").exists)
+
+    def parts_with_energy():
+        parts = perwatt.folder.glob("job.json.parts-*/node-*")
+        return sum(json.loads(part.read_text())["energy_j"] is not None for part in parts)
+
+    wait_until(lambda: parts_with_energy() == 2 and (perwatt.folder / "job.json").exists())
     for rank in ranks:
         os.killpg(rank.pid, signal.SIGKILL)
     assert not json.loads((perwatt.folder / "job.json").read_text())["finished"]
@@ -259,3 +263,28 @@ def test_a_launcher_within_the_command_is_labelled_and_not_tuned(perwatt, new_no
 def test_several_ranks_do_not_tune_or_repeat(perwatt, words):
     rank = {"PMI_RANK": "1", "PMI_SIZE": "4"}
     assert "--launcher" in perwatt(words, "true", env=rank, status=2).err
+
+
+def test_the_parts_of_a_failed_command_stay_out_of_the_next_result(perwatt, cluster):
+    for node in cluster():
+        node.serve()
+    failing = srun(
+        perwatt,
+        "measure --json job.json",
+        "sh",
+        "-c",
+        "sleep 0.$((SLURM_PROCID * 7 + 2)); exit 3",
+        nodes=2,
+        tasks=1,
+    )
+    assert [rank.wait() for rank in failing] == [3, 3]
+    finish(perwatt, srun(perwatt, "measure --json job.json", "sleep", "0.1", nodes=2, tasks=1))
+    result = json.loads((perwatt.folder / "job.json").read_text())
+    assert result["exit_status"] == 0 and result["time_s"] < 0.6 and result["energy_complete"]
+
+
+def test_the_applications_own_arguments_are_not_the_launchers(perwatt, new_node):
+    new_node().add_rapl().serve()
+    (perwatt.folder / "in.txt").write_text("a\nb\nc\n")
+    command = ["sh", "-c", "sleep 0.1; true mpirun -n 1 --oversubscribe ./app -f in.txt"]
+    assert "nodes" not in perwatt("measure", *command).result["energy_covers"]

@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from harness import BUILD, by_name, marking
+from harness import BUILD, PROGRAM, by_name, marking
 
 
 def test_the_example_runs_alone_and_under_the_meter(perwatt):
@@ -70,3 +70,24 @@ def test_a_foreign_channel_is_left_alone(tmp_path):
     for address in [f"1f:{bystander}", "1f:/nowhere", "nonsense", f"1f:{tmp_path}"]:
         subprocess.run(command, env={"PERWATT_REGIONS": address}, check=True)
     assert bystander.read_bytes() == b"\0" * 100_000
+
+
+def test_nesting_and_work_per_joule(perwatt, new_node):
+    new_node().add_rapl().serve()
+    run = perwatt("measure", str(BUILD / "example_regions_cpp"))
+    regions = by_name(run.result["regions"])
+    assert {name: r["parent"] for name, r in regions.items()} == {
+        "all": None,
+        "generate": "all",
+        "sort": "all",
+    }
+    assert (
+        regions["sort"]["work_per_j"] == pytest.approx(1e6 / regions["sort"]["energy_j"])
+        and "work/J" in run.err
+    )
+
+
+def test_linpack_marks_its_stages(perwatt):
+    regions = by_name(perwatt("measure", PROGRAM, "linpack", "-n", "2500").result["regions"])
+    for stage in ["linpack.update_bound", "linpack.panel_bound"]:
+        assert regions[stage]["parent"] == "linpack.solve" and regions[stage]["calls"] == 1

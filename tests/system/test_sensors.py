@@ -138,3 +138,17 @@ def test_a_lost_gpu_leaves_the_command_alone_and_the_total_incomplete(perwatt, m
     run = perwatt.finish(process)
     assert run.out == "done\n" and not run.result["energy_complete"]
     assert by_name(run.result["sensors"])["gpu-0"]["energy_j"] is None
+
+
+def test_a_gpu_that_is_lost_from_the_start_makes_the_total_incomplete(perwatt, mounted_node):
+    node = mounted_node().add_nvidia().add_nvidia().serve()
+    node.tree.before_read = lambda path: path.startswith("fake-nvml/0") and refuse(errno.ENODEV)
+    run = perwatt("measure", "sleep", "0.3")
+    assert not run.result["energy_complete"] and "gpu-0 cannot be reached" in run.err
+
+
+def test_numbers_cannot_pick_among_unlike_gpus(perwatt, new_node):
+    new_node().add_nvidia().add_nvidia(model="Fake A100").serve()
+    one = {"CUDA_VISIBLE_DEVICES": "1"}
+    assert "by UUID" in perwatt("measure --whole-node", "sleep", "0.3", env=one).err
+    assert "by UUID" in perwatt("set gpu-cap=300W --whole-node", env=one, status=1).err

@@ -1,5 +1,6 @@
 import json
 import signal
+import time
 
 import pytest
 from harness import PACED, PROGRAM, marking, wait_until
@@ -18,6 +19,14 @@ def test_finds_the_optimum_of_the_power_law_and_leaves_all_as_found(perwatt, new
     assert len(run.result["trials"]) == 5 and len(run.result["confirmation"]["winner_runs"]) == 3
     assert run.err.splitlines()[-1] == run.result["verdict"]
     assert run.result["verdict"].startswith("Use cpu-clock=2GHz: it saves 1")
+    assert (
+        "node's saving is unknown" in run.result["verdict"]
+        and "more runs will take about" in run.err
+    )
+    assert run.result["job_line"].startswith("perwatt measure --set cpu-clock=2GHz -- ")
+    assert run.result["fastest"] == baseline and run.result["least_energy"] == best
+    profile = perwatt.result_file.rename(perwatt.folder / "tuned.json")
+    assert perwatt(f"measure --profile {profile}", "true").result["setting"] == {"cpu-clock": 2000}
     assert node.settings() == found and node.journals() == []
 
 
@@ -29,7 +38,9 @@ def test_keeps_the_baseline_when_every_saving_is_too_slow(perwatt, new_node):
 
 def test_a_bare_knob_stands_for_the_hardwares_range(perwatt, new_node):
     new_node(driver="acpi-cpufreq").serve()
-    result = perwatt("tune --over cpu-clock --objective time --confirm 0", "true").result
+    result = perwatt(
+        "tune --over cpu-clock --objective time --confirm 0 --exhaustive", "true"
+    ).result
     assert [t["setting"]["cpu-clock"] for t in result["trials"][1:]] == [
         3000,
         2500,
@@ -154,3 +165,80 @@ def test_linpack_is_an_ordinary_client(perwatt):
 def test_bad_usage_exits_2_and_names_the_cause(perwatt, words, cause):
     run = perwatt(f"tune {words}", "echo", "{n}", status=2)
     assert cause in run.err and run.out == ""
+
+
+def test_five_runs_find_the_optimum_in_the_hardwares_range(perwatt, mounted_node):
+    mounted_node().add_rapl().serve()
+    result = perwatt("tune --over cpu-clock --max-slowdown none --confirm 0", *PACED, "1").result
+    assert len(result["trials"]) <= 5 and len(result["predictions"]) == 22
+    gigahertz = result["best"]["setting"]["cpu-clock"] / 1000
+    assert 80 / gigahertz + 5 * gigahertz**2 < 60 * 1.02
+
+
+def test_base_power_moves_the_optimum_up(perwatt, mounted_node):
+    mounted_node().add_rapl().serve()
+    words = (
+        "tune --over cpu-clock=1.5GHz,2GHz,2.5GHz --max-slowdown none --confirm 0 --base-power 150W"
+    )
+    result = perwatt(words, *PACED, "1.5").result
+    assert result["best"]["setting"] == {"cpu-clock": 2500} and "unknown" not in result["verdict"]
+
+
+def test_a_hung_trial_is_killed_with_its_children_and_the_rest_go_on(perwatt):
+    script = "[ {x} = hang ] && { (sleep 1.5; touch survivor) & wait; }; sleep 0.1"
+    words = "tune --over x=a,hang,b --objective time --confirm 0 --trial-timeout 0.5s"
+    result = perwatt(words, "sh", "-c", script).result
+    assert [trial["failure"] is None for trial in result["trials"]] == [True, False, True]
+    assert "hung" in result["trials"][1]["failure"]
+    time.sleep(1.2)
+    assert not (perwatt.folder / "survivor").exists()
+
+
+def test_an_implausibly_short_trial_wins_only_if_it_is_checked(perwatt):
+    words = ["tune", "--over", "t=1,0", "--objective", "time", "--confirm", "0"]
+    run = perwatt(words, "sleep", "{t}")
+    assert run.result["best"]["setting"] == {"t": 1} and "implausibly short" in run.err
+    assert perwatt([*words, "--check", "true"], "sleep", "{t}").result["best"]["setting"] == {
+        "t": 0
+    }
+
+
+def test_prepare_and_check_surround_each_trial_unmetered(perwatt):
+    steps = [
+        "--prepare",
+        "echo before {x} >> log; sleep 0.3",
+        "--check",
+        "echo after >> log; [ {x} = a ]",
+    ]
+    result = perwatt(["tune", "--over", "x=a,b", "--objective", "time", *steps], "true").result
+    assert (perwatt.folder / "log").read_text() == "before a\nafter\nbefore b\nafter\n"
+    assert result["trials"][0]["time_s"] < 0.3 and "--check" in result["trials"][1]["failure"]
+
+
+def test_stops_before_the_allocation_ends_and_resumes_later(perwatt):
+    words = "tune --over x=a,b,c,d --objective time --confirm 0"
+    command = ["sh", "-c", "echo {x} >> log; sleep 0.4"]
+    end = {"SLURM_JOB_END_TIME": str(time.time() + 6.3), "SLURM_JOB_NODELIST": "n1"}
+    first = perwatt(words, *command, env=end, status=1)
+    done = len(first.result["trials"])
+    assert 0 < done < 4 and "--resume" in first.err
+    perwatt.result_file.rename(perwatt.folder / "old.json")
+    log = perwatt.folder / "log"
+    for nodes, again in {"n1": "", "n2": "a"}.items():
+        log.unlink()
+        result = perwatt(
+            words + " --resume old.json", *command, env={"SLURM_JOB_NODELIST": nodes}
+        ).result
+        assert (
+            "".join(log.read_text().split()) == again + "abcd"[done:] and len(result["trials"]) == 4
+        )
+    assert "another tuning" in perwatt(words + " --resume old.json", "echo", "{x}", status=2).err
+
+
+def test_the_model_searches_a_parameter_with_no_physics(perwatt):
+    script = "import math; sleep(0.05 + 0.03 * math.log2({tile} / 64) ** 2)"
+    tiles = ",".join(str(2**power) for power in range(3, 11))
+    result = perwatt(
+        f"tune --over tile={tiles} --objective time --confirm 0 --budget 7", *marking(script)
+    ).result
+    assert len(result["trials"]) <= 7 and result["best"]["setting"]["tile"] in (32, 64, 128)

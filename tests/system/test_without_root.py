@@ -193,3 +193,44 @@ def test_a_full_disk_is_found_before_the_run_or_named_after_it(as_root):
         assert "No space" in run.err and run.out == "" and os.listdir(small) == ["fill"]
     finally:
         subprocess.run(["umount", "-l", small])
+
+
+def test_a_replayed_cleanup_has_its_own_folder_and_variables_or_does_not_run(perwatt):
+    job = perwatt.folder
+    odd = {"CLOCK": os.fsdecode(b"\xff")}
+    perwatt(
+        ["measure", "--cleanup", 'test -e ../go && printf "$CLOCK" > log'],
+        "true",
+        env=odd,
+        status=1,
+    )
+    (job.parent / "go").touch()
+    perwatt.folder = job.rename(job.with_name("moved"))
+    assert str(job) in perwatt("restore", status=1).err and not (perwatt.folder / "log").exists()
+    job.mkdir()
+    perwatt("restore")
+    assert (job / "log").read_bytes() == b"\xff"
+
+
+def test_knobs_do_not_wait_for_a_slow_cleanup(perwatt, mounted_node):
+    node = mounted_node().serve()
+    found = node.settings()
+    perwatt.hold(["measure", "--set", "cpu-clock=1GHz", "--cleanup", "sleep 2.5"]).kill()
+    wait_until(lambda: node.settings() == found, seconds=2)
+    wait_until(lambda: node.journals() == [])
+
+
+def test_two_runs_of_one_site_script_exclude_each_other(perwatt):
+    perwatt.hold(["measure", "--set", "f=1", *SITE])
+    assert "Another perwatt" in perwatt(["measure", "--set", "f=2", *SITE], "true", status=1).err
+    assert log(perwatt) == ["set 1"]
+
+
+def test_set_and_restore_serve_as_site_scripts(perwatt, mounted_node):
+    node = mounted_node().serve()
+    found = node.settings()
+    perwatt(
+        ["measure", "--setup", f"{PROGRAM} set cpu-clock=1GHz", "--cleanup", f"{PROGRAM} restore"],
+        "true",
+    )
+    assert node.tree.write_log and node.settings() == found and node.journals() == []

@@ -120,6 +120,12 @@ TEST_F(Scripted, ACounterOfANewEpochIsNotSubtracted) {
   EXPECT_NEAR(record(10).energy->value, 1000, 3);
 }
 
+TEST_F(Scripted, AJumpOrAFreezeOfARunningCounterIsAGap) {
+  add_sensor([](double t) { return counter(100 * std::min(t, 20.0) + (t < 5 ? 0 : 1000)); });
+  EXPECT_NEAR(record(10).energy->value, 1000, 3);
+  EXPECT_FALSE(record(30).energy);
+}
+
 TEST_F(Scripted, ASuspensionIsAGap) {
   add_sensor([](double t) {
     fake_suspension = {t < 5.01 ? 0.0 : 600.0};

@@ -46,9 +46,11 @@ void Team::run(const std::function<void(int)>& job, const std::function<void()>&
   running_ = size();
   ++jobs_posted_;
   posted_.notify_all();
-  while (!finished_.wait_for(lock, std::chrono::milliseconds{250}, [&] { return running_ == 0; })) {
+  while (running_ > 0) {
+    finished_.wait_for(lock, std::chrono::milliseconds{250});
+    if (running_ == 0 || !while_waiting || failure_) continue;
     // The workers still use `job`, so an exception from the callback must wait for them.
-    if (while_waiting && !failure_) failure_ = attempt(while_waiting);
+    failure_ = attempt(while_waiting);
   }
   if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
 }

@@ -29,6 +29,9 @@ class Team {
   /// caller sleeps, but for calling `while_waiting` a few times a second.
   void run(const std::function<void(int)>& job, const std::function<void()>& while_waiting = {});
 
+  /// Has `while_waiting` called at once. A worker may call this.
+  void nudge() { finished_.notify_one(); }
+
  private:
   void serve(const std::stop_token& stop, int worker);
 

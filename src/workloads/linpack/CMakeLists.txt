@@ -6,7 +6,10 @@ perwatt_component(linpack
 
 add_library(perwatt_library SHARED solve.cpp caller_system.cpp)
 target_link_libraries(perwatt_library PRIVATE perwatt_linpack)
-target_include_directories(perwatt_library PUBLIC ${PROJECT_SOURCE_DIR}/include)
+target_include_directories(perwatt_library PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_compile_features(perwatt_library PUBLIC cxx_std_20)
+add_library(perwatt::linpack ALIAS perwatt_library)
 target_link_options(perwatt_library PRIVATE LINKER:--exclude-libs,ALL)
 set_target_properties(perwatt_library PROPERTIES
-  OUTPUT_NAME perwatt VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})
+  EXPORT_NAME linpack OUTPUT_NAME perwatt
+  VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR})

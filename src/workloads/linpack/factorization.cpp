@@ -6,6 +6,7 @@
 
 #include "backends/cpu/barrier.hpp"
 #include "perwatt/linpack.hpp"
+#include "perwatt/regions.hpp"
 #include "workloads/linpack/schedule.hpp"
 
 namespace perwatt::linpack {
@@ -55,12 +56,14 @@ class Dispatcher {
   std::optional<Index> singular_column_;
 };
 
-void work(Dispatcher& dispatcher, Kernels& kernels, int worker, int domain) {
+void work(Dispatcher& dispatcher, Kernels& kernels, int worker, int domain,
+          const std::function<void(Index)>& on_panel) {
   std::optional<Task> task;
   while ((task = dispatcher.exchange(task, domain))) {
     const Index k = task->step;
     switch (task->kind) {
       case Task::Kind::panel:  // P A_*k = L_*k U_kk
+        on_panel(k);
         if (const auto stuck = kernels.factor_panel(k, task->seat, worker)) {
           dispatcher.stop_at(*stuck);
         }
@@ -80,10 +83,21 @@ void work(Dispatcher& dispatcher, Kernels& kernels, int worker, int domain) {
 void factorize(Grid grid, Kernels& kernels, cpu::Team& team,
                const std::function<void(double)>& progress) {
   const std::vector<int> domains = team.domains();
-  Dispatcher dispatcher{Schedule{grid, team.size(), std::ranges::max(domains) + 1},
-                        team.patience()};
-  team.run([&](int worker) { work(dispatcher, kernels, worker, domains[worker]); },
-           [&] {
+  Schedule schedule{grid, team.size(), std::ranges::max(domains) + 1};
+  const Index turning_point = schedule.first_panel_bound_step();
+  Dispatcher dispatcher{std::move(schedule), team.patience()};
+
+  // The calling thread marks the stages, since only one thread may cause a switch of the clock.
+  std::atomic<bool> has_turned = false;
+  std::optional<Region> stage{std::in_place,
+                              turning_point > 0 ? "linpack.update_bound" : "linpack.panel_bound"};
+  const auto on_panel = [&](Index k) {
+    if (k == turning_point && k > 0 && !has_turned.exchange(true)) team.nudge();
+  };
+  team.run([&](int worker) { work(dispatcher, kernels, worker, domains[worker], on_panel); },
+           [&, is_marked = false]() mutable {
+             if (has_turned && !std::exchange(is_marked, true))
+               stage.emplace("linpack.panel_bound");
              if (progress) progress(dispatcher.progress());
            });
   if (const auto column = dispatcher.singular_column()) {

@@ -1,5 +1,6 @@
 #include "workloads/linpack/schedule.hpp"
 
+#include <cmath>
 #include <tuple>
 
 namespace perwatt::linpack {
@@ -98,6 +99,12 @@ void Schedule::offer_products(Index k, Index j) {
     offer(
         {.kind = Task::Kind::product, .step = k, .column = j, .tiles = below.part(piece, pieces)});
   }
+}
+
+// A step's products are as many as the square of the columns left, and its panel is as long as
+// some tens of them.
+Index Schedule::first_panel_bound_step() const {
+  return std::max(grid_.steps() - static_cast<Index>(4 * std::sqrt(workers_)), Index{0});
 }
 
 int Schedule::crew_size(Index k) const {

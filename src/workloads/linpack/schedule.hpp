@@ -36,6 +36,8 @@ class Schedule {
   void finish(const Task& task);
 
   [[nodiscard]] bool is_done() const { return columns_done_ == grid_.steps() + 1; }
+  /// Whether so few columns are left that the workers mostly wait for panels from this step on.
+  [[nodiscard]] Index first_panel_bound_step() const;
   /// The share of the arithmetic that is finished.
   [[nodiscard]] double progress() const { return work_done_ / total_work_; }
 

@@ -1,6 +1,6 @@
 #include "workloads/linpack/solver.hpp"
 
-#include "regions/scoped_region.hpp"
+#include "perwatt/regions.hpp"
 #include "workloads/linpack/cpu/blocking.hpp"
 #include "workloads/linpack/cpu/cpu_kernels.hpp"
 #include "workloads/linpack/factorization.hpp"
@@ -22,19 +22,19 @@ Solver::Solver(Index n, const Options& options, const MemoryBudget& memory)
 }
 
 void Solver::load(const System& system) {
-  const ScopedRegion region{"linpack.load"};
+  const Region region{"linpack.load"};
   kernels_->load(system);
 }
 
 std::vector<double> Solver::solve() {
-  const ScopedRegion region{"linpack.solve"};
+  const Region region{"linpack.solve"};
   factorize(grid_, *kernels_, team_, progress_);
   region.add_work(flop_count(grid_.n));
   return kernels_->back_substitute();
 }
 
 double Solver::residual(const System& system, std::span<const double> x) {
-  const ScopedRegion region{"linpack.verify"};
+  const Region region{"linpack.verify"};
   return scaled_residual(system, x.first(grid_.n), team_);
 }
 

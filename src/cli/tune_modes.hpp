@@ -1,0 +1,10 @@
+#pragma once
+
+#include "cli/tune_output.hpp"
+
+namespace perwatt::cli {
+
+[[nodiscard]] Ending tune_on_sweep(const Context& context, const TuneOptions& options);
+[[nodiscard]] Ending tune_on_machine(const Context& context, const TuneOptions& options);
+
+}  // namespace perwatt::cli

@@ -1,0 +1,81 @@
+#include "cli/tune_output.hpp"
+
+#include <fmt/format.h>
+
+#include "core/registry.hpp"
+#include "measure/placeholders.hpp"
+#include "measure/profile.hpp"
+#include "report/terminal_text.hpp"
+#include "results/sweep.hpp"
+
+namespace perwatt::cli {
+
+TuneOutput::TuneOutput(const Context& context, const TuneOptions& options)
+    : context_(context), options_(options), file_(context) {
+  std::error_code absent;
+  for (const auto& output : {options.csv, context.json}) {
+    if (options.replay && output && equivalent(Path{*options.replay}, *output, absent)) {
+      throw InputError(
+          fmt::format("Writing to {} would replace the sweep that is replayed.", *output));
+    }
+  }
+  if (options.csv) csv_.emplace(*options.csv);
+  if (options.profile) profile_.emplace(*options.profile);
+}
+
+void TuneOutput::add_job_line(Tuning& tuning, const RunRequest& request) const {
+  const Trial& best = tuning.best;
+  std::vector<std::string> options;
+  std::string variables;
+  for (const Choice& choice : best.setting) {
+    if (choice.as_found || !best.phases.empty()) continue;
+    if (choice.name == "threads") variables = fmt::format("OMP_NUM_THREADS={} ", choice.text);
+    if (Registration<Knob>::find(choice.name) != nullptr)
+      options.insert(options.end(), {"--set", choice.name + "=" + choice.text});
+  }
+  if (!best.phases.empty())
+    options = {"--profile", profile_ ? profile_->path() : file_.path().value_or("FILE")};
+  if (!options.empty() && options_.run.host(context_).job().has_whole_node)
+    options.emplace_back("--whole-node");
+  const SiteCommands site = fill_in(request.site, best.setting);
+  if (site.setup) options.insert(options.end(), {"--setup", *site.setup});
+  if (site.cleanup) options.insert(options.end(), {"--cleanup", *site.cleanup});
+
+  std::vector<std::string> words = fill_in(request.launcher, best.setting);
+  if (!options.empty()) {
+    if (invoking_user() && words.empty()) words.emplace_back("sudo");
+    words.insert(words.end(), {"perwatt", "measure"});
+    words.insert(words.end(), options.begin(), options.end());
+    words.emplace_back("--");
+  }
+  std::ranges::move(fill_in(request.command, best.setting), std::back_inserter(words));
+  tuning.job_line = variables + shell_words(words);
+}
+
+void TuneOutput::finish(const Tuning& tuning, Ending& ending) const {
+  if (tuning.trials.empty()) return;
+  tell((tuning.replayed ? "" : simulation_notice(context_.host)) + terminal_text(tuning) +
+       file_.whereabouts());
+  attempt(ending, [&] { file_.save(tuning); });
+  attempt(ending, [&] {
+    const std::string program =
+        tuning.command.empty() ? "sweep" : Path{tuning.command[0]}.filename().string();
+    if (csv_)
+      csv_->write(sweep_csv(
+          tuning, options_.workload.value_or(program) +
+                      (context_.host.is_simulated() && !tuning.replayed ? " (simulated)" : "")));
+  });
+  if (tuning.outcome == Outcome::unfinished) return;
+  attempt(ending, [&] {
+    if (profile_) profile_->write(profile_json(*tuning.profile));
+  });
+  tell(printable(tuning.verdict) + "\n");
+}
+
+std::string TuneOutput::resume_hint() const {
+  return file_.path() ? fmt::format(" To go on, repeat the command with: {}",
+                                    shell_words({"--resume", *file_.path()}))
+                      : "";
+}
+
+}  // namespace perwatt::cli

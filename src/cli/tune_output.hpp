@@ -1,0 +1,34 @@
+#pragma once
+
+#include "cli/output.hpp"
+#include "cli/tune_options.hpp"
+
+namespace perwatt::cli {
+
+/// All that `tune` prints and saves.
+class TuneOutput {
+ public:
+  /// Throws InputError if a file cannot be written.
+  TuneOutput(const Context& context, const TuneOptions& options);
+
+  /// Without --json, saves to the state folder.
+  void keep_anyway() { file_.default_to_state_folder("tune"); }
+  void checkpoint(const Tuning& tuning) const { file_.checkpoint(tuning); }
+
+  /// The line that runs the command at the best setting.
+  void add_job_line(Tuning& tuning, const RunRequest& request) const;
+  /// Ends with the verdict, if there is one. Failures go into `ending`.
+  void finish(const Tuning& tuning, Ending& ending) const;
+
+  /// How to go on from an unfinished tuning.
+  [[nodiscard]] std::string resume_hint() const;
+
+ private:
+  const Context& context_;
+  const TuneOptions& options_;
+  ResultFile file_;
+  std::optional<OutputFile> csv_;
+  std::optional<OutputFile> profile_;
+};
+
+}  // namespace perwatt::cli

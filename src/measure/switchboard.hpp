@@ -1,0 +1,47 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <thread>
+
+#include "measure/region_channel.hpp"
+#include "results/setting.hpp"
+
+namespace perwatt {
+
+/// For processes that want different settings of the same knobs: the fastest and safest. That is
+/// the highest value of each, and leaving a knob alone counts as higher than any.
+[[nodiscard]] Setting arbitrate(const std::vector<const Setting*>& wishes);
+
+/// Sets the knobs as the program's processes enter and leave the regions of a profile, on a thread
+/// of its own. The program needs no privilege: it only says where it is.
+class Switchboard {
+ public:
+  /// `plan.setting` is in force at first. `channel` and `plan` must outlive the switchboard.
+  Switchboard(RegionChannel& channel, const Plan& plan, std::function<void(const Setting&)> apply);
+  Switchboard(const Switchboard&) = delete;
+  Switchboard& operator=(const Switchboard&) = delete;
+  ~Switchboard() { stop(); }
+
+  /// Stops switching, and adds what it did to `run`. Returns the setting in force.
+  Setting finish(Run& run);
+
+ private:
+  void serve();
+  void stop();
+  [[nodiscard]] Setting wanted() const;
+
+  PerwattChannel* channel_;
+  const Plan& plan_;
+  std::function<void(const Setting&)> apply_;
+  std::map<std::uint32_t, const Setting*> of_region_;
+  Setting in_force_;
+  std::uint64_t switches_ = 0;
+  Seconds longest_switch_;
+  std::optional<std::string> failure_;
+  std::atomic<bool> is_stopping_ = false;
+  std::thread thread_;
+};
+
+}  // namespace perwatt

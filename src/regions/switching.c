@@ -1,0 +1,77 @@
+#include "regions/switching.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <linux/futex.h>
+#include <stdbool.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+enum { deepest_nesting = 64, patience_s = 2 };
+
+/* The process in the high half and its thread in the low, so that a fork starts afresh. */
+static uint64_t switcher;
+static struct PerwattWish* wish;
+static uint32_t nesting[deepest_nesting];
+static int depth;
+
+static struct PerwattWish* claim_wish(struct PerwattChannel* channel, int32_t process) {
+  for (int i = 0; i < perwatt_channel_processes; ++i) {
+    int32_t none = 0;
+    if (__atomic_compare_exchange_n(&channel->wishes[i].process, &none, process, false,
+                                    __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
+      return &channel->wishes[i];
+    }
+  }
+  return NULL;
+}
+
+static bool is_switcher(struct PerwattChannel* channel) {
+  const uint64_t process = (uint64_t)getpid();
+  const uint64_t self = process << 32 | (uint64_t)syscall(SYS_gettid);
+  uint64_t seen = __atomic_load_n(&switcher, __ATOMIC_ACQUIRE);
+  if (seen >> 32 == process || !__atomic_compare_exchange_n(&switcher, &seen, self, false,
+                                                            __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
+    return seen == self && wish != NULL;
+  }
+  depth = 0;
+  wish = claim_wish(channel, (int32_t)process);
+  return wish != NULL;
+}
+
+/* A supervisor that has died must cost the program one wait, and no more. */
+static void publish(struct PerwattChannel* channel) {
+  const uint32_t region =
+      depth == 0 ? 0 : nesting[(depth < deepest_nesting ? depth : deepest_nesting) - 1];
+  if (__atomic_exchange_n(&wish->region, region, __ATOMIC_SEQ_CST) == region) return;
+  const int callers_errno = errno;
+  const uint32_t ticket = __atomic_add_fetch(&channel->requests, 1, __ATOMIC_SEQ_CST);
+  syscall(SYS_futex, &channel->requests, FUTEX_WAKE, INT_MAX);
+  while (!__atomic_load_n(&channel->is_abandoned, __ATOMIC_SEQ_CST)) {
+    const uint32_t served = __atomic_load_n(&channel->served, __ATOMIC_SEQ_CST);
+    if ((int32_t)(served - ticket) >= 0) break;
+    const struct timespec patience = {.tv_sec = patience_s};
+    if (syscall(SYS_futex, &channel->served, FUTEX_WAIT, served, &patience) != 0 &&
+        errno == ETIMEDOUT) {
+      __atomic_store_n(&channel->is_abandoned, 1, __ATOMIC_SEQ_CST);
+    }
+  }
+  errno = callers_errno;
+}
+
+void perwatt_switch_in(struct PerwattChannel* channel, uint32_t region) {
+  if (!is_switcher(channel)) return;
+  if (depth < deepest_nesting) nesting[depth] = region;
+  ++depth;
+  publish(channel);
+}
+
+/* Regions may overlap, so the one that ends need not be the last that began. */
+void perwatt_switch_out(struct PerwattChannel* channel, uint32_t region) {
+  if (!is_switcher(channel)) return;
+  int at = depth - 1;
+  while (at >= 0 && at < deepest_nesting && nesting[at] != region) --at;
+  if (at < 0) return;
+  for (--depth; at < depth && at + 1 < deepest_nesting; ++at) nesting[at] = nesting[at + 1];
+  publish(channel);
+}

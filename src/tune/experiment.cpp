@@ -1,0 +1,84 @@
+#include "tune/experiment.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "measure/child.hpp"
+#include "measure/placeholders.hpp"
+#include "tune/space.hpp"
+
+namespace perwatt {
+namespace {
+
+constexpr double patience = 10;
+constexpr Seconds least_timeout{10};
+/// For restoring the machine and saving the result.
+constexpr Seconds closing_time{5};
+/// No clock or cap makes a run this much shorter. A parameter may, and is believed down to the
+/// second share.
+constexpr double suspicious_share = 0.2;
+constexpr double absurd_share = 0.02;
+
+}  // namespace
+
+std::optional<std::string> Experiment::run_step(const std::optional<std::string>& command,
+                                                const char* name, const Setting& setting) {
+  if (!command) return std::nullopt;
+  const File nothing = File::open("/dev/null", O_RDONLY);
+  const std::string filled = *fill_in(SiteCommands{command}, setting).setup;
+  const int status =
+      run_child({.command = {"/bin/sh", "-c", filled}, .input = nothing.descriptor(), .output = 2},
+                signals_)
+          .ending.exit_status;
+  return status == 0 ? std::nullopt
+                     : std::optional{fmt::format("{} ended with status {}", name, status)};
+}
+
+void Experiment::judge_length(Trial& trial) {
+  if (tuning_.trials.empty() || trial.failure || rules_.check) return;
+  const Trial& baseline = tuning_.trials[0];
+  const double share = trial.time_per_work() / baseline.time_per_work();
+  if (share >= suspicious_share) return;
+  const bool has_other_parameters = std::ranges::any_of(trial.setting, [&](const Choice& choice) {
+    return effect_of(choice.name) == Effect::free &&
+           choice != *find_choice(baseline.setting, choice.name);
+  });
+  if (share < absurd_share || !has_other_parameters)
+    trial.failure = "implausibly short; if it is right, prove that with --check";
+  add_once(tuning_.warnings, fmt::format("{} is implausibly short, and may have skipped its work. "
+                                         "Give a --check command that tests the result.",
+                                         describe(trial.setting)));
+}
+
+std::optional<Trial> Experiment::try_plan(const Plan& plan, double expected_ratio) {
+  const Seconds expected =
+      tuning_.trials.empty() ? Seconds{} : tuning_.trials[0].wall_time * expected_ratio;
+  ran_out_of_time_ =
+      rules_.deadline && read_clock(CLOCK_REALTIME) + expected + closing_time > *rules_.deadline;
+  if (ran_out_of_time_ || signals_.interruption()) return std::nullopt;
+  const auto timeout =
+      tuning_.trials.empty()
+          ? rules_.timeout
+          : rules_.timeout.value_or(std::max(expected, tuning_.trials[0].wall_time) * patience +
+                                    least_timeout);
+
+  const Seconds start = now();
+  Trial trial{.setting = plan.setting,
+              .exit_status = 1,
+              .failure = run_step(rules_.prepare, "--prepare", plan.setting)};
+  if (!trial.failure) {
+    const Run run = runner_.run(plan, timeout);
+    if (tuning_.trials.empty() && run.launch_error) launch_status_ = run.ending.exit_status;
+    trial = maker_.make(plan, run);
+  }
+  if (!trial.failure && !signals_.interruption())
+    trial.failure = run_step(rules_.check, "--check", plan.setting);
+  if (signals_.interruption()) return std::nullopt;
+  trial.wall_time = now() - start;
+  judge_length(trial);
+  return trial;
+}
+
+}  // namespace perwatt

@@ -1,0 +1,208 @@
+#include "tune/phases.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "tune/voltage_floor.hpp"
+
+namespace perwatt {
+namespace {
+
+/// A call must last this many switches, and a region this share of the run, to get a setting.
+constexpr double switches_per_call = 20;
+constexpr double least_share = 0.02;
+/// The hardware takes about this long to follow, after the write has returned.
+constexpr Seconds least_switch_time{0.001};
+/// Aims a little inside the slowdown limit, since fresh runs must stay within it.
+constexpr double limit_margin = 0.9;
+constexpr double least_gain = 0.002;
+
+const RegionResult* region_of(const Trial& trial, const std::string& name) {
+  const auto found = std::ranges::find(trial.regions, name, &RegionResult::name);
+  return found == trial.regions.end() ? nullptr : &*found;
+}
+
+/// Innermost first.
+std::vector<std::string> regions_around(const Trial& trial, const RegionResult& region) {
+  std::vector<std::string> names;
+  for (const RegionResult* outer = region_of(trial, region.parent);
+       outer != nullptr && names.size() < trial.regions.size();
+       outer = region_of(trial, outer->parent)) {
+    names.push_back(outer->name);
+  }
+  return names;
+}
+
+bool shares_free_values(const Space& space, std::size_t a, std::size_t b) {
+  return std::ranges::all_of(space.axes, [&](const Axis& axis) {
+    return axis.effect != Effect::free || space.settings[a][&axis - space.axes.data()] ==
+                                              space.settings[b][&axis - space.axes.data()];
+  });
+}
+
+}  // namespace
+
+PhaseSearch::PhaseSearch(const TuningPlan& plan, const Tuning& tuning)
+    : plan_(plan), tuning_(tuning) {
+  std::vector<double> switch_times;
+  for (std::size_t i = 1; i < tuning.trials.size(); ++i)
+    switch_times.push_back(tuning.trials[i].switch_time.value);
+  switch_time_ = least_switch_time + Seconds{switch_times.empty() ? 0 : median(switch_times)};
+  find_stretches();
+  if (stretches_.size() == 1)
+    notes_.emplace_back("No region is long enough for a setting of its own.");
+  for (std::size_t i = 0; i < stretches_.size() && stretches_.size() > 1; ++i) observe(i);
+}
+
+void PhaseSearch::find_stretches() {
+  const Trial& baseline = tuning_.trials[0];
+  stretches_.emplace_back();
+  for (const RegionResult& region : baseline.regions) {
+    const auto outer = regions_around(baseline, region);
+    const bool is_compared = !tuning_.region || std::ranges::count(outer, *tuning_.region) > 0;
+    const bool is_in_every_run = std::ranges::all_of(tuning_.trials, [&](const Trial& trial) {
+      return trial.failure || region_of(trial, region.name) != nullptr;
+    });
+    if (!is_compared || !is_in_every_run || region.calls == 0 ||
+        region.time < baseline.time * least_share)
+      continue;
+    const auto calls = static_cast<double>(region.calls) / tuning_.node_count;
+    if (region.time < switch_time_ * calls * switches_per_call) {
+      notes_.push_back(
+          fmt::format("Region '{}' is left alone: a call takes {:.2g} ms, and a switch {:.2g} ms.",
+                      region.name, 1000 * region.time.value / calls, 1000 * switch_time_.value));
+      continue;
+    }
+    // Regions are listed by first use, so those around this one have their places already.
+    const auto around = std::ranges::find_first_of(outer, stretches_, {}, {}, &Stretch::region);
+    const auto parent =
+        around == outer.end()
+            ? 0
+            : std::ranges::find(stretches_, *around, &Stretch::region) - stretches_.begin();
+    stretches_.push_back({region.name, static_cast<std::size_t>(parent), calls});
+  }
+}
+
+void PhaseSearch::observe(std::size_t index) {
+  Stretch& stretch = stretches_[index];
+  std::vector<Trial> trials = tuning_.trials;
+  for (Trial& trial : trials) {
+    if (trial.failure) continue;
+    const Trial whole = trial;
+    if (index > 0) {
+      trial.time = region_of(whole, stretch.region)->time;
+      trial.energy = region_of(whole, stretch.region)->energy;
+    }
+    for (std::size_t inner = index + 1; inner < stretches_.size(); ++inner) {
+      if (stretches_[inner].parent != index) continue;
+      const RegionResult& region = *region_of(whole, stretches_[inner].region);
+      trial.time = trial.time - region.time;
+      if (trial.energy && region.energy) trial.energy = *trial.energy - *region.energy;
+    }
+    // What is left may be next to nothing, or less where ranks are in several regions at once.
+    trial.time = std::max(trial.time, whole.time * 1e-3);
+    if (whole.energy)
+      trial.energy = std::max(trial.energy.value_or(Joules{}), *whole.energy * 1e-3);
+  }
+  stretch.observations = observations_of(plan_.space, trials);
+  stretch.forecast =
+      Model{plan_.space, stretch.observations[0], true, plan_.seed}.forecast(stretch.observations);
+  for (const Prediction& expected : predictions(plan_.space, stretch.forecast)) {
+    stretch.times.push_back(expected.time_s.estimate);
+    stretch.energies.push_back(expected.energy_j.value_or(Interval{}).estimate);
+  }
+}
+
+void PhaseSearch::add_worth(std::vector<double>& worth) const {
+  for (const Stretch& stretch : stretches_) {
+    if (stretch.observations.empty()) continue;
+    const double share = stretch.observations[0].time / tuning_.trials[0].time_per_work();
+    Goal goal = plan_.goal;
+    if (goal.max_slowdown) *goal.max_slowdown /= share;
+    const auto own =
+        Outlook{plan_.space, stretch.observations, stretch.forecast, goal}.worth_of_runs();
+    for (std::size_t i = 0; i < worth.size(); ++i) worth[i] += 2 * share * own[i];
+  }
+}
+
+PhaseSearch::Totals PhaseSearch::totals(const Assignment& assignment) const {
+  Totals sum;
+  for (std::size_t i = 0; i < stretches_.size(); ++i) {
+    const Stretch& stretch = stretches_[i];
+    const std::size_t setting = assignment[i];
+    const double switching =
+        setting == assignment[stretch.parent]
+            ? 0
+            : 2 * stretch.calls * switch_time_.value / tuning_.trials[0].work.value_or(1);
+    sum.time += stretch.times[setting] + switching;
+    sum.energy += stretch.energies[setting] * (1 + switching / stretch.times[setting]);
+  }
+  return sum;
+}
+
+double PhaseSearch::cost(const Assignment& assignment) const {
+  const Totals sum = totals(assignment);
+  const auto& limit = plan_.goal.max_slowdown;
+  const bool is_too_slow =
+      limit && sum.time > totals(Assignment(stretches_.size())).time * (1 + *limit * limit_margin);
+  return is_too_slow ? HUGE_VAL : plan_.goal.objective.cost(sum.time, sum.energy);
+}
+
+PhaseSearch::Assignment PhaseSearch::improved(Assignment assignment,
+                                              const std::vector<std::size_t>& choices) const {
+  for (bool has_improved = true; std::exchange(has_improved, false);) {
+    for (std::size_t i = 0; i < assignment.size(); ++i) {
+      for (const std::size_t choice : choices) {
+        Assignment other = assignment;
+        other[i] = choice;
+        if (cost(other) >= cost(assignment)) continue;
+        assignment = other;
+        has_improved = true;
+      }
+    }
+  }
+  return assignment;
+}
+
+// At a given price of time, each stretch can choose by itself. Some price meets the limit.
+std::optional<Trial> PhaseSearch::best(const Trial& single) const {
+  if (stretches_.size() == 1) return std::nullopt;
+  const Space& space = plan_.space;
+  const auto uniform = static_cast<std::size_t>(std::ranges::find(space.settings, single.setting) -
+                                                space.settings.begin());
+  std::vector<std::size_t> choices;
+  for (std::size_t i = 0; i < space.size(); ++i) {
+    if (is_vouched_for(space, stretches_[0].observations, i) &&
+        shares_free_values(space, i, uniform))
+      choices.push_back(i);
+  }
+  const Totals of_single = totals(Assignment(stretches_.size(), uniform));
+  Assignment best = improved(Assignment(stretches_.size(), uniform), choices);
+  for (int step = -12; step <= 12; ++step) {
+    const double price = std::pow(1.5, step) * std::max(of_single.energy, 1e-300) / of_single.time;
+    Assignment start;
+    for (const Stretch& s : stretches_)
+      start.push_back(std::ranges::min(
+          choices, {}, [&](std::size_t i) { return s.energies[i] + price * s.times[i]; }));
+    if (Assignment other = improved(start, choices); cost(other) < cost(best)) best = other;
+  }
+  if (cost(best) > plan_.goal.objective.cost(of_single.time, of_single.energy) * (1 - least_gain))
+    return std::nullopt;
+
+  const Trial& baseline = tuning_.trials[0];
+  const double work = baseline.work.value_or(1);
+  Trial trial{.setting = space.settings[best[0]],
+              .time = {totals(best).time * work},
+              .work = baseline.work,
+              .is_predicted = true};
+  if (baseline.energy) trial.energy = Joules{totals(best).energy * work};
+  for (std::size_t i = 1; i < best.size(); ++i) {
+    if (best[i] != best[stretches_[i].parent])
+      trial.phases.push_back({stretches_[i].region, space.settings[best[i]]});
+  }
+  return trial.phases.empty() ? std::nullopt : std::optional{trial};
+}
+
+}  // namespace perwatt

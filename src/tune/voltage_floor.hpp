@@ -1,0 +1,33 @@
+#pragma once
+
+#include <random>
+#include <vector>
+
+#include "tune/model.hpp"
+
+namespace perwatt {
+
+/// A guess at the lowest voltage offset that works. It may be higher at a higher clock.
+class VoltageFloor {
+ public:
+  /// Guesses that agree with the runs that passed and failed. Without such a knob they allow all.
+  [[nodiscard]] static std::vector<VoltageFloor> draw(const Space& space,
+                                                      const std::vector<Observation>& observations,
+                                                      std::size_t count, std::mt19937_64& random);
+
+  [[nodiscard]] bool allows(std::size_t setting) const;
+
+ private:
+  const Axis* offset_ = nullptr;
+  const Axis* clock_ = nullptr;
+  double at_top_clock_ = 0;
+  double slope_ = 0;
+};
+
+/// Whether the runs so far vouch for a setting, so that it may be recommended without a run of its
+/// own: it did not fail, and one passed with the same free parameters, no more voltage and, if the
+/// voltage is lowered, no lower clock.
+[[nodiscard]] bool is_vouched_for(const Space& space, const std::vector<Observation>& observations,
+                                  std::size_t setting);
+
+}  // namespace perwatt
