@@ -50,12 +50,10 @@ def main() -> None:
             print(f"{name:24}{milliseconds:15.1f} ms{share_of_a_core(environment, seconds):20.3%}")
     print(f"{'target: under':24}{30:15} ms{0.005:20.1%}")
     markers = str(BUILD / "bench_regions")
-    alone, recorded = (
-        float(run([*wrapper, markers]).output) for wrapper in ([], [PERWATT, "measure", "--"])
-    )
-    print(
-        f"\nA begin and end pair: {alone} ns alone (target: 20), {recorded} ns recorded (target: 1000)"
-    )
+    alone = float(run([markers]).output)
+    recorded = float(run([PERWATT, "measure", "--", markers]).output)
+    print(f"\nA begin and end pair, alone: {alone} ns (target: under 20)")
+    print(f"A begin and end pair, recorded: {recorded} ns (target: under 1000)")
 
 
 if __name__ == "__main__":

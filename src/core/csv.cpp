@@ -109,12 +109,13 @@ void CsvTable::take_header(const std::string& line, int number, const std::strin
 }
 
 void CsvTable::take_row(const std::string& line, int number) {
+  if (std::ranges::count(line, '"') % 2 != 0)
+    fail(number, "a quote is not closed, or a cell has a line break in it");
   auto cells = cells_of(line, separator_);
   const auto filled =
       std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); });
   const bool is_remark = filled == 1 && !cells[0].empty() && !parse_number(cells[0]);
   if (filled == 0 || is_remark || as_names(cells) == header_) return;
-  if (std::ranges::count(line, '"') % 2 != 0) fail(number, "a quote is not closed");
   while (cells.size() > header_.size() && cells.back().empty()) cells.pop_back();
   if (cells.size() > header_.size())
     fail(number, fmt::format("it has {} cells, and the header {}", cells.size(), header_.size()));
@@ -135,7 +136,11 @@ std::optional<double> CsvTable::number(const CsvRow& row, const std::string& col
   for (const char* absent : {"", "-", "na", "n/a", "#n/a", "null", "none"}) {
     if (boost::to_lower_copy(cell) == absent) return std::nullopt;
   }
-  const bool uses_commas = has_decimal_commas_ && !has_decimal_points_;
+  // A cell such as 1,200 or 1.200 is read only if the file's other numbers say what it means.
+  const bool is_foreign_point = has_decimal_commas_ && cell.find('.') != std::string::npos;
+  const bool uses_commas = must_be_decimal(cell, ',') ||
+                           (!must_be_decimal(cell, '.') &&
+                            (is_foreign_point || (has_decimal_commas_ && !has_decimal_points_)));
   const auto value = uses_commas ? with_decimal_comma(cell)
                                  : parse_number(cell.substr(cell.starts_with('+') ? 1 : 0));
   if (!value) {

@@ -38,7 +38,7 @@ def add_perf(node):
 
 
 def add_msr(node, model=SAPPHIRE_RAPIDS, device="msr", more=None):
-    """The unit is so fine that a package's register wraps every 64 J, and its upper half is junk."""
+    """The unit is so fine that a package's register wraps every 64 J, and its top half is junk."""
     node.tree.add("devices/system/cpu", {"modalias": f"cpu:type:x86,{model}:feature:,0000"})
     addresses = AMD_MSRS if model == MILAN else INTEL_MSRS
     for package in node.packages:

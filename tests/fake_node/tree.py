@@ -19,7 +19,7 @@ def refuse(error):
 
 
 class Tree:
-    """Paths below /sys or /dev. A file is a constant or a function, and may have a function to write."""
+    """Paths below /sys or /dev. A file is a constant or a function, and may have a writer."""
 
     def __init__(self):
         self.readers = {}

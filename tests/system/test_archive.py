@@ -50,7 +50,8 @@ def test_every_example_builds_against_the_archive_and_records_its_regions(
     search = {"PKG_CONFIG_PATH": str(next(prefix.glob("lib*/pkgconfig")))}
     script = f"""set -e
         cmake -G Ninja -S {examples} -B . -DCMAKE_PREFIX_PATH={prefix} && cmake --build .
-        cc {examples}/regions.c $(pkg-config --cflags --libs perwatt-regions) -lm -o by_pkg_config"""
+        flags=$(pkg-config --cflags --libs perwatt-regions)
+        cc {examples}/regions.c $flags -lm -o by_pkg_config"""
     subprocess.run(["sh", "-c", script], cwd=perwatt.folder, env=os.environ | search, check=True)
     perwatt.program = str(prefix / "bin/perwatt")
     python = {"PYTHONPATH": str(prefix / "share/perwatt/python")}

@@ -15,7 +15,8 @@ from harness import kill_with_children, wait_until
 
 EVERY_KNOB = "measure " + " ".join(
     f"--set {assignment}"
-    for assignment in "cpu-boost=off cpu-cap=100W cpu-clock=2GHz uncore-clock=2.2GHz gpu-cap=300W gpu-clock=1410MHz".split()
+    for assignment in ["cpu-boost=off", "cpu-cap=100W", "cpu-clock=2GHz", "uncore-clock=2.2GHz"]
+    + ["gpu-cap=300W", "gpu-clock=1410MHz"]
 )
 
 

@@ -15,7 +15,8 @@ LAUNCHERS = {
 # All ranks are on this machine. This puts each pair on a fake node, and tells them so.
 ON_FAKE_NODES = """#!/bin/sh
 rank=${OMPI_COMM_WORLD_RANK:-$PMI_RANK}
-export PERWATT_SYSROOT="$PERWATT_SYSROOT$((rank / 2))" OMPI_COMM_WORLD_LOCAL_SIZE=2 MPI_LOCALNRANKS=2
+export PERWATT_SYSROOT="$PERWATT_SYSROOT$((rank / 2))"
+export OMPI_COMM_WORLD_LOCAL_SIZE=2 MPI_LOCALNRANKS=2
 exec "$@"
 """
 
@@ -205,7 +206,8 @@ def test_a_failing_rank_ends_at_once_and_a_missing_node_is_named(perwatt, cluste
 def test_ranks_may_measure_one_command_after_another(perwatt, cluster, mpirun):
     for node in cluster():
         node.serve()
-    twice = '"$0" measure -- sleep 0.$((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} + 1)); "$0" measure -- sleep 0.1'
+    twice = '"$0" measure -- sleep 0.$((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} + 1))'
+    twice += '; "$0" measure -- sleep 0.1'
     run = perwatt([], prefix=[*mpirun, "sh", "-c", twice], save=False)
     assert run.err.count("2 nodes, each") == 2
 

@@ -137,7 +137,8 @@ def test_linpack_takes_the_same_path(perwatt, mounted_node):
     node = mounted_node(packages=1).add_rapl().serve()
     found = node.settings()
     linpack = [PROGRAM, "linpack", "-n", "3000"]
-    words = "tune --over cpu-clock=1GHz,2GHz --per-region --max-slowdown none --confirm 0 --profile profile"
+    words = "tune --over cpu-clock=1GHz,2GHz --per-region --max-slowdown none --confirm 0"
+    words += " --profile profile"
     assert perwatt(words, *linpack).result["outcome"] == "unconfirmed_gain"
     perwatt("measure --profile profile", *linpack)
     write_profile(perwatt, {"linpack.update_bound": "2GHz", "linpack.panel_bound": "1GHz"})
@@ -214,7 +215,9 @@ def test_online_tunes_within_one_run_and_keeps_the_best(perwatt, mounted_node):
         PRELUDE
         + """
 import json
-def is_tuned(): return os.path.exists("../result.json") and (json.load(open("../result.json"))["confirmation"] or {}).get("winner_runs", [])[2:]
+def is_tuned():
+    saved = json.load(open("../result.json")) if os.path.exists("../result.json") else {}
+    return (saved.get("confirmation") or {}).get("winner_runs", [])[2:]
 after = 20
 while after:
     phase(b"step", lambda: 0.1 / cpu_ghz())

@@ -71,7 +71,8 @@ def test_bad_sweeps_are_named_with_their_line(perwatt, rows, cause):
 
 def test_csv_writes_what_replay_reads(perwatt, new_node):
     new_node().add_rapl().serve()
-    words = "tune --over cpu-clock=1GHz,2GHz --max-slowdown none --confirm 0 --csv out.csv --workload =cmd"
+    words = "tune --over cpu-clock=1GHz,2GHz --max-slowdown none --confirm 0"
+    words += " --csv out.csv --workload =cmd"
     live = perwatt(words, *PACED, "0.5").result
     assert (
         (perwatt.folder / "out.csv")

@@ -37,6 +37,19 @@ RC_GTEST_FIXTURE_PROP(SweepFile, WhatIsWrittenReadsBackUnderAnyName, ()) {
   RC_ASSERT(rows.size() == 2U && rows[1].time.value == time && rows[1].energy->value == 1000);
 }
 
+TEST_F(SweepFile, ReadsEachDecimalMarkThatCanMeanOneThingOnly) {
+  const auto rows = read("core_mhz;time_s;energy_j\n1000;0,86;3.6e-07\n900;1;1\n");
+  EXPECT_EQ(rows[0].time.value, 0.86);
+  EXPECT_EQ(rows[0].energy->value, 3.6e-7);
+  EXPECT_THROW(read("core_mhz;time_s;energy_j\n1000;0,86;1.200\n900;1;1\n"), InputError);
+  EXPECT_THROW(read("core_mhz;time_s;energy_j\n1000;0.86;1,200\n900;1;1\n"), InputError);
+}
+
+TEST_F(SweepFile, LosesNoRowToALineBreakInACell) {
+  EXPECT_THROW(read("workload,core_mhz,time_s\n\"a\nb\",1000,2\nc,900,3\nc,800,4\n", "c"),
+               InputError);
+}
+
 RC_GTEST_FIXTURE_PROP(SweepFile, AnyTextGivesRowsOrAnInputError, ()) {
   const auto body =
       *rc::gen::container<std::string>(rc::gen::elementOf(std::string{"1230,,,.\n\n\"-e;\1"}));
