@@ -116,7 +116,12 @@ class Session {
       if (!value.value_or("").empty()) words.insert(words.end(), {option, *value});
     }
     if (options_.is_per_region) words.emplace_back("--per-region");
-    return shell_words(words) + " -- " + shell_words(request_.command);
+    if (options_.is_online) words.emplace_back("--online");
+    std::string task = shell_words(words) + " -- " + shell_words(request_.command);
+    for (const Choice& choice : prospect_.baseline) {
+      if (choice.as_found) task += fmt::format(" ({} found at {})", choice.name, choice.text);
+    }
+    return task;
   }
 
   void resume() {
@@ -124,6 +129,11 @@ class Session {
     if (old.task != tuning_.task) {
       throw InputError(fmt::format("{} is of another tuning.\n  It had:   {}\n  This has: {}",
                                    *options_.resume, printable(old.task), printable(tuning_.task)));
+    }
+    if (old.outcome != Outcome::unfinished && output_.saves_to(*options_.resume)) {
+      throw InputError(fmt::format(
+          "{} is a finished tuning, whose verdict would be lost. Give --json another name.",
+          *options_.resume));
     }
     if (old.trials.empty() || old.trials[0].failure ||
         old.trials[0].setting != plan_.space.settings[0])
@@ -153,8 +163,9 @@ class Session {
     const double factor =
         static_cast<double>(runs) * 1.2;  // Most settings are slower than the baseline.
     tell(fmt::format(
-        "The baseline took {}. Up to {} more runs will take about {}{}.\n",
-        figure(baseline.wall_time), runs, figure(baseline.wall_time * factor),
+        "The baseline took {}. Up to {} more {} will take about {}{}.\n",
+        figure(baseline.wall_time), runs, runs == 1 ? "run" : "runs",
+        figure(baseline.wall_time * factor),
         baseline.energy ? " and " + figure(*baseline.energy * (baseline.wall_time / baseline.time) *
                                            static_cast<double>(runs))
                         : ""));
@@ -190,22 +201,29 @@ class Session {
     auto& local = dynamic_cast<LocalRunner&>(*runner_);
     const Run run = local.run_with({prospect_.baseline}, [&](LiveRun& live) {
       OnlineTrials trials{live, tuning_, plan_.goal.objective.needs_energy()};
-      tune(plan_,
-           {[&](const Plan& plan, double) { return trials.try_plan(plan); },
-            [&] { output_.checkpoint(tuning_); }},
-           tuning_);
-      std::ignore = live.apply(tuning_.outcome == Outcome::unfinished ? prospect_.baseline
-                                                                      : tuning_.best.setting);
+      const TuningHooks hooks{[&](const Plan& plan, double) { return trials.try_plan(plan); },
+                              [&] { output_.checkpoint(tuning_); }};
+      while (trials.choose_region()) {
+        tune(plan_, hooks, tuning_);
+        if (tuning_.outcome != Outcome::unfinished)
+          return trials.hold(tuning_.best.setting, prospect_.baseline);
+        std::ignore = live.apply(prospect_.baseline);
+        if (!tuning_.trials.empty() && tuning_.trials[0].failure) return;
+      }
     });
     for (const std::string& warning : run.measurement.warnings) add_once(tuning_.warnings, warning);
     if (run.launch_error) {
       why_unfinished_ = *run.launch_error;
+    } else if (options_.region && std::ranges::count(run.measurement.regions, *options_.region,
+                                                     &RegionResult::name) == 0) {
+      why_unfinished_ =
+          fmt::format("The program never entered region '{}'.", printable(*options_.region));
     } else if (tuning_.outcome == Outcome::unfinished) {
       why_unfinished_ = tuning_.trials.empty()
                             ? "The program ended before a region had repeated for long enough, so "
                               "there is no verdict."
-                            : "The program ended before the tuning did, so there is no verdict. "
-                              "Make it longer, or lower --budget and --confirm.";
+                            : "The repeats ended before the tuning did, so there is no verdict. "
+                              "Make them last longer, or lower --budget and --confirm.";
     }
     return run.ending.exit_status == 0 && !why_unfinished_.empty() ? Ending{1} : run.ending;
   }

@@ -71,9 +71,10 @@ void TuneOptions::validate(const Context& context) const {
                       prepare || check || resume || profile,
                   "A replay runs nothing, so it takes no command, and no option about runs, "
                   "regions or profiles.");
-  refuse_together(is_online, is_per_region || prepare || check || resume || trial_timeout,
+  refuse_together(is_online,
+                  is_per_region || prepare || check || resume || trial_timeout || time_limit,
                   "--online has one run, so it takes none of --per-region, --prepare, --check, "
-                  "--trial-timeout and --resume.");
+                  "--trial-timeout, --time-limit and --resume.");
   std::ignore = std::tuple{goal(), trial_rules(), new_tuning(context)};
 }
 

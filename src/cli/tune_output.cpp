@@ -10,17 +10,39 @@
 
 namespace perwatt::cli {
 
+namespace {
+
+bool is_same_file(const std::optional<std::string>& a, const std::optional<std::string>& b) {
+  if (!a || !b || a == "-" || is_character_file(Path{*a})) return false;
+  std::error_code absent;
+  return equivalent(Path{*a}, *b, absent) ||
+         weakly_canonical(absolute(Path{*a})) == weakly_canonical(absolute(Path{*b}));
+}
+
+}  // namespace
+
 TuneOutput::TuneOutput(const Context& context, const TuneOptions& options)
     : context_(context), options_(options), file_(context) {
-  std::error_code absent;
   for (const auto& output : {options.csv, context.json}) {
-    if (options.replay && output && equivalent(Path{*options.replay}, *output, absent)) {
+    if (is_same_file(options.replay, output)) {
       throw InputError(
           fmt::format("Writing to {} would replace the sweep that is replayed.", *output));
     }
   }
+  for (const auto& [a, b] : {std::pair{options.csv, options.profile},
+                             {options.csv, context.json},
+                             {options.csv, options.resume},
+                             {options.profile, context.json},
+                             {options.profile, options.resume}}) {
+    if (is_same_file(a, b))
+      throw InputError(fmt::format("{} is named for two different files.", *a));
+  }
   if (options.csv) csv_.emplace(*options.csv);
   if (options.profile) profile_.emplace(*options.profile);
+}
+
+bool TuneOutput::saves_to(const std::string& file) const {
+  return is_same_file(context_.json, file);
 }
 
 void TuneOutput::add_job_line(Tuning& tuning, const RunRequest& request) const {

@@ -15,6 +15,8 @@ class TuneOutput {
   void keep_anyway() { file_.default_to_state_folder("tune"); }
   void checkpoint(const Tuning& tuning) const { file_.checkpoint(tuning); }
 
+  [[nodiscard]] bool saves_to(const std::string& file) const;
+
   /// The line that runs the command at the best setting.
   void add_job_line(Tuning& tuning, const RunRequest& request) const;
   /// Ends with the verdict, if there is one. Failures go into `ending`.

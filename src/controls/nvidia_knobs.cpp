@@ -49,12 +49,12 @@ struct Handle {
 };
 
 /// NVML cannot say whether a clock is locked, so the lock is reset afterwards.
-std::optional<Dial> lock_dial(const Handle& handle, std::vector<double> steps, const char* kind,
-                              const char* function) {
+std::optional<Dial> lock_dial(const Handle& handle, const std::vector<double>& steps,
+                              const char* kind, const char* function) {
   if (steps.empty()) return std::nullopt;
   return Dial{
       .range = {steps.back(), steps.front()},
-      .steps = std::move(steps),
+      .steps = steps,
       .save =
           [kind, uuid = handle.gpu.uuid] {
             return std::vector<SavedState>{{.kind = kind, .device = uuid, .is_reset = true}};

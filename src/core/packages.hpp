@@ -13,7 +13,7 @@ struct CpuPlace {
   long package = 0;
   long die = 0;
 
-  auto operator<=>(const CpuPlace&) const = default;
+  auto operator<=>(const CpuPlace&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 [[nodiscard]] CpuPlace place_of_cpu(const Host& host, int cpu);

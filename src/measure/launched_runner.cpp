@@ -55,7 +55,7 @@ void write_prospect(const Prospect& prospect, const PartFolder& folder, const st
   OutputFile{folder.new_part(node).replace_extension("txt")}.write(text);
 }
 
-LaunchedRunner::LaunchedRunner(RunRequest request, bool has_whole_nodes, Path parts_stem,
+LaunchedRunner::LaunchedRunner(RunRequest request, bool has_whole_nodes, const Path& parts_stem,
                                Signals& signals)
     : request_(std::move(request)),
       has_whole_nodes_(has_whole_nodes),

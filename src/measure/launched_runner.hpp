@@ -15,7 +15,8 @@ class LaunchedRunner final : public Runner {
  public:
   /// The nodes leave their parts in folders whose names start with `parts_stem`, which they must
   /// all be able to reach. `signals` must outlive it.
-  LaunchedRunner(RunRequest request, bool has_whole_nodes, Path parts_stem, Signals& signals);
+  LaunchedRunner(RunRequest request, bool has_whole_nodes, const Path& parts_stem,
+                 Signals& signals);
 
   /// Launches once, without the command.
   [[nodiscard]] Prospect prospect() override;

@@ -54,12 +54,13 @@ std::optional<int> slurm_node_ranks() {
 std::string hydra_address() {
   std::string process = std::to_string(::getppid());
   for (int generation = 0; generation < 8 && process != "0"; ++generation) {
-    const auto words = split(read_text("/proc/" + process + "/cmdline").value_or(""), '\0');
+    const Path folder = Path{"/proc"} / process;
+    const auto words = split(read_text(folder / "cmdline").value_or(""), '\0');
     for (const char* option : {"--control-port", "--upstream-port"}) {
       const auto found = std::ranges::find(words, option);
       if (words.end() - found > 1) return found[1];
     }
-    process = read_field("/proc/" + process + "/status", "PPid:").value_or("0");
+    process = read_field(folder / "status", "PPid:").value_or("0");
   }
   return "";
 }

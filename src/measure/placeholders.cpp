@@ -21,7 +21,8 @@ std::string fill_text(const std::string& text, const Setting& setting, bool is_f
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (const Choice* choice = is_escaped ? nullptr : placeholder_at(text, at, setting)) {
       const std::string word = is_for_shell ? shell_words({choice->text}) : choice->text;
-      filled += word == choice->text ? word : quote + word + quote;
+      const std::string around = word == choice->text ? "" : quote;
+      filled.append(around).append(word).append(around);
       at += choice->name.size() + 1;
       continue;
     }

@@ -98,7 +98,7 @@ std::uint32_t RegionChannel::switch_at(const std::string& name) {
     name.copy(slot->name, name.size());
     slot->order = ++channel_->names_used;
   }
-  slot->is_switched = 1;
+  slot->is_switched = channel_->has_switches = 1;
   return static_cast<std::uint32_t>(slot - channel_->slots) + 1;
 }
 
@@ -137,6 +137,7 @@ std::vector<RegionResult> RegionChannel::regions() const {
     regions[i] = {.name = name_of(slot), .calls = load(slot.calls), .time = open_times_[i]};
     if (const auto parent = load(slot.parent); parent > 0 && parent <= perwatt_channel_slots)
       regions[i].parent = name_of(channel_->slots[parent - 1]);
+    regions[i].has_other_parents = load(slot.has_other_parents) != 0;
     if (const double work = load(slot.work); work != 0) regions[i].work = work;
   }
   return regions;

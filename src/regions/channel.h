@@ -32,6 +32,8 @@ struct __attribute__((aligned(64))) PerwattRegionSlot {
   uint64_t order;
   /* 1 + the slot of the region around its first call on that thread; 0 for none. */
   uint32_t parent;
+  /* A later call had another region around it, or none. */
+  uint32_t has_other_parents;
   /* Set by the supervisor beforehand, if a profile gives the region a setting. */
   uint32_t is_switched;
   char name[perwatt_name_capacity];
@@ -58,6 +60,8 @@ struct PerwattChannel {
   uint32_t served;
   /* Nobody serves requests any more. */
   uint32_t is_abandoned;
+  /* Set by the supervisor beforehand, if any region is switched. */
+  uint32_t has_switches;
   struct PerwattWish wishes[perwatt_channel_processes];
   struct PerwattRegionSlot slots[perwatt_channel_slots];
 };

@@ -17,6 +17,8 @@ static struct PerwattChannel* channel;
 static pthread_once_t attached = PTHREAD_ONCE_INIT;
 /* 1 + the slot of the innermost region that this thread is in. */
 static _Thread_local uint32_t innermost;
+/* By slot, what `innermost` was when this thread entered it. */
+static _Thread_local uint16_t around[perwatt_channel_slots];
 
 static void increment(uint64_t* counter) { __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED); }
 
@@ -78,14 +80,26 @@ static bool replace_state(struct PerwattRegionSlot* slot, uint64_t* seen, uint64
                                      __ATOMIC_ACQUIRE);
 }
 
+/* A worker thread is in no region of its own, but is within those that other threads are in. */
+static bool is_in_first_parent(const struct PerwattRegionSlot* slot) {
+  const uint32_t parent = __atomic_load_n(&slot->parent, __ATOMIC_RELAXED);
+  if (innermost == parent) return true;
+  return innermost == 0 && (__atomic_load_n(&channel->slots[parent - 1].state, __ATOMIC_RELAXED) &
+                            perwatt_depth_mask) > 0;
+}
+
 void perwatt_region_begin(const char* name) {
   struct PerwattRegionSlot* slot = find_slot(name);
   if (slot == NULL) return;
   const uint32_t number = (uint32_t)(slot - channel->slots) + 1;
   if (__atomic_fetch_add(&slot->calls, 1, __ATOMIC_RELAXED) == 0) {
     __atomic_store_n(&slot->parent, innermost, __ATOMIC_RELAXED);
+  } else if (innermost != number && !is_in_first_parent(slot)) {
+    __atomic_store_n(&slot->has_other_parents, 1, __ATOMIC_RELAXED);
   }
+  if (innermost != number) around[number - 1] = (uint16_t)innermost;
   innermost = number;
+  if (channel->has_switches) perwatt_switch_join(channel);
   if (slot->is_switched) perwatt_switch_in(channel, number);
   uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
   for (;;) {
@@ -109,7 +123,7 @@ void perwatt_region_end(const char* name) {
   struct PerwattRegionSlot* slot = find_slot(name);
   if (slot == NULL) return;
   const uint32_t number = (uint32_t)(slot - channel->slots) + 1;
-  if (innermost == number) innermost = __atomic_load_n(&slot->parent, __ATOMIC_RELAXED);
+  if (innermost == number) innermost = around[number - 1];
   leave(slot);
   if (slot->is_switched) perwatt_switch_out(channel, number);
 }

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/futex.h>
+#include <pthread.h>
 #include <stdbool.h>
 #include <sys/syscall.h>
 #include <unistd.h>
@@ -14,8 +15,14 @@ static uint64_t switcher;
 static struct PerwattWish* wish;
 static uint32_t nesting[deepest_nesting];
 static int depth;
+static bool has_joined;
+static pthread_once_t watches_forks = PTHREAD_ONCE_INIT;
 
 static struct PerwattWish* claim_wish(struct PerwattChannel* channel, int32_t process) {
+  for (int i = 0; i < perwatt_channel_processes; ++i) {
+    if (__atomic_load_n(&channel->wishes[i].process, __ATOMIC_SEQ_CST) == process)
+      return &channel->wishes[i];
+  }
   for (int i = 0; i < perwatt_channel_processes; ++i) {
     int32_t none = 0;
     if (__atomic_compare_exchange_n(&channel->wishes[i].process, &none, process, false,
@@ -40,10 +47,7 @@ static bool is_switcher(struct PerwattChannel* channel) {
 }
 
 /* A supervisor that has died must cost the program one wait, and no more. */
-static void publish(struct PerwattChannel* channel) {
-  const uint32_t region =
-      depth == 0 ? 0 : nesting[(depth < deepest_nesting ? depth : deepest_nesting) - 1];
-  if (__atomic_exchange_n(&wish->region, region, __ATOMIC_SEQ_CST) == region) return;
+static void request(struct PerwattChannel* channel) {
   const int callers_errno = errno;
   const uint32_t ticket = __atomic_add_fetch(&channel->requests, 1, __ATOMIC_SEQ_CST);
   syscall(SYS_futex, &channel->requests, FUTEX_WAKE, INT_MAX);
@@ -57,6 +61,29 @@ static void publish(struct PerwattChannel* channel) {
     }
   }
   errno = callers_errno;
+}
+
+static void publish(struct PerwattChannel* channel) {
+  const uint32_t region =
+      depth == 0 ? 0 : nesting[(depth < deepest_nesting ? depth : deepest_nesting) - 1];
+  if (__atomic_exchange_n(&wish->region, region, __ATOMIC_SEQ_CST) != region) request(channel);
+}
+
+static pthread_mutex_t joining = PTHREAD_MUTEX_INITIALIZER;
+static void forget_joining(void) {
+  has_joined = false;
+  pthread_mutex_init(&joining, NULL);
+}
+static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_joining); }
+
+void perwatt_switch_join(struct PerwattChannel* channel) {
+  if (__atomic_load_n(&has_joined, __ATOMIC_ACQUIRE)) return;
+  pthread_once(&watches_forks, watch_forks);
+  /* Two threads that both claimed a place would leave one of them wishing for ever. */
+  pthread_mutex_lock(&joining);
+  if (!has_joined && claim_wish(channel, getpid()) != NULL) request(channel);
+  __atomic_store_n(&has_joined, true, __ATOMIC_RELEASE);
+  pthread_mutex_unlock(&joining);
 }
 
 void perwatt_switch_in(struct PerwattChannel* channel, uint32_t region) {

@@ -2,6 +2,9 @@
 
 #include "regions/channel.h"
 
+/* From its first call on, this process has a say in the setting, even outside switched regions. */
+void perwatt_switch_join(struct PerwattChannel* channel);
+
 /* Tell the supervisor that this process has entered or left a region with a setting of its own,
  * and wait until the knobs are set. `region` is 1 + its slot. Only the first thread of a process to
  * call these has any effect. */

@@ -39,6 +39,8 @@ struct RegionResult {
   std::optional<double> work;
   /// The region around its first call; empty for none.
   std::string parent;
+  /// Some of its calls were elsewhere.
+  bool has_other_parents = false;
 };
 
 /// A clock, voltage or temperature.

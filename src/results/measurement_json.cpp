@@ -69,7 +69,8 @@ Json encode(const RegionResult& region) {
           {"work_per_j", region.work && region.energy > Joules{}
                              ? Json(*region.work / region.energy->value)
                              : Json{}},
-          {"parent", encode(region.parent)}};
+          {"parent", encode(region.parent)},
+          {"has_other_parents", region.has_other_parents}};
 }
 
 Json encode(const GaugeResult& gauge) {
@@ -116,7 +117,8 @@ RegionResult decode_region(const Json& region) {
           .energy = decode<Joules>(region.at("energy_j")),
           .resolved = region.at("resolved"),
           .work = decode<double>(region.at("work")),
-          .parent = text_of(region.at("parent"))};
+          .parent = text_of(region.at("parent")),
+          .has_other_parents = region.at("has_other_parents")};
 }
 
 Machine decode_machine(const Json& machine) {

@@ -39,8 +39,11 @@ std::vector<RegionResult> mean_regions(const Measurements& all) {
   for (const Measurement* one : all) {
     for (const RegionResult& region : one->regions) {
       if (place.try_emplace(region.name, means.size()).second) {
-        means.push_back(
-            {.name = region.name, .energy = Joules{}, .resolved = true, .parent = region.parent});
+        means.push_back({.name = region.name,
+                         .energy = Joules{},
+                         .resolved = true,
+                         .parent = region.parent,
+                         .has_other_parents = region.has_other_parents});
       }
       RegionResult& sum = means[place[region.name]];
       sum.calls += region.calls;

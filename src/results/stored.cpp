@@ -119,6 +119,11 @@ Tuning read_tuning(const Path& file, const std::vector<Setting>& settings) {
               .nodes = result.at("nodes"),
               .covers = text_of(result.at("energy_covers")),
               .omits = text_of(result.at("energy_omits"))};
+    for (const auto& [name, outcome] : {std::pair{"no_gain", Outcome::no_gain},
+                                        {"unconfirmed_gain", Outcome::unconfirmed_gain},
+                                        {"confirmed_gain", Outcome::confirmed_gain}}) {
+      if (result.at("outcome") == name) tuning.outcome = outcome;
+    }
     if (!result.at("region").is_null()) tuning.region = result.at("region");
     for (const Json& trial : result.at("trials")) {
       const auto same = std::ranges::find(settings, trial.at("label").get<std::string>(),

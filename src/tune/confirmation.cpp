@@ -1,5 +1,7 @@
 #include "tune/confirmation.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 namespace perwatt {
@@ -66,6 +68,16 @@ Trial as_measured(const Trial& candidate, Trials runs) {
   return runs[runs.size() / 2];
 }
 
+std::string why_phases_lost(const Confirmation& fresh, const Goal& goal) {
+  if (has_failed(fresh.winner_runs))
+    return "a run with them failed: " + *fresh.winner_runs.back().failure;
+  if (fresh.to_baseline && goal.max_slowdown &&
+      fresh.to_baseline->time.estimate > 1 + *goal.max_slowdown)
+    return fmt::format("they took {:.1f}% longer than the baseline, which is over the limit",
+                       100 * (fresh.to_baseline->time.estimate - 1));
+  return "they did no better than the best single setting";
+}
+
 }  // namespace
 
 bool confirm(const TuningPlan& plan, const TuningHooks& hooks, Tuning& tuning) {
@@ -93,6 +105,8 @@ bool confirm(const TuningPlan& plan, const TuningHooks& hooks, Tuning& tuning) {
   const bool phases_repay = holds_up(fresh.to_baseline, plan.goal) && fresh.phases_to_single &&
                             fresh.phases_to_single->objective.estimate < 1;
   if (holds_up(of_single, plan.goal) && !phases_repay) {
+    tuning.warnings.push_back(fmt::format("The settings by region are not used, as {}.",
+                                          why_phases_lost(fresh, plan.goal)));
     fresh.to_baseline = of_single;
     tuning.best = as_measured(*tuning.single, fresh.single_runs);
   } else {

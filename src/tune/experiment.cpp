@@ -23,24 +23,36 @@ constexpr double absurd_share = 0.02;
 
 }  // namespace
 
+std::optional<Seconds> Experiment::time_left() const {
+  if (!rules_.deadline) return std::nullopt;
+  return *rules_.deadline - closing_time - read_clock(CLOCK_REALTIME);
+}
+
+std::optional<Seconds> Experiment::within_deadline(std::optional<Seconds> timeout) const {
+  const auto left = time_left();
+  return left ? std::min(timeout.value_or(*left), *left) : timeout;
+}
+
 std::optional<std::string> Experiment::run_step(const std::optional<std::string>& command,
-                                                const char* name, const Setting& setting) {
+                                                const char* name, const Setting& setting,
+                                                std::optional<Seconds> timeout) {
   if (!command) return std::nullopt;
   const File nothing = File::open("/dev/null", O_RDONLY);
   const std::string filled = *fill_in(SiteCommands{command}, setting).setup;
-  const int status =
+  const Run run =
       run_child({.command = {"/bin/sh", "-c", filled}, .input = nothing.descriptor(), .output = 2},
-                signals_)
-          .ending.exit_status;
-  return status == 0 ? std::nullopt
-                     : std::optional{fmt::format("{} ended with status {}", name, status)};
+                signals_, within_deadline(timeout));
+  if (run.has_hung)
+    return fmt::format("{} hung, and was killed; --trial-timeout gives it longer", name);
+  if (run.ending.exit_status == 0) return std::nullopt;
+  return fmt::format("{} ended with status {}", name, run.ending.exit_status);
 }
 
 void Experiment::judge_length(Trial& trial) {
   if (tuning_.trials.empty() || trial.failure || rules_.check) return;
   const Trial& baseline = tuning_.trials[0];
   const double share = trial.time_per_work() / baseline.time_per_work();
-  if (share >= suspicious_share) return;
+  if (share >= suspicious_share || trial.setting == baseline.setting) return;
   const bool has_other_parameters = std::ranges::any_of(trial.setting, [&](const Choice& choice) {
     return effect_of(choice.name) == Effect::free &&
            choice != *find_choice(baseline.setting, choice.name);
@@ -55,8 +67,7 @@ void Experiment::judge_length(Trial& trial) {
 std::optional<Trial> Experiment::try_plan(const Plan& plan, double expected_ratio) {
   const Seconds expected =
       tuning_.trials.empty() ? Seconds{} : tuning_.trials[0].wall_time * expected_ratio;
-  ran_out_of_time_ =
-      rules_.deadline && read_clock(CLOCK_REALTIME) + expected + closing_time > *rules_.deadline;
+  ran_out_of_time_ = rules_.deadline && expected > *time_left();
   if (ran_out_of_time_ || signals_.interruption()) return std::nullopt;
   const auto timeout =
       tuning_.trials.empty()
@@ -67,15 +78,17 @@ std::optional<Trial> Experiment::try_plan(const Plan& plan, double expected_rati
   const Seconds start = now();
   Trial trial{.setting = plan.setting,
               .exit_status = 1,
-              .failure = run_step(rules_.prepare, "--prepare", plan.setting)};
+              .failure = run_step(rules_.prepare, "--prepare", plan.setting, timeout)};
   if (!trial.failure) {
-    const Run run = runner_.run(plan, timeout);
+    const Run run = runner_.run(plan, within_deadline(timeout));
     if (tuning_.trials.empty() && run.launch_error) launch_status_ = run.ending.exit_status;
     trial = maker_.make(plan, run);
   }
   if (!trial.failure && !signals_.interruption())
-    trial.failure = run_step(rules_.check, "--check", plan.setting);
-  if (signals_.interruption()) return std::nullopt;
+    trial.failure = run_step(rules_.check, "--check", plan.setting, timeout);
+  // A trial that the deadline cut short says nothing of its setting.
+  ran_out_of_time_ = trial.failure && rules_.deadline && *time_left() <= Seconds{};
+  if (ran_out_of_time_ || signals_.interruption()) return std::nullopt;
   trial.wall_time = now() - start;
   judge_length(trial);
   return trial;

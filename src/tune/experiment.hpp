@@ -38,7 +38,10 @@ class Experiment {
 
  private:
   [[nodiscard]] std::optional<std::string> run_step(const std::optional<std::string>& command,
-                                                    const char* name, const Setting& setting);
+                                                    const char* name, const Setting& setting,
+                                                    std::optional<Seconds> timeout);
+  [[nodiscard]] std::optional<Seconds> time_left() const;
+  [[nodiscard]] std::optional<Seconds> within_deadline(std::optional<Seconds> timeout) const;
   void judge_length(Trial& trial);
 
   Runner& runner_;

@@ -1,5 +1,7 @@
 #include "tune/online.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <thread>
 
@@ -13,44 +15,82 @@ constexpr double updates_per_trial = 40;
 /// The error at each end of a trial is at most this.
 constexpr std::chrono::milliseconds poll_interval{1};
 
+/// A region has stopped repeating once no call has begun for this long.
+constexpr double calls_of_patience = 10;
+constexpr Seconds least_patience{1};
+
+std::vector<RegionResult> regions_between(const Measurement& first, const Measurement& last) {
+  std::vector<RegionResult> regions = last.regions;
+  for (RegionResult& region : regions) {
+    const auto before = std::ranges::find(first.regions, region.name, &RegionResult::name);
+    if (before == first.regions.end()) continue;
+    region.calls -= before->calls;
+    region.time = region.time - before->time;
+  }
+  return regions;
+}
+
 }  // namespace
 
-bool OnlineTrials::await_repeats() {
-  while (!is_repeating_ && !run_.is_over()) {
+bool OnlineTrials::choose_region() {
+  const auto first = run_.measure_now().value_or(Measurement{});
+  while (!run_.is_over()) {
     std::this_thread::sleep_for(100 * poll_interval);
     const auto so_far = run_.measure_now();
     if (!so_far || (needs_energy_ && !so_far->energy)) continue;
-    auto regions = so_far->regions;
+    auto regions = regions_between(first, *so_far);
     std::erase_if(regions, [&](const RegionResult& region) {
-      return region.calls <= warm_up_calls || region.name != tuning_.region.value_or(region.name);
+      return region.calls <= warm_up_calls || region.name != wanted_.value_or(region.name);
     });
     if (regions.empty()) continue;
-    tuning_.region = std::ranges::max(regions, {}, &RegionResult::time).name;
+    const RegionResult longest = std::ranges::max(regions, {}, &RegionResult::time);
+    patience_ =
+        std::max(least_patience, (so_far->time - first.time) *
+                                     (calls_of_patience / static_cast<double>(longest.calls)));
+    if (tuning_.region && tuning_.region != longest.name) {
+      tuning_.trials.clear();
+      add_once(
+          tuning_.warnings,
+          fmt::format("Region '{}' stopped repeating, so the tuning began anew.", *tuning_.region));
+    }
+    tuning_.region = longest.name;
     tuning_.covers = so_far->covers;
     tuning_.omits = so_far->omits;
     if (so_far->omits.empty()) tuning_.base_power.reset();
-    is_repeating_ = true;
+    return true;
   }
-  return is_repeating_;
+  return false;
 }
 
-std::optional<Measurement> OnlineTrials::at_next_call() {
+bool OnlineTrials::await_call() {
+  const Seconds end = now() + patience_;
   for (const auto calls = run_.calls_of(*tuning_.region);
        run_.calls_of(*tuning_.region) == calls;) {
-    if (run_.is_over()) return std::nullopt;
+    if (run_.is_over() || now() > end) return false;
     std::this_thread::sleep_for(poll_interval);
   }
-  return run_.measure_now();
+  return true;
+}
+
+void OnlineTrials::hold(const Setting& best, const Setting& baseline) {
+  std::ignore = run_.apply(best);
+  for (bool is_held = true; !run_.is_over();) {
+    std::this_thread::sleep_for(20 * poll_interval);
+    if (await_call() == is_held || run_.is_over()) continue;
+    is_held = !is_held;
+    std::ignore = run_.apply(is_held ? best : baseline);
+  }
 }
 
 std::optional<Trial> OnlineTrials::try_plan(const Plan& plan) {
-  if (!await_repeats()) return std::nullopt;
+  const auto at_next_call = [&] { return await_call() ? run_.measure_now() : std::nullopt; };
   const auto mismatch = run_.apply(plan.setting);
   const auto first = at_next_call();
+  if (!first) return std::nullopt;
   const Seconds end = now() + std::max(shortest_trial, run_.update_period * updates_per_trial);
   while (now() < end && !run_.is_over()) std::this_thread::sleep_for(20 * poll_interval);
   const auto last = at_next_call();
-  if (!first || !last) return std::nullopt;
+  if (!last) return std::nullopt;
 
   const RegionResult& before =
       *std::ranges::find(first->regions, *tuning_.region, &RegionResult::name);

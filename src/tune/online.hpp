@@ -11,19 +11,23 @@ namespace perwatt {
 class OnlineTrials {
  public:
   OnlineTrials(LiveRun& run, Tuning& tuning, bool needs_energy)
-      : run_(run), tuning_(tuning), needs_energy_(needs_energy) {}
+      : run_(run), tuning_(tuning), needs_energy_(needs_energy), wanted_(tuning.region) {}
 
-  /// As TuningHooks::try_plan. Gives none once the program has ended.
+  /// Waits until a region repeats, and drops the trials of any other. False if the program ends.
+  [[nodiscard]] bool choose_region();
+  /// As TuningHooks::try_plan. Gives none once the region has stopped repeating.
   [[nodiscard]] std::optional<Trial> try_plan(const Plan& plan);
+  /// Until the program ends, keeps `best` in force while the region repeats, and else `baseline`.
+  void hold(const Setting& best, const Setting& baseline);
 
  private:
-  [[nodiscard]] bool await_repeats();
-  [[nodiscard]] std::optional<Measurement> at_next_call();
+  [[nodiscard]] bool await_call();
 
   LiveRun& run_;
   Tuning& tuning_;
   bool needs_energy_;
-  bool is_repeating_ = false;
+  std::optional<std::string> wanted_;
+  Seconds patience_;
 };
 
 }  // namespace perwatt

@@ -52,7 +52,9 @@ PhaseSearch::PhaseSearch(const TuningPlan& plan, const Tuning& tuning)
   switch_time_ = least_switch_time + Seconds{switch_times.empty() ? 0 : median(switch_times)};
   find_stretches();
   if (stretches_.size() == 1)
-    notes_.emplace_back("No region is long enough for a setting of its own.");
+    notes_.emplace_back(tuning.trials[0].regions.empty()
+                            ? "The program marks no regions."
+                            : "No region can have a setting of its own.");
   for (std::size_t i = 0; i < stretches_.size() && stretches_.size() > 1; ++i) observe(i);
 }
 
@@ -68,10 +70,21 @@ void PhaseSearch::find_stretches() {
     if (!is_compared || !is_in_every_run || region.calls == 0 ||
         region.time < baseline.time * least_share)
       continue;
+    // Its time could not be taken from that of the regions around it.
+    const auto has_other_parents = [&](const std::string& name) {
+      return region_of(baseline, name)->has_other_parents;
+    };
+    if (region.has_other_parents || std::ranges::any_of(outer, has_other_parents)) {
+      notes_.push_back(
+          fmt::format("Region '{}' is left alone, as it is called within different regions. Give "
+                      "each place its own name.",
+                      region.name));
+      continue;
+    }
     const auto calls = static_cast<double>(region.calls) / tuning_.node_count;
     if (region.time < switch_time_ * calls * switches_per_call) {
       notes_.push_back(
-          fmt::format("Region '{}' is left alone: a call takes {:.2g} ms, and a switch {:.2g} ms.",
+          fmt::format("Region '{}' is left alone: a call takes {:.3f} ms, and a switch {:.3f} ms.",
                       region.name, 1000 * region.time.value / calls, 1000 * switch_time_.value));
       continue;
     }

@@ -43,7 +43,7 @@ class PhaseSearch {
   };
 
   void find_stretches();
-  void observe(std::size_t stretch);
+  void observe(std::size_t index);
   [[nodiscard]] Totals totals(const Assignment& assignment) const;
   [[nodiscard]] double cost(const Assignment& assignment) const;
   [[nodiscard]] Assignment improved(Assignment assignment,

@@ -12,6 +12,9 @@ namespace {
 
 /// A run that is expected to lower the cost by less than this share is not worth its time.
 constexpr double least_worth = 1e-4;
+/// A clock or cap that takes less than this share of the baseline's time casts doubt on that run.
+constexpr double doubtful_share = 0.9;
+constexpr int most_winners = 3;
 
 class Search {
  public:
@@ -21,14 +24,15 @@ class Search {
   /// False if it was stopped, or the baseline failed.
   bool run() {
     if (!take_baseline()) return false;
-    const Model model{plan_.space, observations()[0], !plan_.is_exact, plan_.seed};
+
     for (;;) {
-      if (!plan_.is_exhaustive) foresee(model);
+      if (!plan_.is_exhaustive) foresee();
       const auto next = next_setting();
       if (!next) break;
       if (!record({plan_.space.settings[*next]}, expected_ratio(*next))) return false;
+      if (is_baseline_in_doubt() && !repeat_baseline()) return false;
     }
-    if (plan_.is_exhaustive && tuning_.trials.size() <= most_modelled_runs) foresee(model);
+    if (plan_.is_exhaustive && tuning_.trials.size() <= most_modelled_runs) foresee();
     return true;
   }
 
@@ -39,9 +43,18 @@ class Search {
       tuning_.least_energy = best_for({objective_named("energy"), std::nullopt});
     if (!plan_.is_per_region) return;
     const PhaseSearch phases{plan_, tuning_};
-    std::ranges::move(phases.notes(), std::back_inserter(tuning_.warnings));
+    for (const std::string& note : phases.notes()) add_once(tuning_.warnings, note);
     if (auto by_phase = phases.best(tuning_.winner))
       tuning_.single = std::exchange(tuning_.winner, std::move(*by_phase));
+  }
+
+  /// If the winner failed in a fresh run, that becomes its trial, so that it is never chosen again.
+  bool strike_out_failed_winner() {
+    const auto& runs = tuning_.confirmation.winner_runs;
+    if (runs.empty() || !runs.back().failure || !tuning_.winner.phases.empty()) return false;
+    const auto own = std::ranges::find(tuning_.trials, runs.back().setting, &Trial::setting);
+    (own == tuning_.trials.end() ? tuning_.trials.emplace_back() : *own) = runs.back();
+    return true;
   }
 
  private:
@@ -49,8 +62,40 @@ class Search {
     return observations_of(plan_.space, tuning_.trials);
   }
 
-  void foresee(const Model& model) {
-    forecast_ = model.forecast(observations());
+  /// A first run may pay for cold caches or compilation.
+  [[nodiscard]] bool is_baseline_in_doubt() const {
+    const Trial& baseline = tuning_.trials[0];
+    const Trial& last = tuning_.trials.back();
+    return !plan_.is_exact && tuning_.trials.size() == 2 && last.exit_status == 0 &&
+           last.time_per_work() < doubtful_share * baseline.time_per_work() &&
+           std::ranges::all_of(last.setting, [&](const Choice& choice) {
+             return effect_of(choice.name) != Effect::free ||
+                    choice == *find_choice(baseline.setting, choice.name);
+           });
+  }
+
+  bool repeat_baseline() {
+    auto& trials = tuning_.trials;
+    auto fresh = hooks_.try_plan({trials[0].setting}, 1);
+    if (!fresh) return false;
+    if (fresh->failure || fresh->time_per_work() > doubtful_share * trials[0].time_per_work())
+      return true;
+    trials[0] = std::move(*fresh);
+    model_.reset();
+    std::erase_if(tuning_.warnings, [&](const std::string& warning) {
+      return warning.starts_with(describe(trials[1].setting));
+    });
+    tuning_.warnings.emplace_back(
+        "The first run was slow, as from cold caches, so the baseline is a second one.");
+    // It was judged by the slow run.
+    if (trials[1].failure) trials.pop_back();
+    hooks_.checkpoint();
+    return true;
+  }
+
+  void foresee() {
+    if (!model_) model_.emplace(plan_.space, observations()[0], !plan_.is_exact, plan_.seed);
+    forecast_ = model_->forecast(observations());
     tuning_.predictions = predictions(plan_.space, forecast_);
   }
 
@@ -138,6 +183,7 @@ class Search {
   const TuningPlan& plan_;
   const TuningHooks& hooks_;
   Tuning& tuning_;
+  std::optional<Model> model_;
   Forecast forecast_;
 };
 
@@ -168,8 +214,13 @@ void tune(const TuningPlan& plan, const TuningHooks& hooks, Tuning& tuning) {
   tuning.settings = plan.space.size();
   Search search{plan, hooks, tuning};
   if (!search.run()) return;
-  search.choose();
-  if (!confirm(plan, hooks, tuning)) return;
+  for (int winners = 0; winners < most_winners; ++winners) {
+    tuning.outcome = Outcome::unfinished;
+    tuning.confirmation = {};
+    search.choose();
+    if (!confirm(plan, hooks, tuning)) return;
+    if (!search.strike_out_failed_winner()) break;
+  }
   tuning.verdict = verdict_sentence(tuning, plan.goal.objective);
 }
 

@@ -54,11 +54,23 @@ std::string node_caveat(const Tuning& tuning, const Effects& effects) {
   const std::string unknown =
       tuning.replayed ? "; the sweep may not cover the whole node, so the node's saving is unknown"
                       : "; the meter sees only part of the node, so the node's saving is unknown";
-  if (effects.time <= 1) return unknown + ", though no base power would cancel it";
+  if (effects.time < 1.001) return unknown + ", though no base power would cancel it";
   const Trial& baseline = tuning.trials[0];
   const double watts = (*baseline.energy / baseline.time).value * (1 - *effects.energy) /
                        (effects.time - 1) / tuning.node_count;
   return unknown + fmt::format(", and vanishes at a --base-power of {:.0f}W", watts);
+}
+
+/// The rest of the program gets the setting too, and may like it less.
+std::string region_caveat(const Tuning& tuning) {
+  if (!tuning.region) return "";
+  const Trial& baseline = tuning.trials[0];
+  const Trial& best = tuning.best;
+  const double whole = best.wall_time / baseline.wall_time;
+  const bool is_worse = !best.is_predicted && best.work == baseline.work &&
+                        whole > 1.05 * std::max(best.time / baseline.time, 1.0);
+  return fmt::format(" in region '{}'{}", *tuning.region,
+                     is_worse ? ", though the whole run " + change(whole, "time") : "");
 }
 
 std::string why_no_winner(const Tuning& tuning, const Objective& objective) {
@@ -80,6 +92,8 @@ std::string why_no_gain(const Tuning& tuning, const Objective& objective) {
   const Confirmation& fresh = tuning.confirmation;
   if (fresh.baseline_runs.empty()) return why_no_winner(tuning, objective);
   const std::string winner = name_of(tuning.winner) + " looked best, but ";
+  if (const auto& failure = fresh.baseline_runs.back().failure)
+    return fmt::format("{}a fresh run of the baseline failed ({})", winner, *failure);
   if (!fresh.to_baseline) return winner + "a run to confirm it failed";
   if (fresh.to_baseline->objective.high >= 1) return winner + saving_interval(fresh, objective);
   return winner + fmt::format("in fresh runs it {}, over the {:g}% slowdown limit",
@@ -94,16 +108,16 @@ std::string verdict_sentence(const Tuning& tuning, const Objective& objective) {
   const Trial& best = tuning.best;
   if (tuning.outcome == Outcome::confirmed_gain) {
     const Effects effects = effects_of(*tuning.confirmation.to_baseline);
-    return fmt::format("Use {}: it {} ({}){}.", name_of(best), words_for(effects),
-                       saving_interval(tuning.confirmation, objective),
-                       node_caveat(tuning, effects));
+    return fmt::format(
+        "Use {}: it {} ({}){}.", name_of(best), words_for(effects) + region_caveat(tuning),
+        saving_interval(tuning.confirmation, objective), node_caveat(tuning, effects));
   }
   if (tuning.outcome == Outcome::unconfirmed_gain) {
     const Effects effects = effects_of(best, baseline);
-    return fmt::format("The best looks to be {}: it {} ({}{}, not confirmed){}.", name_of(best),
-                       words_for(effects), tuning.replayed ? "replayed, " : "",
-                       best.is_predicted ? "predicted" : "one run each",
-                       node_caveat(tuning, effects));
+    return fmt::format(
+        "The best looks to be {}: it {} ({}{}, not confirmed){}.", name_of(best),
+        words_for(effects) + region_caveat(tuning), tuning.replayed ? "replayed, " : "",
+        best.is_predicted ? "predicted" : "one run each", node_caveat(tuning, effects));
   }
   return fmt::format("No detectable gain{}, so keep {}: {}.",
                      tuning.replayed ? " in this replay" : "", describe(baseline.setting),

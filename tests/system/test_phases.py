@@ -230,3 +230,35 @@ print(cpu_ghz())
     assert run.result["best"]["setting"] == {"cpu-clock": 2000} and run.out == "2.0\n"
     assert node.settings() == found
     assert "ended before" in perwatt("tune --over cpu-clock --online", "true", status=1).err
+
+
+def test_online_leaves_a_region_that_stops_repeating(perwatt, mounted_node):
+    mounted_node(packages=1).add_rapl().serve()
+    script = """
+for _ in range(30): phase(b"load", lambda: 0.03)
+sleep(2); print(cpu_ghz())
+for _ in range(40): phase(b"step", lambda: 0.15 / cpu_ghz())
+"""
+    run = perwatt("tune --over cpu-clock=1GHz --online --confirm 0", *marking(PRELUDE + script))
+    assert run.out == "3.0\n" and run.result["region"] == "step" and "began anew" in run.err
+
+
+def test_a_process_outside_every_switched_region_is_not_slowed(perwatt, mounted_node):
+    mounted_node(packages=1).serve()
+    write_profile(perwatt, {"slow": "1GHz"}, {"cpu-clock": "2GHz"})
+    script = """
+begin(b"slow")
+if os.fork() == 0:
+    begin(b"compute"); print(cpu_ghz(), flush=True); os._exit(0)
+os.wait(); end(b"slow")
+"""
+    assert perwatt("measure --profile profile", *marking(PRELUDE + script)).out == "2.0\n"
+
+
+def test_a_region_called_in_two_places_is_left_alone(perwatt, mounted_node):
+    mounted_node(packages=1).add_rapl().serve()
+    script = """
+begin(b"compute"); phase(b"halo", lambda: 0.05); end(b"compute"); phase(b"halo", lambda: 0.2)
+"""
+    run = perwatt("tune --over cpu-clock=1GHz --per-region --confirm 0", *marking(PRELUDE + script))
+    assert "'halo' is left alone, as it is called within different regions" in run.err

@@ -93,9 +93,9 @@ def test_every_combination_reaches_the_command_as_plain_text(perwatt):
 
 def test_compares_per_unit_of_work_without_set_up(perwatt):
     script = """
-steps, pause = {"short": (1, 0.15), "efficient": (10, 0.3)}["{job}"]
+steps, pause = {"short": (1, 0), "efficient": (10, 0.3)}["{job}"]
 sleep(pause)
-begin(b"solve"); sleep(pause); work(b"solve", steps); end(b"solve")
+begin(b"solve"); sleep(0.4); work(b"solve", steps); end(b"solve")
 """
     result = perwatt(
         "tune --over job=short,efficient --objective time --confirm 0", *marking(script)
@@ -242,3 +242,40 @@ def test_the_model_searches_a_parameter_with_no_physics(perwatt):
         f"tune --over tile={tiles} --objective time --confirm 0 --budget 7", *marking(script)
     ).result
     assert len(result["trials"]) <= 7 and result["best"]["setting"]["tile"] in (32, 64, 128)
+
+
+def test_the_verdict_says_if_the_rest_of_the_run_suffers(perwatt):
+    script = 'begin(b"io"); sleep(0.2 / {x}); work(b"io", 1); end(b"io"); sleep(0.4 * {x})'
+    run = perwatt("tune --over x=1,3 --objective time --confirm 0", *marking(script))
+    assert "in region 'io', though the whole run costs" in run.result["verdict"]
+
+
+def test_a_cold_first_run_is_not_the_baseline(perwatt, mounted_node):
+    mounted_node().add_rapl().serve()
+    script = "[ -e warm ] || sleep 1.5; touch warm; sleep 0.2"
+    result = perwatt("tune --over cpu-clock=2GHz --confirm 0", "sh", "-c", script).result
+    assert result["baseline"]["time_s"] < 1 and result["trials"][1]["failure"] is None
+
+
+def test_a_winner_that_fails_in_a_fresh_run_gives_way_to_the_next(perwatt):
+    script = "[ {t} = 0.15 ] && { mkdir once || exit 3; }; sleep {t}"
+    result = perwatt("tune --over t=0.5,0.15,0.25 --objective time", "sh", "-c", script).result
+    assert result["trials"][1]["failure"] == "exit status 3"
+    assert result["best"]["setting"] == {"t": 0.25}
+
+
+def test_a_hung_check_fails_its_trial_and_a_hung_trial_keeps_the_deadline(perwatt):
+    words = "tune --over x=a,b --objective time --confirm 0".split()
+    check = ["--trial-timeout", "0.5s", "--check", "[ {x} = a ] || sleep 100"]
+    assert "--check hung" in perwatt(words + check, "true").result["trials"][1]["failure"]
+    hang = ["sh", "-c", "[ {x} = a ] || sleep 100"]
+    run = perwatt([*words, "--time-limit", "6s"], *hang, status=1)
+    assert len(run.result["trials"]) == 1 and "time limit" in run.err
+
+
+def test_no_output_replaces_another(perwatt):
+    words = "tune --over x=a,b --objective time --confirm 0"
+    assert "two different" in perwatt(words + " --csv s --profile ./s", "echo", "{x}", status=2).err
+    perwatt(words + " --json done.json", "echo", "{x}", save=False)
+    again = words + " --json done.json --resume done.json"
+    assert "finished" in perwatt(again, "echo", "{x}", save=False, status=2).err
