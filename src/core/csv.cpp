@@ -137,10 +137,10 @@ std::optional<double> CsvTable::number(const CsvRow& row, const std::string& col
     if (boost::to_lower_copy(cell) == absent) return std::nullopt;
   }
   // A cell such as 1,200 or 1.200 is read only if the file's other numbers say what it means.
-  const bool is_foreign_point = has_decimal_commas_ && cell.find('.') != std::string::npos;
-  const bool uses_commas = must_be_decimal(cell, ',') ||
-                           (!must_be_decimal(cell, '.') &&
-                            (is_foreign_point || (has_decimal_commas_ && !has_decimal_points_)));
+  const bool is_as_the_others = cell.find('.') == std::string::npos
+                                    ? !has_decimal_points_
+                                    : separator_ != ',' && !must_be_decimal(cell, '.');
+  const bool uses_commas = must_be_decimal(cell, ',') || (has_decimal_commas_ && is_as_the_others);
   const auto value = uses_commas ? with_decimal_comma(cell)
                                  : parse_number(cell.substr(cell.starts_with('+') ? 1 : 0));
   if (!value) {
