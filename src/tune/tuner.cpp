@@ -14,6 +14,8 @@ namespace {
 constexpr double least_worth = 1e-4;
 /// A clock or cap that takes less than this share of the baseline's time casts doubt on that run.
 constexpr double doubtful_share = 0.9;
+/// Less than this may be the noise of starting a process.
+constexpr Seconds least_doubtful_time{0.2};
 constexpr int most_winners = 3;
 
 class Search {
@@ -67,6 +69,7 @@ class Search {
     const Trial& baseline = tuning_.trials[0];
     const Trial& last = tuning_.trials.back();
     return !plan_.is_exact && tuning_.trials.size() == 2 && last.exit_status == 0 &&
+           baseline.time - last.time > least_doubtful_time &&
            last.time_per_work() < doubtful_share * baseline.time_per_work() &&
            std::ranges::all_of(last.setting, [&](const Choice& choice) {
              return effect_of(choice.name) != Effect::free ||

@@ -1,4 +1,5 @@
 import os
+import signal
 import tempfile
 from pathlib import Path
 
@@ -10,6 +11,13 @@ from harness import Perwatt
 
 def pytest_addoption(parser):
     parser.addoption("--no-skips", action="store_true", help="fail a test that could run here")
+
+
+def pytest_configure():
+    """A background job starts with these ignored, and the program would inherit that."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in (signal.SIGHUP, signal.SIGQUIT):
+        signal.signal(number, signal.SIG_DFL)
 
 
 @pytest.hookimpl(hookwrapper=True)
