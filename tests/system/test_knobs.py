@@ -172,11 +172,12 @@ def test_tune_runs_its_baseline_as_found(perwatt, mounted_node):
     level = (
         f'cat "$PERWATT_SYSROOT"/sys/{node.amd_gpus[0].device}/power_dpm_force_performance_level'
     )
-    script = f"level=$({level}); echo $level; [ $level = manual ] || sleep 0.2"
+    script = f"level=$({level}); echo $level; [ $level = manual ] || sleep 0.6"
     run = perwatt(
         "tune --over gpu-clock=1GHz --objective time --confirm 2 --check true", "sh", "-c", script
     )
-    assert run.out.split() == ["auto", "manual", "auto", "manual", "manual", "auto"]
+    # The third run repeats the baseline, since a clock has beaten it.
+    assert run.out.split() == ["auto", "manual", "auto", "auto", "manual", "manual", "auto"]
 
 
 def test_set_lasts_until_restore_and_runs_return_to_it(perwatt, node):
