@@ -15,6 +15,8 @@
 
 static struct PerwattChannel* channel;
 static pthread_once_t attached = PTHREAD_ONCE_INIT;
+/* Spares a program that runs without perwatt even the call of pthread_once. */
+static bool is_alone;
 /* 1 + the slot of the innermost region that this thread is in. */
 static _Thread_local uint32_t innermost;
 /* By slot, what `innermost` was when this thread entered it. */
@@ -61,8 +63,12 @@ static bool claim(struct PerwattRegionSlot* slot, uint64_t hash, const char* nam
 }
 
 static struct PerwattRegionSlot* find_slot(const char* name) {
+  if (__atomic_load_n(&is_alone, __ATOMIC_RELAXED)) return NULL;
   pthread_once(&attached, attach);
-  if (channel == NULL) return NULL;
+  if (channel == NULL) {
+    __atomic_store_n(&is_alone, true, __ATOMIC_RELAXED);
+    return NULL;
+  }
   const size_t length = name == NULL ? 0 : strnlen(name, perwatt_name_capacity);
   if (length > 0 && length < perwatt_name_capacity) {
     const uint64_t hash = perwatt_hash_name(name, length);
