@@ -92,12 +92,12 @@ Json encode(const Finding& finding) {
           {"description", std::get<std::string>(finding.state)}};
 }
 
-namespace {
-
 const char* outcome_name(Outcome outcome) {
   constexpr const char* names[] = {"unfinished", "no_gain", "unconfirmed_gain", "confirmed_gain"};
   return names[static_cast<int>(outcome)];
 }
+
+namespace {
 
 std::string document(const char* command, const Machine& machine, const Json& body) {
   Json all{{"format", result_format},

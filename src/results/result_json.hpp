@@ -16,6 +16,9 @@ namespace perwatt {
 /// Rises when a key changes its meaning or goes; a new key does not change it.
 constexpr int result_format = 1;
 
+/// An outcome as result files spell it.
+[[nodiscard]] const char* outcome_name(Outcome outcome);
+
 /// The text of each command's result file, as docs/results.md describes it.
 [[nodiscard]] std::string result_json(const Machine& machine, const RunSeries& series);
 [[nodiscard]] std::string result_json(const NodePart& part);

@@ -119,10 +119,9 @@ Tuning read_tuning(const Path& file, const std::vector<Setting>& settings) {
               .nodes = result.at("nodes"),
               .covers = text_of(result.at("energy_covers")),
               .omits = text_of(result.at("energy_omits"))};
-    for (const auto& [name, outcome] : {std::pair{"no_gain", Outcome::no_gain},
-                                        {"unconfirmed_gain", Outcome::unconfirmed_gain},
-                                        {"confirmed_gain", Outcome::confirmed_gain}}) {
-      if (result.at("outcome") == name) tuning.outcome = outcome;
+    for (const auto outcome :
+         {Outcome::no_gain, Outcome::unconfirmed_gain, Outcome::confirmed_gain}) {
+      if (result.at("outcome") == outcome_name(outcome)) tuning.outcome = outcome;
     }
     if (!result.at("region").is_null()) tuning.region = result.at("region");
     for (const Json& trial : result.at("trials")) {
