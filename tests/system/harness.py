@@ -46,6 +46,17 @@ def kill_with_children(process):
             os.kill(pid, signal.SIGKILL)
 
 
+def during(perwatt, node, words, **options):
+    """The settings while the command runs; afterwards they must be as they were found."""
+    found = node.settings()
+    process = perwatt.hold(f"measure --set {words}", **options)
+    changed = [now for now, then in zip(node.settings(), found) if now != then]
+    process.terminate()
+    run = perwatt.finish(process, status=-15)
+    assert node.settings() == found and node.journals() == []
+    return changed, run
+
+
 def watts(result):
     return result["energy_j"] / result["time_s"]
 

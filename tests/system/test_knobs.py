@@ -1,11 +1,8 @@
-"""Every knob besides cpu-clock, and perwatt set."""
-
-import errno
+"""The CPU's knobs besides cpu-clock, and perwatt set."""
 
 import pytest
 from fake_node import knobs
-from fake_node.tree import refuse
-from harness import by_name, kill_with_children
+from harness import by_name, during, kill_with_children
 
 ON_CPU_0 = ["taskset", "-c", "0"]
 
@@ -13,17 +10,6 @@ ON_CPU_0 = ["taskset", "-c", "0"]
 @pytest.fixture
 def node(mounted_node):
     return mounted_node().add_rapl().add_cpu_knobs()
-
-
-def during(perwatt, node, words, **options):
-    """The settings while the command runs; afterwards they must be as they were found."""
-    found = node.settings()
-    process = perwatt.hold(f"measure --set {words}", **options)
-    changed = [now for now, then in zip(node.settings(), found) if now != then]
-    process.terminate()
-    run = perwatt.finish(process, status=-15)
-    assert node.settings() == found and node.journals() == []
-    return changed, run
 
 
 @pytest.mark.parametrize(
@@ -38,29 +24,6 @@ def test_package_knobs_are_set_read_back_and_restored(perwatt, node, assignment,
     changed, run = during(perwatt, node.serve(), assignment)
     assert len(changed) == 2 and all(expected.items() <= state.items() for state in changed)
     assert run.result["runs"][0]["setting_error"] is None
-
-
-@pytest.mark.parametrize(
-    "vendor, assignment, expected",
-    [
-        ("nvidia", "gpu-clock=1410MHz", {"lock": 1410}),
-        ("nvidia", "gpu-memory-clock=1593MHz", {"memory_lock": 1593}),
-        ("nvidia", "gpu-cap=400W", {"limit": 400_000}),
-        ("amd_gpu", "gpu-clock=1.8GHz", {"min": 1800, "max": 1800, "level": "manual"}),
-        ("amd_gpu", "gpu-memory-clock=772MHz", {"memory_levels": "2"}),
-        ("amd_gpu", "gpu-cap=300W", {"cap": 300_000_000}),
-        ("amd_gpu", "gpu-voltage-offset=-50mV", {"offset": -50}),
-        ("amd_gpu", "gpu-clock=1GHz --set gpu-voltage-offset=0mV", {"max": 1000, "offset": 0}),
-    ],
-)
-def test_gpu_knobs_change_only_the_visible_gpu(perwatt, mounted_node, vendor, assignment, expected):
-    node = mounted_node()
-    for _ in range(2):
-        getattr(node, f"add_{vendor}")()
-    [changed], run = during(perwatt, node.serve(), assignment, env={"CUDA_VISIBLE_DEVICES": "1"})
-    assert expected.items() <= changed.items() and run.result["runs"][0]["setting_error"] is None
-    folder = node.gpus[1].folder if node.gpus else node.amd_gpus[1].device
-    assert all(path.startswith(folder) for path, _ in node.tree.write_log)
 
 
 @pytest.mark.parametrize("file, off", [("cpufreq/boost", 0), ("intel_pstate/no_turbo", 1)])
@@ -98,12 +61,6 @@ def test_a_disabled_cap_is_enabled_and_a_locked_or_overruled_one_is_named(perwat
     assert node.settings() == found
 
 
-def test_a_lower_limit_from_the_bmc_is_reported(perwatt, mounted_node):
-    node = mounted_node().add_nvidia().serve()
-    node.gpus[0].bmc_limit_mw = 300_000
-    assert "read 300W" in perwatt("measure --set gpu-cap=400W", "true").err
-
-
 def test_a_run_that_missed_its_clock_says_so(perwatt, mounted_node):
     node = mounted_node().add_nvidia().serve()
     words = "measure --set cpu-clock=2.5GHz --set gpu-clock=1905MHz"
@@ -113,16 +70,6 @@ def test_a_run_that_missed_its_clock_says_so(perwatt, mounted_node):
         policy.throttled_khz = 2_000_000
     warnings = perwatt(words, "sleep", "0.6").err
     assert "averaged 1.74GHz" in warnings and "averaged 2GHz" in warnings
-
-
-def test_an_unknowable_lock_is_disclosed_first_and_reset_only_once_taken(perwatt, mounted_node):
-    node = mounted_node().add_nvidia().serve()
-    run = perwatt("measure --set gpu-clock=1410MHz", "sh", "-c", "echo started >&2")
-    assert run.err.index("reset to the driver's default") < run.err.index("started")
-    node.gpus[0].state["lock"] = 1200
-    node.tree.before_write = lambda path, text: text != "0" and refuse(errno.EACCES)
-    assert "needs root" in perwatt("measure --set gpu-clock=1410MHz", "true", status=1).err
-    assert node.gpus[0].state["lock"] == 1200 and node.journals() == []
 
 
 @pytest.mark.parametrize(
@@ -152,32 +99,6 @@ def test_a_knob_that_reaches_other_jobs_needs_whole_node(perwatt, node, assignme
 def test_a_value_outside_the_range_is_refused(perwatt, node, words, cause):
     node.add_amd_gpu().serve()
     assert cause in perwatt(words, "true", status=2).err and node.tree.write_log == []
-
-
-def test_a_renumbered_gpu_gets_its_own_value_back(perwatt, mounted_node):
-    node = mounted_node().add_nvidia().add_nvidia().serve()
-    first, second = node.gpus
-    process = perwatt.hold("measure --set gpu-cap=400W", env={"CUDA_VISIBLE_DEVICES": "0"})
-    kill_with_children(process)
-    process.wait()
-    first.state["limit"], second.state["limit"] = 333_000, first.state["limit"]
-    node.tree.add(first.folder, {"uuid": second.uuid})
-    node.tree.add(second.folder, {"uuid": first.uuid})
-    perwatt("restore --stale")
-    assert (first.state["limit"], second.state["limit"]) == (333_000, 250_000)
-
-
-def test_tune_runs_its_baseline_as_found(perwatt, mounted_node):
-    node = mounted_node().add_amd_gpu().serve()
-    level = (
-        f'cat "$PERWATT_SYSROOT"/sys/{node.amd_gpus[0].device}/power_dpm_force_performance_level'
-    )
-    script = f"level=$({level}); echo $level; [ $level = manual ] || sleep 0.6"
-    run = perwatt(
-        "tune --over gpu-clock=1GHz --objective time --confirm 2 --check true", "sh", "-c", script
-    )
-    # The third run repeats the baseline, since a clock has beaten it.
-    assert run.out.split() == ["auto", "manual", "auto", "auto", "manual", "manual", "auto"]
 
 
 def test_set_lasts_until_restore_and_runs_return_to_it(perwatt, node):
