@@ -7,8 +7,6 @@
 namespace perwatt::cli {
 namespace {
 
-constexpr int default_pairs = 3;
-
 std::optional<Seconds> duration_of(const std::optional<std::string>& text, const char* option) {
   if (!text) return std::nullopt;
   for (const auto& [unit, scale] :
@@ -101,25 +99,15 @@ Goal TuneOptions::goal() const {
   return {objective_named(objective.value_or("energy")), slowdown_limit(max_slowdown)};
 }
 
-TuningPlan TuneOptions::plan(std::vector<Setting> settings, bool has_listed_values) const {
-  if (settings.size() < 2) throw InputError("There is only one setting. Give more values.");
-  if (settings.size() > most_settings)
-    throw InputError(fmt::format("There are over {} settings.", most_settings));
-  const std::size_t runs = budget > 0 ? budget : default_budget(settings[0].size(), is_per_region);
-  const bool tries_all = is_exhaustive || (has_listed_values && settings.size() <= runs);
-  if (is_per_region && tries_all && settings.size() > most_modelled_runs) {
-    throw InputError(fmt::format("--per-region takes at most {} runs.", most_modelled_runs));
-  }
-  return {.space = Space{std::move(settings)},
-          .goal = goal(),
-          .budget = runs,
-          .is_exhaustive = tries_all,
-          .confirmation_pairs = static_cast<int>(replay      ? 0
-                                                 : pairs < 0 ? default_pairs
-                                                             : pairs),
-          .is_per_region = is_per_region,
-          .is_exact = replay.has_value(),
-          .seed = static_cast<std::uint64_t>(seed)};
+SearchOptions TuneOptions::search() const {
+  SearchOptions options{.goal = goal(),
+                        .is_exhaustive = is_exhaustive,
+                        .is_per_region = is_per_region,
+                        .is_exact = replay.has_value(),
+                        .seed = static_cast<std::uint64_t>(seed)};
+  if (budget > 0) options.budget = budget;
+  if (pairs >= 0) options.confirmation_pairs = static_cast<int>(pairs);
+  return options;
 }
 
 TrialRules TuneOptions::trial_rules() const {

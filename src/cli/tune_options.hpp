@@ -19,7 +19,7 @@ struct TuneOptions {
   void validate(const Context& context) const;
 
   [[nodiscard]] Goal goal() const;
-  [[nodiscard]] TuningPlan plan(std::vector<Setting> settings, bool has_listed_values) const;
+  [[nodiscard]] SearchOptions search() const;
   [[nodiscard]] TrialRules trial_rules() const;
   /// Without trials.
   [[nodiscard]] Tuning new_tuning(const Context& context) const;

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include "core/registry.hpp"
-#include "measure/placeholders.hpp"
 #include "measure/profile.hpp"
 #include "report/terminal_text.hpp"
 #include "results/sweep.hpp"
@@ -37,33 +35,8 @@ bool TuneOutput::saves_to(const std::string& file) const {
   return is_same_file(context_.json, file);
 }
 
-void TuneOutput::add_job_line(Tuning& tuning, const RunRequest& request) const {
-  const Trial& best = tuning.best;
-  std::vector<std::string> options;
-  std::string variables;
-  for (const Choice& choice : best.setting) {
-    if (choice.as_found || !best.phases.empty()) continue;
-    if (choice.name == "threads") variables = fmt::format("OMP_NUM_THREADS={} ", choice.text);
-    if (Registration<Knob>::find(choice.name) != nullptr)
-      options.insert(options.end(), {"--set", choice.name + "=" + choice.text});
-  }
-  if (!best.phases.empty())
-    options = {"--profile", profile_ ? profile_->path() : file_.path().value_or("FILE")};
-  if (!options.empty() && options_.run.host(context_).job().has_whole_node)
-    options.emplace_back("--whole-node");
-  const SiteCommands site = fill_in(request.site, best.setting);
-  if (site.setup) options.insert(options.end(), {"--setup", *site.setup});
-  if (site.cleanup) options.insert(options.end(), {"--cleanup", *site.cleanup});
-
-  std::vector<std::string> words = fill_in(request.launcher, best.setting);
-  if (!options.empty()) {
-    if (invoking_user() && words.empty()) words.emplace_back("sudo");
-    words.insert(words.end(), {"perwatt", "measure"});
-    words.insert(words.end(), options.begin(), options.end());
-    words.emplace_back("--");
-  }
-  std::ranges::move(fill_in(request.command, best.setting), std::back_inserter(words));
-  tuning.job_line = variables + shell_words(words);
+std::string TuneOutput::profile_file() const {
+  return profile_ ? profile_->path() : file_.path().value_or("FILE");
 }
 
 void TuneOutput::finish(const Tuning& tuning, Ending& ending) const {

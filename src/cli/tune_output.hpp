@@ -17,8 +17,8 @@ class TuneOutput {
 
   [[nodiscard]] bool saves_to(const std::string& file) const;
 
-  /// The line that runs the command at the best setting.
-  void add_job_line(Tuning& tuning, const RunRequest& request) const;
+  /// The file that a job would give to --profile.
+  [[nodiscard]] std::string profile_file() const;
   /// Ends with the verdict, if there is one. Failures go into `ending`.
   void finish(const Tuning& tuning, Ending& ending) const;
 

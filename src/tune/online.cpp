@@ -110,4 +110,41 @@ std::optional<Trial> OnlineTrials::try_plan(const Plan& plan) {
   return trial;
 }
 
+void tune_live(LiveRun& run, const TuningPlan& plan, const std::function<void()>& checkpoint,
+               Tuning& tuning) {
+  const Setting& baseline = plan.space.settings[0];
+  OnlineTrials trials{run, tuning, plan.goal.objective.needs_energy()};
+  const TuningHooks hooks{[&](const Plan& wanted, double) { return trials.try_plan(wanted); },
+                          checkpoint};
+  while (trials.choose_region()) {
+    tune(plan, hooks, tuning);
+    if (tuning.outcome != Outcome::unfinished) {
+      trials.hold(tuning.best.setting, baseline);
+      return;
+    }
+    std::ignore = run.apply(baseline);
+    if (!tuning.trials.empty() && tuning.trials[0].failure) return;
+  }
+}
+
+std::string why_online_is_unfinished(const Run& run, const std::optional<std::string>& wanted,
+                                     const Tuning& tuning) {
+  const std::vector<RegionResult>& regions = run.measurement.regions;
+  if (run.launch_error) return *run.launch_error;
+  if (wanted && std::ranges::count(regions, *wanted, &RegionResult::name) == 0)
+    return fmt::format("The program never entered region '{}'.", printable(*wanted));
+  if (tuning.outcome != Outcome::unfinished) return "";
+  if (regions.empty()) {
+    return "The program marks no regions, so --online had no repeats to compare. Mark its main "
+           "loop as a region, or leave --online out to tune over whole runs.";
+  }
+  if (tuning.trials.empty())
+    return "The program ended before a region had repeated for long enough, so there is no "
+           "verdict.";
+  if (const auto& failure = tuning.trials[0].failure)
+    return fmt::format("The baseline failed, so there is nothing to compare with: {}.", *failure);
+  return "The repeats ended before the tuning did, so there is no verdict. Make them last longer, "
+         "or lower --budget and --confirm.";
+}
+
 }  // namespace perwatt

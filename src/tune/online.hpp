@@ -2,6 +2,7 @@
 
 #include "measure/local_runner.hpp"
 #include "tune/trial_maker.hpp"
+#include "tune/tuner.hpp"
 
 namespace perwatt {
 
@@ -29,5 +30,16 @@ class OnlineTrials {
   std::optional<std::string> wanted_;
   Seconds patience_;
 };
+
+/// Tunes the first region that repeats for long enough, and then holds the best setting until the
+/// program ends.
+void tune_live(LiveRun& run, const TuningPlan& plan, const std::function<void()>& checkpoint,
+               Tuning& tuning);
+
+/// Empty if the tuning that went with `run` has a verdict. `wanted` is the region that the user
+/// named.
+[[nodiscard]] std::string why_online_is_unfinished(const Run& run,
+                                                   const std::optional<std::string>& wanted,
+                                                   const Tuning& tuning);
 
 }  // namespace perwatt

@@ -25,6 +25,25 @@ struct TuningPlan {
   std::uint64_t seed = 1;
 };
 
+/// What the user may choose about a search. What is absent gets its default.
+struct SearchOptions {
+  Goal goal;
+  std::optional<std::size_t> budget;
+  bool is_exhaustive = false;
+  std::optional<int> confirmation_pairs;
+  bool is_per_region = false;
+  bool is_exact = false;
+  std::uint64_t seed = 1;
+};
+
+/// `settings` has the baseline first. If the user listed them and they fit in the budget, all are
+/// tried. Throws InputError if they are too few or too many.
+[[nodiscard]] TuningPlan plan_tuning(const SearchOptions& options, std::vector<Setting> settings,
+                                     bool has_listed_values);
+
+/// With the baseline and the fresh runs. A tuning may stop sooner.
+[[nodiscard]] std::size_t most_runs(const TuningPlan& plan);
+
 /// How a tuning reaches the machine and the user.
 struct TuningHooks {
   /// Gives none to stop the tuning, which then stays unfinished. `expected_ratio` is how many

@@ -229,7 +229,7 @@ print(cpu_ghz())
     assert run.result["outcome"] == "confirmed_gain" and run.result["region"] == "step"
     assert run.result["best"]["setting"] == {"cpu-clock": 2000} and run.out == "2.0\n"
     assert node.settings() == found
-    assert "ended before" in perwatt("tune --over cpu-clock --online", "true", status=1).err
+    assert "marks no regions" in perwatt("tune --over cpu-clock --online", "true", status=1).err
 
 
 def test_online_leaves_a_region_that_stops_repeating(perwatt, mounted_node):

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+#include "measure/runner.hpp"
+#include "results/tuning.hpp"
+
+namespace perwatt {
+
+/// The shell line that runs the command at the `best` setting. Settings by region are read from
+/// `profile_file`.
+[[nodiscard]] std::string job_line(const RunRequest& request, const Trial& best,
+                                   const std::string& profile_file, bool has_whole_node);
+
+}  // namespace perwatt

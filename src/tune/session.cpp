@@ -1,0 +1,174 @@
+#include "tune/session.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/registry.hpp"
+#include "measure/profile.hpp"
+#include "tune/online.hpp"
+
+namespace perwatt {
+namespace {
+
+bool is_hardware(const Parameter& parameter) {
+  return Registration<Knob>::find(parameter.name) != nullptr;
+}
+
+void require_one_tuner(const RunRequest& request, const Objective& objective) {
+  if (const auto rank = own_rank(); rank && rank->job_ranks > 1) {
+    throw InputError(
+        fmt::format("This is one of {0} ranks, and each would tune by itself. Start one perwatt, "
+                    "and give it the launcher: "
+                    "perwatt tune --launcher 'mpirun -n {0}' ... -- ./app",
+                    rank->job_ranks));
+  }
+  const Spread spread = spread_of(request.command);
+  if (request.launcher.empty() && spread.has_launcher && spread.nodes > 1 &&
+      (objective.needs_energy() || std::ranges::any_of(request.parameters, is_hardware))) {
+    throw InputError(
+        fmt::format("The command runs on {0} nodes, and perwatt would meter and set 1 of {0} "
+                    "nodes. Move the launcher and its "
+                    "options to --launcher, as in: perwatt tune --launcher srun ... -- ./app",
+                    spread.nodes));
+  }
+}
+
+/// A bare knob stands for the hardware's whole range, which is searched and not tried in full.
+bool has_listed_values(const std::vector<Parameter>& parameters) {
+  return std::ranges::none_of(
+      parameters, [](const Parameter& p) { return p.values.empty() && is_hardware(p); });
+}
+
+}  // namespace
+
+void require_tunable(const TuningRequest& request) {
+  require_one_tuner(request.run, request.search.goal.objective);
+  if (request.search.is_per_region && std::ranges::none_of(request.run.parameters, is_hardware)) {
+    throw InputError(
+        "--per-region needs a hardware knob, since nothing else can change while the program "
+        "runs.");
+  }
+  const auto can_change_live = [](const Parameter& p) {
+    return is_hardware(p) && p.name != "gpu-voltage-offset";
+  };
+  if (request.is_online && (!request.run.launcher.empty() ||
+                            !std::ranges::all_of(request.run.parameters, can_change_live))) {
+    throw InputError(
+        "--online tunes clocks, boost and caps on one node. A voltage could spoil the one run, and "
+        "the rest cannot change within it.");
+  }
+}
+
+TuningSession::TuningSession(const TuningRequest& request, Runner& runner, Signals& signals,
+                             Tuning tuning)
+    : request_(request),
+      runner_(runner),
+      signals_(signals),
+      prospect_(runner.prospect()),
+      plan_(plan_tuning(request.search, combinations(prospect_.baseline, prospect_.parameters),
+                        has_listed_values(request.run.parameters))),
+      tuning_(std::move(tuning)) {
+  if (plan_.goal.objective.needs_energy() && prospect_.why_no_meter) {
+    throw Error(
+        fmt::format("Energy is not measured here, so it cannot be tuned. {}\nTo tune for speed "
+                    "instead, add --objective time.",
+                    prospect_.why_no_meter->text()));
+  }
+  tuning_.task = describe_task();
+}
+
+std::string TuningSession::describe_task() const {
+  std::vector<std::string> words;
+  for (const Parameter& parameter : prospect_.parameters)
+    words.insert(words.end(), {"--over", listing(parameter)});
+  const std::pair<const char*, std::optional<std::string>> others[] = {
+      {"--launcher", shell_words(request_.run.launcher)},
+      {"--setup", request_.run.site.setup},
+      {"--prepare", request_.rules.prepare},
+      {"--check", request_.rules.check},
+      {"--region", tuning_.region},
+      {"--base-power", request_.base_power}};
+  for (const auto& [option, value] : others) {
+    if (!value.value_or("").empty()) words.insert(words.end(), {option, *value});
+  }
+  if (plan_.is_per_region) words.emplace_back("--per-region");
+  if (request_.is_online) words.emplace_back("--online");
+  std::string task = shell_words(words) + " -- " + shell_words(request_.run.command);
+  for (const Choice& choice : prospect_.baseline) {
+    if (choice.as_found) task += fmt::format(" ({} found at {})", choice.name, choice.text);
+  }
+  return task;
+}
+
+std::string TuningSession::resume(const std::string& file, bool replaces_file) {
+  Tuning old = read_tuning(file, plan_.space.settings);
+  if (old.task != tuning_.task) {
+    throw InputError(fmt::format("{} is of another tuning.\n  It had:   {}\n  This has: {}", file,
+                                 printable(old.task), printable(tuning_.task)));
+  }
+  if (old.outcome != Outcome::unfinished && replaces_file) {
+    throw InputError(fmt::format(
+        "{} is a finished tuning, whose verdict would be lost. Give --json another name.", file));
+  }
+  if (old.trials.empty() || old.trials[0].failure ||
+      old.trials[0].setting != plan_.space.settings[0])
+    return "";
+  for (Trial& trial : old.trials) {
+    if (trial.energy || !plan_.goal.objective.needs_energy() || trial.failure) continue;
+    throw InputError(fmt::format(
+        "{} has trials without energy. Resume it with --objective time, or start anew.", file));
+  }
+  tuning_.trials = std::move(old.trials);
+  tuning_.sysroot = old.sysroot;
+  tuning_.region = old.region;
+  tuning_.covers = old.covers;
+  tuning_.omits = old.omits;
+  plan_.needs_new_baseline = old.nodes != tuning_.nodes;
+  return fmt::format(
+      "Resuming after {} trials{}.\n", tuning_.trials.size(),
+      plan_.needs_new_baseline ? "; these are other nodes, so the baseline runs again" : "");
+}
+
+SessionEnd TuningSession::run(const SessionEvents& events) {
+  SessionEnd end = request_.is_online ? tune_online(events) : tune_by_runs(events);
+  if (tuning_.outcome != Outcome::unfinished)
+    tuning_.profile = profile_of({tuning_.best.setting, tuning_.best.phases}, prospect_.hardware);
+  return end;
+}
+
+SessionEnd TuningSession::tune_by_runs(const SessionEvents& events) {
+  TrialMaker maker{tuning_, plan_.goal.objective.needs_energy(), !plan_.is_per_region};
+  Experiment experiment{runner_, signals_, maker, request_.rules, tuning_};
+  const std::size_t planned = most_runs(plan_) - std::min(tuning_.trials.size(), most_runs(plan_));
+  std::size_t done = 0;
+  const auto try_plan = [&](const Plan& plan, double expected_ratio) {
+    events.on_run(plan, done++, planned);
+    return experiment.try_plan(plan, expected_ratio);
+  };
+  tune(plan_, {try_plan, events.checkpoint}, tuning_);
+  if (tuning_.outcome != Outcome::unfinished) return {};
+  if (signals_.interruption() || experiment.ran_out_of_time()) {
+    const char* cause = experiment.ran_out_of_time() ? "The next trial would outlast the time limit"
+                                                     : "Interrupted";
+    return {signals_.interruption() ? killed_by(*signals_.interruption()) : Ending{1},
+            fmt::format("{}, so there is no verdict. Finished trials: {}.", cause,
+                        tuning_.trials.size()),
+            !tuning_.trials.empty()};
+  }
+  return {{experiment.launch_status().value_or(1)},
+          fmt::format("The baseline ({}) failed, so there is nothing to compare with: {}.",
+                      describe(tuning_.trials[0].setting), *tuning_.trials[0].failure)};
+}
+
+SessionEnd TuningSession::tune_online(const SessionEvents& events) {
+  const std::optional<std::string> wanted = tuning_.region;
+  const Run run = dynamic_cast<LocalRunner&>(runner_).run_with(
+      {prospect_.baseline},
+      [&](LiveRun& live) { tune_live(live, plan_, events.checkpoint, tuning_); });
+  for (const std::string& warning : run.measurement.warnings) add_once(tuning_.warnings, warning);
+  const std::string why = why_online_is_unfinished(run, wanted, tuning_);
+  return {run.ending.exit_status == 0 && !why.empty() ? Ending{1} : run.ending, why};
+}
+
+}  // namespace perwatt
