@@ -2,11 +2,13 @@
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 
 #include "cli/command.hpp"
 #include "cli/manual.hpp"
+#include "core/file_guard.hpp"
 #include "core/parse.hpp"
 #include "core/registry.hpp"
 #include "core/suggestion.hpp"
@@ -97,6 +99,28 @@ void check_operands(const CommandHelp& help, const std::vector<std::string>& unk
   }
 }
 
+/// Every option that names a file is claimed here, so that no command can forget to.
+void claim_if_file(const std::string& name, std::string_view placeholder, const std::string& file) {
+  const auto has = [&](auto word) { return placeholder.find(word) != std::string_view::npos; };
+  if (file == "-" || std::ranges::none_of(std::array{"FILE", "PATH", ".mtx", ".json"}, has)) return;
+  // A tuning that is resumed is the same result, and may be saved where it was.
+  claim_file(file, name == "--resume" || name == "--json" ? "the result" : split(name, ',').back());
+}
+
+/// The operands with the files in them, and the files that a wrapped command is given.
+void claim_inputs(const std::vector<std::string>& operands,
+                  const std::vector<std::string>& wrapped) {
+  for (const std::string& operand : operands) {
+    claim_file(operand, an_input);
+    for (const Path& member : list_folder(operand, "")) claim_file(member, an_input);
+  }
+  std::error_code absent;
+  for (const std::string& word : wrapped) {
+    if (exists(Path{word}, absent)) claim_file(word, an_input);
+  }
+  if (!wrapped.empty()) claim_file("/dev/stdin", an_input);
+}
+
 void list_if_documented(CLI::Option* option) {
   if (option->get_description().empty()) option->group("");
 }
@@ -139,6 +163,7 @@ class Program {
         std::ranges::find(helps_, name, [](const CommandHelp& h) { return h.command.name; });
     if (help == helps_.end()) refuse_command(*chosen);
     check_operands(*help, app_.remaining(true), wrapped);
+    claim_inputs(app_.remaining(true), wrapped);
     return &help->command;
   }
 
@@ -179,8 +204,9 @@ void Arguments::flag(const char* name, bool& value, const char* help) {
 
 void Arguments::text(const char* name, const char* placeholder, std::optional<std::string>& value,
                      const char* help) {
-  const auto keep = [name, &value](const std::string& given) {
+  const auto keep = [name, placeholder, &value](const std::string& given) {
     if (given.empty()) throw InputError(fmt::format("{} is empty.", name));
+    claim_if_file(name, placeholder, given);
     value = given;
   };
   list_if_documented(
@@ -189,7 +215,16 @@ void Arguments::text(const char* name, const char* placeholder, std::optional<st
 
 void Arguments::texts(const char* name, const char* placeholder, std::vector<std::string>& values,
                       const char* help) {
-  app_.add_option(name, values, help)->type_name(placeholder)->allow_extra_args(false);
+  const auto claim = [=](const std::string& given) { claim_if_file(name, placeholder, given); };
+  app_.add_option(name, values, help)->type_name(placeholder)->allow_extra_args(false)->each(claim);
+}
+
+void Arguments::input(const char* name, const char* placeholder, std::optional<std::string>& value,
+                      const char* help) {
+  text(name, "", value, help);
+  app_.get_option(name)->type_name(placeholder)->each([](const std::string& given) {
+    claim_file(given, an_input);
+  });
 }
 
 void Arguments::integer(const char* name, long& value, long least, long most, const char* help) {

@@ -18,6 +18,7 @@ class App;
 namespace perwatt::cli {
 
 /// Declares a command's options; one without help is for perwatt's own use, and is not listed.
+/// The placeholder FILE or PATH marks a file, which no other option may then name.
 /// It keeps CLI11, which is slow to compile, in one file.
 class Arguments {
  public:
@@ -28,6 +29,9 @@ class Arguments {
             const char* help);
   /// An option that may be given several times.
   void texts(const char* name, const char* placeholder, std::vector<std::string>& values,
+             const char* help);
+  /// A file that is only read, and so may be named as another input too.
+  void input(const char* name, const char* placeholder, std::optional<std::string>& value,
              const char* help);
   void integer(const char* name, long& value, long least, long most, const char* help);
   /// Finite. It may be written as a fraction, such as 1/128.

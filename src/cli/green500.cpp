@@ -72,8 +72,8 @@ class Green {
  public:
   explicit Green(Arguments& arguments) {
     constexpr long most = 100'000'000;
-    arguments.text("--power", "FILE", power_, "A meter's CSV, of power or cumulative energy");
-    arguments.text("--hpl-log", "FILE", log_, "The output of HPL, or of perwatt linpack");
+    arguments.input("--power", "FILE", power_, "A meter's CSV, of power or cumulative energy");
+    arguments.input("--hpl-log", "FILE", log_, "The output of HPL, or of perwatt linpack");
     arguments.integer("--run", run_, 1, most, "Which run of the log, from 1");
     arguments.text("--start", "TIME", start_, "Of the core phase, in place of the log's");
     arguments.text("--end", "TIME", end_, "Of the core phase");

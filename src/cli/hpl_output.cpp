@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "cli/output.hpp"
+#include "core/file_guard.hpp"
 #include "core/text.hpp"
 #include "report/figures.hpp"
 #include "report/terminal_text.hpp"
@@ -11,7 +12,10 @@
 namespace perwatt::cli {
 
 HplOutput::HplOutput(const HplDat& dat, const std::string& notice) : dat_(dat) {
-  if (dat.device == HplDat::Device::file) file_.emplace(dat.output_file);
+  if (dat.device == HplDat::Device::file) {
+    claim_file(dat.output_file, "the log of the HPL.dat");
+    file_.emplace(dat.output_file);
+  }
   log_ = fmt::format("{}perwatt " PERWATT_VERSION " has one algorithm, and no use for: {}.\n",
                      notice, join(dat.unused_options, "; "));
   if (dat.threshold <= 0 || dat.threshold > linpack::residual_limit)

@@ -86,13 +86,13 @@ LinpackOptions::LinpackOptions(Arguments& arguments)
   arguments.integer("--block-size", block_size_, 1, linpack::largest_block,
                     "Panel width, NB (default: from the device)");
   arguments.text("--grid", "PxQ", grid_, "Process rows and columns (default: nearly square)");
-  arguments.text("--hpl-dat", "FILE", hpl_dat_,
-                 "Run the sizes, blocks and grids of an HPL.dat, and print as HPL does");
+  arguments.input("--hpl-dat", "FILE", hpl_dat_,
+                  "Run the sizes, blocks and grids of an HPL.dat, and print as HPL does");
   arguments.flag("--mixed", is_mixed_,
                  "Factor HPL-MxP's matrix in FP32, and refine; not a TOP500 result");
   arguments.text("--gpu-memory", "SIZE", gpu_memory_,
                  "Keep at most, say, 40GB of the matrix on each GPU, and stream the rest");
-  arguments.text("--blas", "LIBRARY", blas_, "Use this shared library's dgemm for the update");
+  arguments.input("--blas", "LIBRARY", blas_, "Use this shared library's dgemm for the update");
   arguments.integer("--runs", runs_, 1, 100'000, "Solve several times, and report the median");
   arguments.flag("--dry-run", is_dry_run_, "Print the plan, its memory and its predicted time");
   arguments.integer("--nodes", nodes_, 1, most_ranks,

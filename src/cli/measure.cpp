@@ -111,8 +111,8 @@ class Measure {
     arguments.integer("--runs", runs_, 1, 100'000, "Repeat, and give 95% confidence intervals");
     arguments.texts("--set", "KNOB=VALUE", assignments_,
                     "Set a knob, or a {name} in the command, for the run");
-    arguments.text("--profile", "FILE", profile_,
-                   "Apply what a tuning found, by region if it has that");
+    arguments.input("--profile", "FILE", profile_,
+                    "Apply what a tuning found, by region if it has that");
     arguments.text("--parts", "FOLDER", parts_, "");
     arguments.flag("--prospect", is_prospect_, "");
     return arguments;

@@ -14,8 +14,8 @@ namespace {
 class MemsimTraceCommand {
  public:
   explicit MemsimTraceCommand(Arguments& arguments) {
-    arguments.text("--device", "FILE.ini|PRESET", device_,
-                   "A file of DRAMsim3's, or ddr3-1333, ddr4-3200 or hbm2-2000");
+    arguments.input("--device", "FILE.ini|PRESET", device_,
+                    "A file of DRAMsim3's, or ddr3-1333, ddr4-3200 or hbm2-2000");
     arguments.texts("--with", "KEY=VALUE", changes_, "Change a key of the device");
     arguments.integer("--per-cycle", per_cycle_, 1, 4096,
                       "The most requests offered in a cycle (default: the number of channels)");
@@ -45,12 +45,7 @@ class MemsimTraceCommand {
   [[nodiscard]] MemsimTrace simulate(const Path& trace, const memsim::Device& device) const {
     memsim::TraceReader reader{trace};
     std::optional<memsim::CommandLog> log;
-    if (log_) {
-      std::error_code absent;
-      if (equivalent(trace, Path{*log_}, absent) || equivalent(Path{*device_}, Path{*log_}, absent))
-        throw InputError(fmt::format("--log would overwrite the input {}.", *log_));
-      log.emplace(*log_, device);
-    }
+    if (log_) log.emplace(*log_, device);
     return simulate_trace([&] { return reader.next(); }, device,
                           {static_cast<int>(per_cycle_), drains_writes_, log ? &*log : nullptr});
   }

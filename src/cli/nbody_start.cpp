@@ -23,9 +23,9 @@ NbodyStart::NbodyStart(Arguments& arguments)
                "Particles in the sphere (default: 4096)") {
   arguments.choice("--model", {"plummer", "uniform"}, model_,
                    "The sphere to start from (default: plummer)");
-  arguments.text("--input", "FILE", input_,
-                 "Start from a table of mass, x, y, z, vx, vy, vz, or a snapshot's particles");
-  arguments.text("--restart", "PATH", restart_, "Go on from a snapshot, or from a folder's last");
+  arguments.input("--input", "FILE", input_,
+                  "Start from a table of mass, x, y, z, vx, vy, vz, or a snapshot's particles");
+  arguments.input("--restart", "PATH", restart_, "Go on from a snapshot, or from a folder's last");
   arguments.choice("--integrator", names(nbody::Integrator{}), integrator_,
                    "Default: leapfrog. Hermite is in double precision, on cpu");
   arguments.number("--dt", "TIME", time_step_, "The step, or Hermite's longest (default: 1/128)");

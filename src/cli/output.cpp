@@ -52,23 +52,6 @@ std::optional<std::string> sysroot_of(const Tuning& tuning, const Host& host) {
   return tuning.sysroot;
 }
 
-bool is_same_file(const std::optional<std::string>& a, const std::optional<std::string>& b) {
-  std::error_code absent;
-  if (!a || !b || a == "-" || is_other(status(Path{*a}, absent))) return false;
-  const Path place = weakly_canonical(absolute(Path{*a}), absent);
-  return equivalent(Path{*a}, *b, absent) ||
-         (!place.empty() && place == weakly_canonical(absolute(Path{*b}), absent));
-}
-
-void require_distinct_files(const Context& context) {
-  std::vector<std::string> others = context.operands;
-  if (context.json) others.push_back(*context.json);
-  for (const std::string& other : others) {
-    if (is_same_file(context.html, other))
-      throw InputError(fmt::format("The report would replace {}. Give it another name.", other));
-  }
-}
-
 void write_report(const OutputFile& file, const html::Report& report) {
   file.write(report.html);
   if (!html::draws_charts())
@@ -76,7 +59,6 @@ void write_report(const OutputFile& file, const html::Report& report) {
 }
 
 ResultFile::ResultFile(const Context& context) : host_(context.host) {
-  require_distinct_files(context);
   if (context.json) file_.emplace(*context.json);
   if (context.html) page_.emplace(*context.html);
 }

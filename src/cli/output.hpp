@@ -35,13 +35,6 @@ template <class Result>
 /// becomes the `ending` unless the command has failed already.
 void attempt(Ending& ending, const std::function<void()>& step);
 
-/// Whether writing to the one would replace the other.
-[[nodiscard]] bool is_same_file(const std::optional<std::string>& a,
-                                const std::optional<std::string>& b);
-
-/// Throws InputError if the report would replace the result or an operand.
-void require_distinct_files(const Context& context);
-
 /// Warns if this build cannot draw its charts.
 void write_report(const OutputFile& file, const html::Report& report);
 

@@ -16,8 +16,6 @@ class Report {
     if (output_.has_value() == context.html.has_value())
       throw InputError("Name the one file to write, as in: --output report.html");
     const std::string output = output_ ? *output_ : *context.html;
-    context.html = output;
-    require_distinct_files(context);
     if (output.ends_with(".json"))
       throw InputError("--output names the HTML file, and would replace " + output + ".");
     context.html.reset();

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/file_guard.hpp"
 #include "core/output_file.hpp"
 #include "core/user.hpp"
 
@@ -12,6 +13,10 @@ namespace {
 
 std::optional<Path> last_snapshot(const Path& folder) {
   const auto files = list_folder(folder, "");
+  // Snapshots are what --restart reads, so no output may replace one.
+  for (const Path& file : files) {
+    if (nbody::step_of(file)) claim_file(file, an_input);
+  }
   const auto last = std::ranges::max_element(files, {}, nbody::step_of);
   return last != files.end() && nbody::step_of(*last) ? std::optional{*last} : std::nullopt;
 }

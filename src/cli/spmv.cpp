@@ -21,7 +21,8 @@ class Spmv {
  public:
   explicit Spmv(Arguments& arguments)
       : workload_(arguments, "cpu or cuda (default: the GPU, else cpu)") {
-    arguments.text("--vector", "X.mtx", vector_, "x (default: seeded values; with --output, ones)");
+    arguments.input("--vector", "X.mtx", vector_,
+                    "x (default: seeded values; with --output, ones)");
     arguments.text("--output", "Y.mtx", output_, "Write y = Ax");
     arguments.choice("--precision", {"single", "double"}, precision_, "Default: double");
     arguments.choice(
@@ -72,11 +73,6 @@ class Spmv {
     for (const std::string& name : context.operands) spmv::require_matrix(name);
     if (!output_) return std::nullopt;
     if (context.operands.size() > 1) throw InputError("--output is for one matrix.");
-    std::error_code absent;
-    for (const std::string& input : {context.operands[0], vector_.value_or("")}) {
-      if (equivalent(Path{input}, Path{*output_}, absent))
-        throw InputError(fmt::format("--output would replace the input {}.", input));
-    }
     return OutputFile{*output_};
   }
 

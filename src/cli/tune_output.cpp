@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "core/file_guard.hpp"
 #include "measure/profile.hpp"
 #include "report/terminal_text.hpp"
 #include "results/sweep.hpp"
@@ -10,29 +11,12 @@ namespace perwatt::cli {
 
 TuneOutput::TuneOutput(const Context& context, const TuneOptions& options)
     : context_(context), options_(options), file_(context) {
-  for (const auto& output : {options.csv, context.json, context.html}) {
-    if (is_same_file(options.replay, output)) {
-      throw InputError(
-          fmt::format("Writing to {} would replace the sweep that is replayed.", *output));
-    }
-  }
-  for (const auto& [a, b] : {std::pair{options.csv, options.profile},
-                             {options.csv, context.json},
-                             {options.csv, options.resume},
-                             {context.html, options.csv},
-                             {context.html, options.profile},
-                             {context.html, options.resume},
-                             {options.profile, context.json},
-                             {options.profile, options.resume}}) {
-    if (is_same_file(a, b))
-      throw InputError(fmt::format("{} is named for two different files.", *a));
-  }
   if (options.csv) csv_.emplace(*options.csv);
   if (options.profile) profile_.emplace(*options.profile);
 }
 
 bool TuneOutput::saves_to(const std::string& file) const {
-  return is_same_file(context_.json, file);
+  return context_.json && is_same_file(*context_.json, file);
 }
 
 std::string TuneOutput::profile_file() const {

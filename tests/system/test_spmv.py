@@ -120,7 +120,7 @@ def test_packed_files_are_read_and_their_damage_is_refused(perwatt, packed):
         ("uniform:10:20", "more rows than entries"),
         ("uniform:2e9:1e6", "GB of memory are free"),
         ("a.mtx --vector a.mtx", "a vector has one column"),
-        ("a.mtx --output ./a.mtx", "would replace the input"),
+        ("a.mtx --output ./a.mtx", "would replace"),
         ("large.mtx --precision single", "too large for single precision"),
     ],
 )

@@ -29,8 +29,10 @@ bool MarketHeader::read_banner(std::string_view line) {
   words.resize(std::max<std::size_t>(words.size(), 5));
   choice_among({"matrix"}, words[1]);
   is_array = choice_among({"coordinate", "array"}, words[2]) == 1;
-  field = Field{choice_among({"real", "integer", "pattern", "complex"},
-                             words[3] == "double" ? "real" : words[3])};
+  // SciPy writes the first for unsigned arrays.
+  if (words[3] == "unsigned-integer") words[3] = "integer";
+  if (words[3] == "double") words[3] = "real";
+  field = Field{choice_among({"real", "integer", "pattern", "complex"}, words[3])};
   symmetry =
       Symmetry{choice_among({"general", "symmetric", "skew-symmetric", "hermitian"}, words[4])};
   if (is_array && field == Field::pattern) throw LineFault{"an array cannot be a pattern"};
