@@ -9,6 +9,11 @@
 #include "core/registry.hpp"
 
 namespace perwatt {
+namespace {
+
+constexpr std::string_view permission_denied = "Permission denied";
+
+}  // namespace
 
 std::vector<Knob> distinct_knobs() {
   auto knobs = Registration<Knob>::all();
@@ -17,17 +22,24 @@ std::vector<Knob> distinct_knobs() {
   return knobs;
 }
 
+Unavailable needs_root(std::string_view action) {
+  return {fmt::format("{}: only root may {}.", permission_denied, action),
+          "Run perwatt with sudo, or use the site's own script with --setup and --cleanup."};
+}
+
+bool is_for_want_of_root(const Unavailable& why) {
+  return why.reason.starts_with(permission_denied);
+}
+
 std::optional<Unavailable> why_unwritable(const Path& file, const std::string& pattern) {
   if (::eaccess(file.c_str(), W_OK) == 0) return std::nullopt;
   if (errno == EROFS) {
     return Unavailable{"/sys is mounted read-only, as in most containers.",
                        "Run perwatt outside the container."};
   }
-  return Unavailable{
-      fmt::format("Permission denied: only root may write to {}.", pattern),
-      "Run perwatt with sudo, use the site's own script with --setup and --cleanup, or ask "
-      "for the rule that perwatt doctor prints.",
-      {{pattern, "0664"}}};
+  Unavailable why = needs_root("write to " + pattern);
+  why.grants = {{pattern, "0664"}};
+  return why;
 }
 
 Unavailable why_no_gpu(const Host& /*host*/) {

@@ -75,6 +75,11 @@ struct Knob {
 /// Each name once.
 [[nodiscard]] std::vector<Knob> distinct_knobs();
 
+/// Says that only root may do something, as in "change an NVIDIA GPU". A knob that is unavailable
+/// for this reason is tried through the helper.
+[[nodiscard]] Unavailable needs_root(std::string_view action);
+[[nodiscard]] bool is_for_want_of_root(const Unavailable& why);
+
 /// None if this user can write to `file`. `pattern` matches it and its like, on a real host.
 [[nodiscard]] std::optional<Unavailable> why_unwritable(const Path& file,
                                                         const std::string& pattern);
