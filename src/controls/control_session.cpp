@@ -24,7 +24,10 @@ std::optional<double> requested_value(const Setting& setting, std::string_view k
 ControlSession::ControlSession(const Host& host, const Controls& controls, bool will_keep)
     : host_(host), controls_(controls) {
   for (const auto& [name, control] : controls) {
-    for (const Dial& dial : control.dials()) held_.push_back({name, &dial});
+    for (const Dial& dial : control.dials()) {
+      if (will_keep && dial.why_not_lasting) throw Error(dial.why_not_lasting->text());
+      held_.push_back({name, &dial});
+    }
   }
   const auto save = [&] {
     std::vector<SavedState> all;

@@ -57,6 +57,8 @@ struct Dial {
   std::function<std::optional<Span>()> read_back = [] { return std::nullopt; };
   /// A value at which the achieved clock may rightly be higher.
   std::optional<double> boost_step;
+  /// Set if the device forgets a value once perwatt has gone, so that `perwatt set` is refused.
+  std::optional<Unavailable> why_not_lasting;
 };
 
 /// A hardware knob, on the devices of one vendor or driver. Each registers itself, and several

@@ -61,6 +61,7 @@ std::optional<double> read_value(const toml::node* node, const Unit& unit) {
 
 /// One value stands for both bounds.
 Bounds read_bounds(const toml::node& node, const Unit& unit) {
+  if (node.value_or(std::string{}) == "none") return {};
   if (!node.is_table()) return {read_value(&node, unit), read_value(&node, unit)};
   const toml::table& table = table_with_keys(node, {"min", "max"});
   const Bounds bounds{read_value(table.get("min"), unit), read_value(table.get("max"), unit)};
