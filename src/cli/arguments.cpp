@@ -13,7 +13,7 @@
 #include "core/registry.hpp"
 #include "core/suggestion.hpp"
 #include "core/text.hpp"
-#include "measure/launchers.hpp"
+#include "job/rank.hpp"
 #include "perwatt/errors.hpp"
 
 namespace perwatt::cli {
@@ -265,7 +265,7 @@ void Arguments::choice(const char* name, const std::vector<std::string>& choices
 }
 
 bool is_later_rank() {
-  const auto rank = own_rank();
+  const auto& rank = own_rank();
   return rank && rank->number > 0;
 }
 

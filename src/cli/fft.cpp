@@ -69,7 +69,11 @@ class Fft {
     Ending ending;
     if (cluster.is_first()) print(simulation_notice(context.host));
     for (const fft::Transform& transform : all) {
-      const FftResult& result = results.emplace_back(measure(transform, backend, target, cluster));
+      const auto checkpoint = [&](const FftResult& so_far) {
+        file.checkpoint(followed_by(results, so_far));
+      };
+      const FftResult& result =
+          results.emplace_back(measure(transform, backend, target, cluster, checkpoint));
       if (!result.workload.verified) ending = {1};
       if (!cluster.is_first()) continue;
       print(terminal_text(result));
@@ -156,7 +160,8 @@ class Fft {
 
   [[nodiscard]] FftResult measure(const fft::Transform& transform, const OpenBackend& backend,
                                   const std::shared_ptr<fft::Target>& target,
-                                  const Cluster& cluster) const {
+                                  const Cluster& cluster,
+                                  const Checkpoint<FftResult>& checkpoint) const {
     const fft::Problem problem = problem_of(transform);
     ProgressLine progress{cluster.is_first()};
     progress.begin("Planning");
@@ -204,8 +209,7 @@ class Fft {
             },
         .error = [&] { return specimen.error(cluster.world()); },
         .error_limit = fft::error_limit(problem.is_fp32)};
-    result.workload = run_workload(workload, cluster, static_cast<int>(runs_));
-    return result;
+    return with_workload(result, workload, cluster, runs_, checkpoint);
   }
 
   WorkloadOptions workload_;

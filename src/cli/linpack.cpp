@@ -27,7 +27,7 @@ class LinpackSolve {
   }
 
   /// Whole on the first rank only.
-  LinpackResult run(HplRun& log) {
+  LinpackResult run(HplRun& log, const Checkpoint<LinpackResult>& checkpoint) {
     const double threshold = job_.hpl ? job_.hpl->threshold : 0;
     const Workload workload{.backend = job_.backend.name,
                             .flops = linpack::flop_count(plan_.n),
@@ -39,12 +39,13 @@ class LinpackSolve {
                                                : linpack::residual_limit};
     // Before and after, since an idle CPU starts slow and a neighbour can spoil one attempt.
     const auto first_peak = peak();
-    LinpackResult result{.workload = run_workload(workload, cluster_, job_.runs),
-                         .simd_target = cpu::simd_target(),
-                         .blas = plan_.blas_library};
+    const LinpackResult begun{.shape = solver_ ? job_.shape_of(solver_->grid()) : LinpackShape{},
+                              .simd_target = cpu::simd_target(),
+                              .blas = plan_.blas_library,
+                              .peak_gflops = first_peak};
+    LinpackResult result = with_workload(begun, workload, cluster_, job_.runs, checkpoint);
     if (!solver_) return result;
     result.peak_gflops = std::max(first_peak, peak());
-    result.shape = job_.shape_of(solver_->grid());
     const Traffic traffic = solver_->traffic();
     result.shape.messages = traffic.messages, result.shape.message_bytes = traffic.bytes;
     if (plan_.is_mixed) result.refinements = solver_->refinements();
@@ -114,7 +115,11 @@ Ending solve_all(const LinpackJob& job, const Context& context, const Cluster& c
   Ending ending;
   for (const linpack::Plan& plan : job.plans) {
     HplRun log{.nb = plan.block};
-    const LinpackResult& result = results.emplace_back(LinpackSolve{job, plan, cluster}.run(log));
+    const auto checkpoint = [&](const LinpackResult& so_far) {
+      file.checkpoint(followed_by(results, so_far));
+    };
+    const LinpackResult& result =
+        results.emplace_back(LinpackSolve{job, plan, cluster}.run(log, checkpoint));
     if (!result.workload.verified) ending = {1};
     if (!cluster.is_first()) continue;
     hpl ? hpl->add(log, result) : print(simulation_notice(context.host) + terminal_text(result));

@@ -23,6 +23,7 @@ class Repetition {
 
   Ending run(const Plan& plan, long runs) {
     const Checkpointer checkpointer{[this] { checkpoint(); }};
+    long repeats_left = runs;
     for (long number = 1; number <= runs; ++number) {
       if (const auto signal = signals_.interruption()) return killed_by(*signal);
       if (runs > 1 && shows_progress()) {
@@ -33,11 +34,12 @@ class Repetition {
       // A run that was cut short would spoil the means, even if it ended gracefully.
       if (runs > 1 && signals_.interruption()) run.is_finished = false;
       const std::scoped_lock lock{mutex_};
-      if (run.is_finished && run.ending.exit_status == 0 && number > 1)
-        drop_series(series_.runs.back().measurement);
+      if (run.counts() && !series_.runs.empty()) drop_series(series_.runs.back().measurement);
       if (!series_.runs.emplace_back(std::move(run)).is_finished)
         return killed_by(*signals_.interruption());
       if (series_.runs.back().ending.exit_status != 0) break;
+      // A suspended run is left out of the means, and another takes its place.
+      if (runs > 1 && !series_.runs.back().counts() && repeats_left-- > 0) --number;
     }
     return series_.runs.back().ending;
   }
@@ -80,29 +82,34 @@ class Measure {
     const Profile profile = profile_ ? read_profile(*profile_) : Profile{};
     request.hardware = profile.hardware;
     const Plan plan = is_prospect_ ? Plan{} : adopt_profile(profile, request.parameters);
-    const Host host = options_.host(context);
     if (const auto rank = rank_among_others()) {
       if (request.is_repeated || !request.launcher.empty()) {
         throw InputError(
-            fmt::format("This is one of {} ranks. To repeat or launch, start one perwatt, as in: "
-                        "perwatt measure "
-                        "--runs 3 --launcher 'mpirun -n 4' -- ./app",
-                        rank->job_ranks));
+            "This is one of several ranks. To repeat or launch, start one perwatt, as in: "
+            "perwatt measure --runs 3 --launcher 'mpirun -n 4' -- ./app");
       }
-      return RankedMeasure{context, host, request, plan, *rank, parts_, is_prospect_}.run();
+      return RankedMeasure{.context = context,
+                           .options = options_,
+                           .request = request,
+                           .plan = plan,
+                           .rank = *rank,
+                           .parts = parts_,
+                           .is_prospect = is_prospect_}
+          .run();
     }
+    const Host host = options_.host(context);
     ResultFile file{context};
-    RunSeries series{request.command, plan.setting};
+    RunSeries series{.command = request.command, .setting = plan.setting, .phases = plan.phases};
     Signals signals;
     const auto runner = make_runner(context, host, std::move(request), signals);
     tell(warning_lines(runner->notices()));
     Ending ending;
     attempt(ending, [&] { ending = Repetition{*runner, signals, file, series}.run(plan, runs_); });
     attempt(ending, [&] { runner->close(); });
-    series.is_finished = std::ssize(series.runs) == runs_ || !signals.interruption();
+    series.is_finished = std::ssize(series.runs) >= runs_ || !signals.interruption();
     if (!series.runs.empty() &&
         (ending.exit_status != 2 || series.runs.back().ending.exit_status == 2))
-      report(series, host, file, ending);
+      report(series, host, file, options_.is_quiet(), ending);
     return ending;
   }
 
@@ -127,7 +134,7 @@ class Measure {
     }
     // A perwatt within a measured rank must not join the group of the one around it.
     if (rank && is_supervised()) rank->job_key += "nested";
-    return rank && rank->job_ranks > 1 ? rank : std::nullopt;
+    return rank && rank->may_have_peers() ? rank : std::nullopt;
   }
 
   long runs_ = 1;

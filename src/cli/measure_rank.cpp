@@ -4,12 +4,16 @@
 
 #include <thread>
 
+#include "core/environment.hpp"
 #include "core/text.hpp"
+#include "job/allocation.hpp"
+#include "job/node_share.hpp"
 #include "measure/checkpointer.hpp"
 #include "measure/child.hpp"
 #include "measure/launched_runner.hpp"
 #include "measure/local_runner.hpp"
 #include "measure/placeholders.hpp"
+#include "report/progress.hpp"
 #include "report/terminal_text.hpp"
 
 namespace perwatt::cli {
@@ -28,7 +32,7 @@ class NodeMeasure {
       : job_(job),
         leader_(leader),
         signals_(signals),
-        host_(job.host.with_job({leader.gather(), job.host.job().has_whole_node})),
+        host_(with_node_share(job.context.host, leader.gather(), job.options.has_whole_node())),
         file_(job.context),
         setting_(job.plan.setting) {}
 
@@ -67,8 +71,12 @@ class NodeMeasure {
     part_file_.emplace(folder_->new_part(host_.node_name()));
   } catch (const std::exception& error) {
     if (job_.context.json || job_.parts) throw;
-    tell(warning_lines({fmt::format("{} cannot pass on its part of the result. {}",
-                                    host_.node_name(), error.what())}));
+    why_no_folder_ = fmt::format(
+        "The nodes have no folder in which to join their results. {} With --json, name a file on a "
+        "file system that they share.",
+        error.what());
+    if (!holds_rank_0())
+      tell(warning_lines({host_.node_name() + " is left out. " + why_no_folder_}));
     folder_.reset();
   }
 
@@ -91,7 +99,10 @@ class NodeMeasure {
   }
 
   [[nodiscard]] RunSeries series_of(const std::vector<NodePart>& parts) const {
-    return {job_.request.command, setting_, {merge_nodes(parts)}};
+    return {.command = job_.request.command,
+            .setting = setting_,
+            .runs = {merge_nodes(parts, why_no_folder_)},
+            .phases = job_.plan.phases};
   }
 
   void keep_if_long() {
@@ -132,7 +143,7 @@ class NodeMeasure {
     if (parts.empty()) parts.push_back(part_of(own));
     const bool is_whole = has_every_rank(parts);
     Ending of_saving;
-    report(series_of(parts), host_, file_, of_saving);
+    report(series_of(parts), host_, file_, job_.options.is_quiet(), of_saving);
     if (ending.exit_status == 0) ending = of_saving;
     if (!folder_) return;
     if (is_whole && of_saving.exit_status == 0) return folder_->remove_read_parts();
@@ -150,7 +161,22 @@ class NodeMeasure {
   Seconds started_ = read_clock(CLOCK_REALTIME);
   std::optional<PartFolder> folder_;
   std::optional<OutputFile> part_file_;
+  std::string why_no_folder_;
 };
+
+/// sudo closes the descriptor through which some launchers talk to a rank's MPI.
+void require_launchers_descriptor() {
+  if (!invoking_user() || !users_variable("PMI_FD") || environment_variable("PMI_FD")) return;
+  throw UsageError(
+      "This rank was started through sudo, which cuts it off from its launcher. Leave sudo out: "
+      "perwatt doctor prints the rule that lets it set knobs as you.");
+}
+
+/// The warnings, after one line of figures if those are not saved anywhere.
+std::string quiet_text(const RunSeries& series, const std::string& notice, bool is_saved) {
+  const Measurement mean = summarize(series.runs).mean;
+  return (is_saved ? "" : notice + one_line_text(mean)) + warning_lines(mean.warnings);
+}
 
 Ending follow(const RankedMeasure& job, const Follower& follower) {
   const auto address = follower.await_start();
@@ -158,8 +184,10 @@ Ending follow(const RankedMeasure& job, const Follower& follower) {
   Signals signals;
   Launch launch = launch_at(job.request.command, job.plan.setting);
   launch.environment.merge(region_variables(*address));
-  const Run run = run_child(std::move(launch), signals);
-  follower.report(run.ending);
+  Child child{std::move(launch), signals};
+  Run run = child.wait();
+  child.note_orphans(run);
+  follower.report(run);
   if (run.launch_error) complain(*run.launch_error);
   return run.ending;
 }
@@ -167,18 +195,25 @@ Ending follow(const RankedMeasure& job, const Follower& follower) {
 }  // namespace
 
 Ending RankedMeasure::run() const {
-  auto role = join_node(host, rank);
+  require_launchers_descriptor();
+  auto role = join_node(context.host, rank);
   if (const auto* follower = std::get_if<Follower>(&role)) return follow(*this, *follower);
   Signals signals;
   Leader leader{std::get<File>(std::move(role)), rank};
   return NodeMeasure{*this, leader, signals}.run();
 }
 
-void report(const RunSeries& series, const Host& host, const ResultFile& file, Ending& ending) {
+void report(const RunSeries& series, const Host& host, const ResultFile& file, bool is_quiet,
+            Ending& ending) {
   const auto& launch_error = series.runs.back().launch_error;
   if (launch_error) complain(*launch_error);
-  if (!launch_error || series.runs.size() > 1)
-    tell(simulation_notice(sysroot_of(series, host)) + terminal_text(series));
+  const std::string notice = simulation_notice(sysroot_of(series, host));
+  if (!launch_error || series.runs.size() > 1) {
+    // A plot is for a person who is watching, and not for a job's log.
+    const bool is_watched = !own_rank() && (allocation().scheduler.empty() || shows_progress());
+    tell(is_quiet ? quiet_text(series, notice, file.is_named())
+                  : notice + terminal_text(series, is_watched));
+  }
   attempt(ending, [&] {
     file.save(series);
     tell(file.whereabouts());

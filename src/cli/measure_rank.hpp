@@ -1,7 +1,8 @@
 #pragma once
 
 #include "cli/output.hpp"
-#include "measure/launchers.hpp"
+#include "cli/run_options.hpp"
+#include "job/rank.hpp"
 #include "measure/runner.hpp"
 
 namespace perwatt::cli {
@@ -12,7 +13,7 @@ constexpr Seconds long_run{30};
 /// What `measure` does when a launcher has started it once for each rank.
 struct RankedMeasure {
   const Context& context;
-  Host host;
+  const RunOptions& options;
   RunRequest request;
   Plan plan;
   Rank rank;
@@ -25,6 +26,7 @@ struct RankedMeasure {
 };
 
 /// Prints a measurement to stderr and saves it. Failures go into `ending`.
-void report(const RunSeries& series, const Host& host, const ResultFile& file, Ending& ending);
+void report(const RunSeries& series, const Host& host, const ResultFile& file, bool is_quiet,
+            Ending& ending);
 
 }  // namespace perwatt::cli

@@ -49,10 +49,10 @@ class NbodyBenchCommand {
     if (options_.n > 0) nbody::require_room(options_.n, memory_budget(context.host));
     const NbodyBench bench{
         options.backend == "all"
-            ? compare(context.host, options, cluster)
+            ? compare(context.host, options, cluster, file)
             : std::vector{measure(
                   open_backend(options.backend, "nbody", context.host, device_request(options)),
-                  options, cluster)}};
+                  options, cluster, file, {})}};
     const bool is_right = std::ranges::all_of(bench.results, [](const NbodyResult& result) {
       return result.workload.verified || (result.absence && result.absence->reason != it_failed);
     });
@@ -73,7 +73,8 @@ class NbodyBenchCommand {
   }
 
   [[nodiscard]] std::vector<NbodyResult> compare(const Host& host, nbody::Options options,
-                                                 const Cluster& cluster) const {
+                                                 const Cluster& cluster,
+                                                 const ResultFile& file) const {
     if (options_.kernel || cluster.world().size() > 1)
       throw InputError(
           "--backend all runs on one rank and chooses the kernels itself; leave out the launcher "
@@ -89,7 +90,7 @@ class NbodyBenchCommand {
           break;
         options.kernel = kernel;
         try {
-          results.push_back(measure(std::get<OpenBackend>(found), options, cluster));
+          results.push_back(measure(std::get<OpenBackend>(found), options, cluster, file, results));
         } catch (const InputError&) {
           throw;
         } catch (const std::exception& error) {
@@ -123,7 +124,8 @@ class NbodyBenchCommand {
   }
 
   [[nodiscard]] NbodyResult measure(const OpenBackend& backend, const nbody::Options& options,
-                                    const Cluster& cluster) const {
+                                    const Cluster& cluster, const ResultFile& file,
+                                    const std::vector<NbodyResult>& earlier) const {
     const long n = options_.n > 0 ? options_.n : backend.device.is_gpu ? 1 << 20 : 1 << 15;
     const nbody::State start{nbody::unequal_sphere(n, options_.seed)};
     require_sound(start, options);
@@ -136,7 +138,7 @@ class NbodyBenchCommand {
     const long batch =
         batch_for(result.interactions(), backend.device.is_gpu, cluster, backend.module == nullptr);
     progress.begin(fmt::format("Timing {} at N = {}", backend.name, n));
-    const Workload workload{
+    Workload workload{
         .backend = backend.name,
         .flops = result.interactions() * flops_per_interaction(options.integrator, potential_),
         .prepare = [&] { progress.step(runs_); },
@@ -154,6 +156,10 @@ class NbodyBenchCommand {
               return error.worst;
             },
         .error_limit = nbody::error_limit(options.precision)};
+    workload.checkpoint = [&](const WorkloadResult& so_far) {
+      result.workload = so_far;
+      file.checkpoint(NbodyBench{followed_by(earlier, result)});
+    };
     result.workload = run_workload(workload, cluster, static_cast<int>(runs_));
     return result;
   }

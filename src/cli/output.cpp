@@ -5,8 +5,15 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <sstream>
 
-#include "measure/launchers.hpp"
+#include "core/environment.hpp"
+#include "core/user.hpp"
+#include "job/allocation.hpp"
+#include "job/controller.hpp"
+#include "job/node_share.hpp"
+#include "job/rank.hpp"
+#include "measure/signals.hpp"
 #include "perwatt/errors.hpp"
 #include "report/colour.hpp"
 
@@ -19,17 +26,63 @@ std::string for_stream(int descriptor, const std::string& text) {
   return is_rank ? text : coloured_for(descriptor, text);
 }
 
+/// The errno value of the first write to stdout that failed.
+int stdout_error = 0;
+
+/// A place in the user's state folder, keyed by batch job, step and restart.
+Path state_path(std::string_view command, std::string_view ending, bool names_step) {
+  const Path folder = user_folder("XDG_STATE_HOME", ".local/state");
+  const UsersFileRights as_user;
+  std::error_code failure;
+  create_directories(folder, failure);
+  if (failure)
+    throw Error(fmt::format("Cannot create {}: {}.", folder.string(), failure.message()));
+  const Allocation& job = allocation();
+  const auto step = names_step ? users_variable("SLURM_STEP_ID") : std::nullopt;
+  std::string name{command};
+  if (!job.id.empty()) name += "-job" + job.id;
+  if (step) name += "-step" + *step;
+  if (job.restarts > 0) name += fmt::format("-restart{}", job.restarts);
+  return folder / fmt::format("{}-{}", replaced(name, "/", "_"), ending);
+}
+
+/// A requeued job runs its script again, with the same names for its results. The earlier file
+/// keeps its contents under a second name, unless it has been given that already.
+void keep_earlier_attempt(const OutputFile& file) {
+  if (allocation().restarts == 0 || file.is_stream()) return;
+  Path kept = file.path();
+  kept.replace_extension(
+      fmt::format(".before-restart{}{}", allocation().restarts, kept.extension().string()));
+  const UsersFileRights as_user;
+  std::error_code absent_or_kept;
+  if (exists(file.path(), absent_or_kept) && !exists(kept, absent_or_kept))
+    copy_file(file.path(), kept);
+}
+
 }  // namespace
 
 void print(const std::string& text) {
   if (std::fputs(for_stream(STDOUT_FILENO, text).c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
-    throw Error("Cannot write to stdout: " + error_text(errno) + ".");
+    if (stdout_error == 0) stdout_error = errno;
   }
+}
+
+Ending with_stdout_failure(Ending ending) {
+  if (stdout_error == 0 || ending.exit_status != 0) return ending;
+  // A reader that has had enough, such as head, is no fault to speak of.
+  if (stdout_error == EPIPE) return killed_by(SIGPIPE);
+  complain("Cannot write to stdout: " + error_text(stdout_error) + ".");
+  return {1};
 }
 
 void tell(const std::string& text) { std::fputs(for_stream(STDERR_FILENO, text).c_str(), stderr); }
 
-void complain(const std::string& message) { tell("perwatt: " + message + "\n"); }
+void complain(const std::string& message) {
+  std::istringstream lines{"perwatt: " + message};
+  std::string text;
+  for (std::string line; std::getline(lines, line);) text += printable(line) + "\n";
+  tell(text);
+}
 
 std::string simulation_notice(const Host& host) { return simulation_notice(host.sysroot()); }
 
@@ -63,7 +116,20 @@ ResultFile::ResultFile(const Context& context) : host_(context.host) {
   if (context.html) page_.emplace(*context.html);
 }
 
+void ResultFile::keep_earlier_attempts() const {
+  if (std::exchange(has_written_, true)) return;
+  if (file_) keep_earlier_attempt(*file_);
+  if (page_) keep_earlier_attempt(*page_);
+}
+
+Machine ResultFile::own_machine() const {
+  Machine machine = describe_machine(with_node_share(host_, host_.job().allotments, false));
+  if (const auto start = job_times().start) machine.job.started = start;
+  return machine;
+}
+
 void ResultFile::write(const std::string& result) const {
+  keep_earlier_attempts();
   if (file_) file_->write(result);
   if (page_) write_report(*page_, html::report_of_text(result, path().value_or("")));
 }
@@ -86,13 +152,13 @@ Path ResultFile::parts_folder(const Context& context, const std::string& key) {
   const bool is_file = context.json && !context.json->starts_with("/dev/std") &&
                        !is_other(status(Path{*context.json}, absent));
   return is_file ? Path{fmt::format("{}.parts-{}", *context.json, key)}
-                 : state_path("measure", "parts-" + key);
+                 : state_path("measure", "parts-" + key, false);
 }
 
 bool ResultFile::default_to_state_folder(std::string_view command) {
   if (file_ || !whereabouts_.empty()) return false;
   try {
-    file_.emplace(state_path(command, unique_stamp() + ".json"));
+    file_.emplace(state_path(command, unique_stamp() + ".json", true));
     whereabouts_ = fmt::format("The result is saved in {}\n", file_->path().string());
   } catch (const std::exception& error) {
     whereabouts_ = fmt::format("The result is not saved; use --json FILE. {}\n", error.what());

@@ -10,8 +10,10 @@
 
 namespace perwatt::cli {
 
-/// Throws Error if stdout does not take the text.
+/// A stdout that does not take the text must not cost a result, so the command goes on.
 void print(const std::string& text);
+/// How perwatt should end, given how the command did and whether all that it printed was written.
+[[nodiscard]] Ending with_stdout_failure(Ending ending);
 /// To stderr. A closed stderr is no reason to stop.
 void tell(const std::string& text);
 void complain(const std::string& message);
@@ -47,6 +49,9 @@ class ResultFile {
   /// Without --json, keeps the result in the user's state folder from now on. True the first time.
   bool default_to_state_folder(std::string_view command);
 
+  /// Whether the user named a file.
+  [[nodiscard]] bool is_named() const { return page_ || (file_ && whereabouts_.empty()); }
+
   /// None if nothing is saved, or only to a stream.
   [[nodiscard]] std::optional<Path> path() const {
     return file_ && !file_->is_stream() ? std::optional{file_->path()} : std::nullopt;
@@ -65,7 +70,9 @@ class ResultFile {
   template <class Result>
   void checkpoint(const Result& result) const {
     try {
-      if (file_ && !file_->is_stream()) file_->write(json_of(result));
+      if (!path()) return;
+      keep_earlier_attempts();
+      file_->write(json_of(result));
     } catch (const std::exception&) {
       return;
     }
@@ -78,9 +85,12 @@ class ResultFile {
   [[nodiscard]] std::string whereabouts() const;
 
  private:
+  void keep_earlier_attempts() const;
+  [[nodiscard]] Machine own_machine() const;
+
   template <class Result>
   [[nodiscard]] std::string json_of(const Result& result) const {
-    Machine machine = describe_machine(host_);
+    Machine machine = own_machine();
     machine.sysroot = sysroot_of(result, host_);
     return result_json(machine, result);
   }
@@ -89,6 +99,7 @@ class ResultFile {
   std::optional<OutputFile> file_;
   std::optional<OutputFile> page_;
   std::string whereabouts_;
+  mutable bool has_written_ = false;
 };
 
 }  // namespace perwatt::cli

@@ -6,6 +6,7 @@
 #include <algorithm>
 
 #include "cli/output.hpp"
+#include "job/node_share.hpp"
 #include "measure/launched_runner.hpp"
 #include "measure/local_runner.hpp"
 
@@ -46,7 +47,7 @@ void declare_whole_node(Arguments& arguments, bool& value) {
 }
 
 Host job_host(const Context& context, bool has_whole_node) {
-  return context.host.with_job({context.host.job().allotments, has_whole_node});
+  return with_node_share(context.host, context.host.job().allotments, has_whole_node);
 }
 
 RunOptions::RunOptions(Arguments& arguments) {
@@ -54,6 +55,7 @@ RunOptions::RunOptions(Arguments& arguments) {
                  "Start the command with this, as in 'mpirun -n 4', and cover every node");
   arguments.text("--setup", "COMMAND", site_.setup, "A shell command to run before each run");
   arguments.text("--cleanup", "COMMAND", site_.cleanup, "One that undoes it, whatever happens");
+  arguments.flag("--quiet", is_quiet_, "Print only the answer, warnings and errors");
   declare_whole_node(arguments, whole_node_);
   declare_sensor_options(arguments, sensors_);
 }

@@ -11,7 +11,7 @@ namespace perwatt::cli {
 void declare_sensor_options(Arguments& arguments, SensorOptions& options);
 void declare_whole_node(Arguments& arguments, bool& value);
 
-/// The host with this process's share of it, or with all of it.
+/// The host with this job's share of it, or with all of it.
 [[nodiscard]] Host job_host(const Context& context, bool has_whole_node);
 
 /// The options that `measure` and `tune` share.
@@ -26,9 +26,12 @@ class RunOptions {
                                    const std::string& option, bool is_list,
                                    std::vector<std::string> templates = {}) const;
   [[nodiscard]] Host host(const Context& context) const { return job_host(context, whole_node_); }
+  [[nodiscard]] bool has_whole_node() const { return whole_node_; }
+  [[nodiscard]] bool is_quiet() const { return is_quiet_; }
 
  private:
   bool whole_node_ = false;
+  bool is_quiet_ = false;
   SiteCommands site_;
   SensorOptions sensors_;
   std::optional<std::string> launcher_;

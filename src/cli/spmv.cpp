@@ -42,8 +42,11 @@ class Spmv {
   [[nodiscard]] Ending report(const Context& context, const Cluster& cluster) const {
     const ResultFile file{context};
     const std::optional<OutputFile> output = check_files(context, cluster);
-    const SpmvTrial trial = prepare(context.host, cluster);
+    SpmvTrial trial = prepare(context.host, cluster);
     SpmvStudy study;
+    trial.checkpoint = [&](const SpmvResult& so_far) {
+      file.checkpoint(SpmvStudy{followed_by(study.results, so_far)});
+    };
     Ending ending;
     if (cluster.is_first()) print(simulation_notice(context.host));
     for (const std::string& name : context.operands) {

@@ -162,10 +162,8 @@ class ProductTrial {
       y_.download();
       return most_over_ranks(reference_->error<Real>(y_.host()));
     };
-    result.workload =
-        run_workload({common_.workload.backend, result.flops(), prepare, execute, error, 1},
-                     trial_.cluster, trial_.runs);
-    return result;
+    const Workload workload{common_.workload.backend, result.flops(), prepare, execute, error, 1};
+    return with_workload(result, workload, trial_.cluster, trial_.runs, trial_.checkpoint);
   }
 
   const SpmvTrial& trial_;

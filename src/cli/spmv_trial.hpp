@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "harness/cluster.hpp"
+#include "harness/harness.hpp"
 #include "results/spmv_result.hpp"
 #include "workloads/spmv/analysis.hpp"
 #include "workloads/spmv/matrix_source.hpp"
@@ -20,6 +20,7 @@ struct SpmvTrial {
   /// 0 for the default.
   long repeats = 0;
   bool keeps_product = false;
+  Checkpoint<SpmvResult> checkpoint;
 };
 
 struct SpmvOutcome {

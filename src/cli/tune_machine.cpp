@@ -1,6 +1,8 @@
 #include <fmt/format.h>
 
 #include "cli/tune_modes.hpp"
+#include "job/allocation.hpp"
+#include "job/controller.hpp"
 #include "report/figures.hpp"
 #include "report/progress.hpp"
 #include "report/terminal_text.hpp"
@@ -19,7 +21,7 @@ TuningRequest request_for(const Context& context, const TuneOptions& options) {
       .is_online = options.is_online,
       .base_power = options.base_power};
   request.run.is_repeated = !options.is_online;
-  require_tunable(request);
+  require_tunable(request, context.host);
   return request;
 }
 
@@ -55,6 +57,12 @@ Ending tune_on_machine(const Context& context, const TuneOptions& options) {
   if (options.resume) tell(session.resume(*options.resume, output.saves_to(*options.resume)));
   output.keep_anyway();
   tell(warning_lines(runner->notices()));
+  if (!request.rules.deadline && !request.is_online && !allocation().id.empty() &&
+      !job_times().is_unlimited) {
+    tell(
+        warning_lines({"The batch system does not say when this job ends, so a trial may be cut "
+                       "short. Give --time-limit."}));
+  }
 
   SessionEnd end;
   attempt(end.ending, [&] { end = session.run(events_for(session.tuning(), options, output)); });

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "core/environment.hpp"
 #include "core/parse.hpp"
+#include "job/controller.hpp"
 
 namespace perwatt::cli {
 namespace {
@@ -49,7 +51,7 @@ Arguments& TuneOptions::declare_own(Arguments& arguments) {
   arguments.text("--trial-timeout", "TIME", trial_timeout,
                  "When a trial counts as hung (default: ten times too long)");
   arguments.text("--time-limit", "TIME", time_limit,
-                 "Start no trial that would end later (default: Slurm's limit)");
+                 "Start no trial that would end later (default: the job's limit)");
   arguments.text("--resume", "FILE", resume, "Go on from the result of an unfinished tuning");
   arguments.text("--csv", "FILE", csv, "Write the trials as a sweep");
   arguments.text("--replay", "FILE", replay, "Search a recorded sweep, in place of a command");
@@ -114,9 +116,8 @@ TrialRules TuneOptions::trial_rules() const {
   TrialRules rules{prepare, check, duration_of(trial_timeout, "--trial-timeout")};
   if (const auto limit = duration_of(time_limit, "--time-limit")) {
     rules.deadline = started + *limit;
-  } else if (const auto end = parse_number(environment_variable("SLURM_JOB_END_TIME").value_or(""));
-             end > 0) {
-    rules.deadline = Seconds{*end};
+  } else if (!replay) {
+    rules.deadline = job_times().end;
   }
   return rules;
 }
@@ -124,7 +125,7 @@ TrialRules TuneOptions::trial_rules() const {
 Tuning TuneOptions::new_tuning(const Context& context) const {
   return {.command = context.wrapped,
           .replayed = replay,
-          .nodes = environment_variable("SLURM_JOB_NODELIST").value_or(context.host.node_name()),
+          .nodes = users_variable("SLURM_JOB_NODELIST").value_or(context.host.node_name()),
           .base_power = unmetered_power(base_power),
           .region = region};
 }

@@ -7,6 +7,8 @@
 #include "backends/cpu/topology.hpp"
 #include "cli/output.hpp"
 #include "cli/run_options.hpp"
+#include "job/node_share.hpp"
+#include "report/terminal_text.hpp"
 
 namespace perwatt::cli {
 
@@ -38,8 +40,18 @@ OpenBackend WorkloadOptions::open_gpu_or_cpu(const char* workload, const Host& h
   return backend;
 }
 
+Ending WorkloadOptions::run(const Context& context, const RankWork& work) const {
+  return run_on_ranks(context, sensors_, [&](const Context& own, const Cluster& cluster) {
+    const bool has_chosen = threads_ > 0 || environment_variable("OMP_NUM_THREADS");
+    const auto why = cluster.is_first() ? why_cpus_stay_idle(cluster.host()) : std::nullopt;
+    if (why && !has_chosen) tell(warning_lines({*why}));
+    return work(own, cluster);
+  });
+}
+
 Ending run_on_ranks(const Context& context, const std::optional<SensorOptions>& sensors,
                     const RankWork& work) {
+  if (const auto hint = why_mpi_may_not_start()) tell(warning_lines({*hint}));
   Cluster cluster{context.host};
   Context own = context;
   if (!cluster.is_first()) own.json = own.html = std::nullopt;

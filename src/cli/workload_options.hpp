@@ -33,9 +33,7 @@ class WorkloadOptions {
                                             const Cluster& cluster,
                                             const std::string& implied = "") const;
 
-  [[nodiscard]] Ending run(const Context& context, const RankWork& work) const {
-    return run_on_ranks(context, sensors_, work);
-  }
+  [[nodiscard]] Ending run(const Context& context, const RankWork& work) const;
 
  private:
   std::optional<std::string> backend_;

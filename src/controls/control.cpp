@@ -31,6 +31,16 @@ std::optional<Unavailable> why_beyond_job(const std::vector<Dial>& dials) {
                      "Add those to the job or, if the node is yours alone, pass --whole-node."};
 }
 
+/// Where the batch system does not say which devices are the job's, none is known to be.
+std::optional<Unavailable> why_owner_is_unknown(const std::string& knob, const Job& job) {
+  const bool is_of_gpu = knob.starts_with("gpu-");
+  if (is_of_gpu ? !job.may_share_gpus : !job.is_unconfined) return std::nullopt;
+  return Unavailable{
+      fmt::format("The job has a part of the node, and nothing says which {} are its own.",
+                  is_of_gpu ? "GPUs" : "CPUs"),
+      "Ask for the node with --exclusive or, if it is yours alone, pass --whole-node."};
+}
+
 bool takes(const Dial& dial, double value) {
   return std::abs(Control::nearest(dial, value) - value) < 1e-6;
 }
@@ -48,6 +58,7 @@ Probe<Control> Control::open(const std::string& name, const Host& host) {
   const Knob& knob = *Registration<Knob>::find(name);
   if (dials.empty()) return knob.why_absent(host);
   if (auto why = why_beyond_job(dials)) return *why;
+  if (auto why = why_owner_is_unknown(name, host.job())) return *why;
   if (host.is_read_only()) {
     return Unavailable{"PERWATT_READ_ONLY forbids every change to the hardware.",
                        "Unset it, if this machine is yours to change."};

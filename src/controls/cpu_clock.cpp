@@ -23,7 +23,7 @@ Probe<std::vector<Dial>> find_clocks(const Host& host) {
   const CpuSet ours = host.job_cpus();
   std::vector<Dial> dials;
   for (const Policy& policy : cpufreq::online_policies(host)) {
-    if (intersection(policy.cpus, ours).empty()) continue;
+    if (intersection(policy.cpus, host.step_cpus()).empty()) continue;
     for (const char* file : {"scaling_min_freq", "scaling_max_freq"}) {
       const auto why = why_unwritable(policy.folder / file,
                                       "/sys/devices/system/cpu/cpufreq/policy*/scaling_m??_freq");

@@ -89,11 +89,16 @@ CpuSet Host::online_cpus() const {
   return online.empty() ? affinity_mask() : online;
 }
 
-CpuSet Host::job_cpus() const {
+CpuSet Host::work_cpus() const {
   CpuSet mask;
   for (const Allotment& rank : job_.allotments) mask.insert(rank.cpus.begin(), rank.cpus.end());
   const bool has_every_cpu = difference(read_cpu_set(Path{cpu_folder} / "online"), mask).empty();
-  return has_every_cpu || job_.has_whole_node ? online_cpus() : mask;
+  return has_every_cpu ? online_cpus() : mask;
+}
+
+CpuSet Host::job_cpus() const {
+  if (job_.has_whole_node) return online_cpus();
+  return job_.allocated_cpus.empty() ? work_cpus() : job_.allocated_cpus;
 }
 
 std::string Host::boot_id() { return read_text("/proc/sys/kernel/random/boot_id").value_or(""); }

@@ -53,8 +53,13 @@ class Host {
   [[nodiscard]] Host with_job(Job job) const;
 
   [[nodiscard]] CpuSet online_cpus() const;
-  /// The CPUs of this job. A job with all the real CPUs has all those of a simulated host too.
+  /// The CPUs to which the job's ranks are bound. Ranks with all the real CPUs have all those of a
+  /// simulated host too.
+  [[nodiscard]] CpuSet work_cpus() const;
+  /// All CPUs that are this job's.
   [[nodiscard]] CpuSet job_cpus() const;
+  /// Those of them that no other step of the job may be using.
+  [[nodiscard]] CpuSet step_cpus() const { return job_.is_partial_step ? work_cpus() : job_cpus(); }
 
   /// The host's name; under a sysroot, that in etc/hostname there, or else the folder's.
   [[nodiscard]] std::string node_name() const;

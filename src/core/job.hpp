@@ -26,6 +26,14 @@ struct Job {
   std::vector<Allotment> allotments;
   /// The user vouches that nobody else is on the node.
   bool has_whole_node = false;
+  /// All CPUs that the job was given there. Its ranks may be bound to fewer.
+  CpuSet allocated_cpus;
+  /// These ranks are a step that has only a part of those, so other steps may run beside it.
+  bool is_partial_step = false;
+  /// The node is shared, and nothing keeps the ranks off the CPUs of other jobs.
+  bool is_unconfined = false;
+  /// The node is shared, and the batch system has not said which GPUs are the job's.
+  bool may_share_gpus = false;
 };
 
 }  // namespace perwatt

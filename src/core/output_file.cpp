@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <random>
 
+#include "core/environment.hpp"
 #include "core/text.hpp"
 #include "core/user.hpp"
 #include "perwatt/errors.hpp"
@@ -84,25 +85,14 @@ void OutputFile::write(std::string_view text) const {
 }
 
 Path user_folder(const char* variable, const char* under_home) {
-  const auto home =
-      invoking_user() ? invoking_user()->home : environment_variable("HOME").value_or("");
-  const auto chosen = environment_variable(variable);
-  if (!chosen && home.empty()) throw Error(fmt::format("Neither {} nor HOME is set.", variable));
-  return (chosen ? Path{*chosen} : Path{home} / under_home) / "perwatt";
-}
-
-Path state_path(std::string_view command, std::string_view ending) {
-  const Path folder = user_folder("XDG_STATE_HOME", ".local/state");
-  const UsersFileRights as_user;
-  fs::create_directories(folder);
-  std::string key;
-  for (const auto& [label, variable] : {std::pair{"job", "SLURM_JOB_ID"},
-                                        {"step", "SLURM_STEP_ID"},
-                                        {"restart", "SLURM_RESTART_COUNT"}}) {
-    if (const auto value = environment_variable(variable))
-      key += fmt::format("-{}{}", label, *value);
-  }
-  return folder / fmt::format("{}{}-{}", command, key, ending);
+  if (const auto chosen = users_variable(variable)) return Path{*chosen} / "perwatt";
+  // A batch job may be started with no HOME, or with one that its nodes do not have.
+  Path home = users_variable("HOME").value_or("");
+  std::error_code absent;
+  if (!is_directory(home, absent)) home = invoking_user().value_or(user_with_id(::geteuid())).home;
+  if (!is_directory(home, absent))
+    throw Error(fmt::format("There is no home folder, and {} is not set.", variable));
+  return home / under_home / "perwatt";
 }
 
 std::string unique_stamp() {

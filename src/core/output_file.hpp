@@ -29,9 +29,6 @@ class OutputFile {
 /// perwatt's own, in the folder that an XDG variable names, or else in that one of the home folder.
 [[nodiscard]] Path user_folder(const char* variable, const char* under_home);
 
-/// A place in the user's state folder, keyed by batch job, step and restart.
-[[nodiscard]] Path state_path(std::string_view command, std::string_view ending);
-
 /// The time, and a few random digits.
 [[nodiscard]] std::string unique_stamp();
 

@@ -8,6 +8,7 @@
 #include <array>
 #include <cerrno>
 
+#include "core/environment.hpp"
 #include "perwatt/errors.hpp"
 
 namespace perwatt {
@@ -20,17 +21,16 @@ std::vector<char*> pointers_to(std::vector<std::string>& words) {
 }
 
 std::vector<std::string> environment_of(const Launch& launch) {
-  auto changes = launch.environment;
-  if (launch.user && !launch.user->name.empty()) {
+  Environment variables = launch.environment;
+  const bool is_callers =
+      launch.user && invoking_user() && launch.user->uid == invoking_user()->uid;
+  if (launch.user && !is_callers && !launch.user->name.empty()) {
     const User& user = *launch.user;
-    changes.insert({{"HOME", user.home}, {"USER", user.name}, {"LOGNAME", user.name}});
+    variables.insert({{"HOME", user.home}, {"USER", user.name}, {"LOGNAME", user.name}});
   }
+  variables.merge(is_callers ? users_environment() : own_environment());
   std::vector<std::string> entries;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    if (!changes.contains(text.substr(0, text.find('=')))) entries.push_back(text);
-  }
-  for (const auto& [name, value] : changes) entries.emplace_back(name).append("=").append(value);
+  for (const auto& [name, value] : variables) entries.emplace_back(name).append("=").append(value);
   return entries;
 }
 
@@ -48,7 +48,10 @@ void execute(const Launch& launch, char** command, char** environment) {
   if (launch.folder && ::chdir(launch.folder->c_str()) != 0) return;
   if (launch.dies_with_thread) ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   ::sigprocmask(SIG_SETMASK, &launch.mask, nullptr);
-  ::execvpe(command[0], command, environment);
+  if (launch.ignores_children) ::signal(SIGCHLD, SIG_IGN);
+  // The command is looked for in its own PATH, which is not root's under sudo.
+  environ = environment;
+  ::execvp(command[0], command);
 }
 
 }  // namespace

@@ -16,7 +16,7 @@ namespace perwatt {
 /// How to start a program.
 struct Launch {
   std::vector<std::string> command;
-  /// Added to this process's environment.
+  /// Added to the environment of the `user` who ran sudo, or else to this process's.
   std::map<std::string, std::string> environment;
   std::optional<User> user = invoking_user();
   std::optional<Path> folder;
@@ -25,6 +25,8 @@ struct Launch {
   int errors = 2;
   /// Blocked signals; none by default.
   sigset_t mask{};
+  /// It starts with SIGCHLD ignored.
+  bool ignores_children = false;
   /// In a session of its own, out of reach of the terminal and of a kill of our process group,
   /// and with no descriptor but those three.
   bool is_detached = false;

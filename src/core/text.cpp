@@ -71,7 +71,15 @@ std::uint64_t digest(std::string_view text) { return std::hash<std::string_view>
 std::string printable(std::string text) {
   const auto is_control = [](unsigned char c) { return std::iscntrl(c) != 0; };
   std::ranges::replace_if(text, is_control, '?');
-  return text;
+  // UTF-8 spells the further controls, U+0080 to U+009F, with this first byte.
+  std::string shown;
+  for (const char c : text) {
+    const bool ends_control =
+        shown.ends_with('\xC2') && (static_cast<unsigned char>(c) & 0xE0) == 0x80;
+    if (ends_control) shown.pop_back();
+    shown += ends_control ? '?' : c;
+  }
+  return shown;
 }
 
 std::optional<std::string> environment_variable(const char* name) {

@@ -7,9 +7,12 @@
 
 #include "backends/cpu/topology.hpp"
 #include "backends/module_loader.hpp"
+#include "core/environment.hpp"
 #include "core/text.hpp"
+#include "core/user.hpp"
+#include "job/node_share.hpp"
+#include "job/rank.hpp"
 #include "measure/allotment_json.hpp"
-#include "measure/launchers.hpp"
 #include "measure/meter.hpp"
 #include "results/part_folder.hpp"
 #include "results/result_json.hpp"
@@ -19,7 +22,7 @@ namespace perwatt {
 namespace {
 
 /// The MPI that suits the launcher. Slurm's srun can start either.
-MpiModule& load_mpi() {
+std::pair<std::string, MpiModule&> load_mpi() {
   std::vector<std::string> names{"openmpi", "mpich"}, faults;
   if (environment_variable("OMPI_COMM_WORLD_RANK")) {
     names.pop_back();
@@ -28,7 +31,7 @@ MpiModule& load_mpi() {
   }
   for (const std::string& name : names) {
     try {
-      return static_cast<MpiModule&>(load_module(name));
+      return {name, static_cast<MpiModule&>(load_module(name))};
     } catch (const Error& error) {
       faults.emplace_back(error.what());
     }
@@ -36,14 +39,39 @@ MpiModule& load_mpi() {
   throw Error(join(faults, " ") + " Build perwatt with the mpicxx that belongs to this launcher.");
 }
 
+/// MPI reads this process's own variables, which sudo may have removed.
+bool inherits_launchers_variables() {
+  return std::ranges::any_of(variables_of_no_rank(), [](const auto& variable) {
+    return environment_variable(variable.first.c_str()).has_value();
+  });
+}
+
 }  // namespace
 
+std::optional<std::string> why_mpi_may_not_start() {
+  const auto& rank = own_rank();
+  if (!rank || !rank->may_have_peers() || rank->number != 0 || !users_variable("SLURM_STEP_ID"))
+    return std::nullopt;
+  for (const char* interface : {"PMIX_RANK", "PALS_APINFO", "MPI_LOCALNRANKS", "FLUX_TASK_RANK"}) {
+    if (users_variable(interface)) return std::nullopt;
+  }
+  const bool has_pmi2 = users_variable("PMI_RANK").has_value();
+  if (has_pmi2 && load_mpi().first == "mpich") return std::nullopt;
+  return fmt::format(
+      "srun offers the ranks {}. If MPI fails to start, use srun --mpi=pmix for Open MPI, or "
+      "--mpi=pmi2 for MPICH.",
+      has_pmi2 ? "PMI-2, which few builds of Open MPI speak" : "no interface for MPI");
+}
+
 Cluster::Cluster(const Host& host) : host_(host) {
-  const auto rank = own_rank();
-  if (!rank || rank->job_ranks < 2) return;
-  mpi_ = &load_mpi();
+  const auto& rank = own_rank();
+  if (!rank || !rank->may_have_peers()) return;
+  if (invoking_user() && !inherits_launchers_variables())
+    throw InputError(
+        "This rank was started through sudo, which cuts it off from its launcher. Leave sudo out.");
+  mpi_ = &load_mpi().second;
   world_ = Group{communicator_ = &mpi_->start()};
-  if (world_.size() != rank->job_ranks) {
+  if (rank->job_ranks > 0 && world_.size() != rank->job_ranks) {
     finish();
     throw Error(
         fmt::format("The launcher started {} ranks, but MPI joined {}. Use the launcher of the MPI "
@@ -79,7 +107,9 @@ void Cluster::meet() {
 }
 
 void Cluster::open_sensors(const SensorOptions& options) {
-  if (rank_on_node_ == 0) sensors_ = perwatt::open_sensors(host_, options);
+  if (rank_on_node_ != 0) return;
+  host_ = with_node_share(host_, host_.job().allotments, false);
+  sensors_ = perwatt::open_sensors(host_, options);
 }
 
 Measurement Cluster::measure(const std::function<void()>& work) const {

@@ -11,6 +11,9 @@
 
 namespace perwatt {
 
+/// For the first rank, a hint to give before MPI starts, since a failed start ends the process.
+[[nodiscard]] std::optional<std::string> why_mpi_may_not_start();
+
 /// The ranks that run a workload together. MPI starts only if a launcher started several; else
 /// this is one process. Every rank makes the same calls.
 class Cluster {
@@ -18,6 +21,8 @@ class Cluster {
   /// Ranks that were given the same CPUs divide them.
   explicit Cluster(const Host& host);
 
+  /// With the devices of the node's ranks and, where the sensors are open, of their allocation.
+  [[nodiscard]] const Host& host() const { return host_; }
   /// Null for one process.
   [[nodiscard]] Communicator* communicator() const { return communicator_; }
   [[nodiscard]] const Group& world() const { return world_; }

@@ -1,8 +1,12 @@
 #include "measure/child.hpp"
 
 #include <fmt/format.h>
+#include <sys/wait.h>
 
+#include <algorithm>
 #include <cerrno>
+
+#include "core/process_tree.hpp"
 
 namespace perwatt {
 
@@ -10,42 +14,116 @@ namespace {
 
 /// A launcher needs this long to end its ranks, and their perwatts to restore their nodes.
 constexpr Seconds time_to_end{5};
+constexpr Seconds tick{0.25};
+/// A frozen cgroup leaves no trace but a wait that ends late. A busy node delays one by less.
+constexpr Seconds least_freeze{2};
+/// Slurm sends SIGCONT to a running job as it cancels it, so that alone proves no stop.
+constexpr Seconds least_stop{0.1};
+/// A shorter stop, such as a profiler makes, is not worth a word.
+constexpr Seconds least_suspension{0.05};
 
 /// The command shares our process group, so its descendants must be found one by one.
 void add_family(pid_t process, std::vector<pid_t>& family) {
   family.push_back(process);
-  for (const Path& thread : list_folder(fmt::format("/proc/{}/task", process), "")) {
-    for (const auto& child : split(read_text(thread / "children").value_or(""), ' ')) {
-      if (read_text("/proc/" + child + "/comm") != "pw-watchdog")
-        add_family(std::stoi(child), family);
-    }
+  for (const pid_t child : children_of(process)) {
+    if (process_name(child) != "pw-watchdog") add_family(child, family);
   }
-}
-
-Ending end_hung(pid_t process, Signals& signals) {
-  std::vector<pid_t> family;
-  add_family(process, family);
-  for (const pid_t member : family) ::kill(member, SIGTERM);
-  const auto ending = signals.wait_for(process, now() + time_to_end);
-  for (const pid_t member : family) {
-    if (member != process || !ending) ::kill(member, SIGKILL);
-  }
-  return ending ? *ending : *signals.wait_for(process);
 }
 
 }  // namespace
 
-Run run_child(Launch launch, Signals& signals, std::optional<Seconds> timeout) {
+Child::Child(Launch launch, Signals& signals) : signals_(signals), program_(launch.command[0]) {
   launch.mask = signals.original_mask();
-  const auto [process, error] = start_process(launch);
-  if (error == 0) {
-    const auto ending =
-        signals.wait_for(process, timeout ? std::optional{now() + *timeout} : std::nullopt);
-    return {.ending = ending ? *ending : end_hung(process, signals), .has_hung = !ending};
+  launch.ignores_children = signals.ignored_children();
+  started_ = start_process(std::move(launch));
+  if (started_.error != 0) return;
+  witness_.emplace(started_.process, signals.held());
+  orphans_.disregard(started_.process);
+  orphans_.disregard(witness_->process());
+}
+
+Run Child::wait(std::optional<Seconds> timeout, LauncherWatch* launchers) {
+  if (const int error = started_.error; error != 0) {
+    return {.ending = {error == ENOENT ? 127 : 126},
+            .launch_error = fmt::format("Cannot run {}: {}.", program_,
+                                        error == ENOENT ? "command not found" : error_text(error))};
   }
-  return {.ending = {error == ENOENT ? 127 : 126},
-          .launch_error = fmt::format("Cannot run {}: {}.", launch.command[0],
-                                      error == ENOENT ? "command not found" : error_text(error))};
+  const auto ending = supervise(timeout, launchers);
+  return {.ending = ending ? *ending : end_hung(),
+          .has_hung = !ending,
+          .suspended = suspended_ > least_suspension ? suspended_ : Seconds{}};
+}
+
+void Child::note_orphans(Run& run) const { orphans_.note_in(run, last_running_ - start_); }
+
+std::optional<Ending> Child::supervise(std::optional<Seconds> timeout, LauncherWatch* launchers) {
+  const Seconds start = now() - suspended_;
+  for (;;) {
+    const auto ending = poll_status();
+    note_suspension({}, false);
+    if (ending) return ending;
+    if (timeout && now() - start - suspended_ > *timeout) return std::nullopt;
+    witness_->follow_command();
+    // Programs leave their process group as they start, so the first ticks are short.
+    Seconds pause = std::clamp(now() - start_, Seconds{0.002}, tick);
+    if (launchers != nullptr) pause = std::min(pause, launchers->look(started_.process));
+    const auto signal = signals_.next(pause);
+    note_suspension(pause, signal && signal->si_signo == SIGCONT);
+    if (signal && signal->si_signo == SIGCHLD) {
+      std::ignore = orphans_.running();
+    } else if (signal) {
+      pass_on(*signal);
+      last_running_ = now();
+    }
+  }
+}
+
+void Child::note_suspension(Seconds pause, bool has_taken_sigcont) {
+  sigset_t pending;
+  ::sigpending(&pending);
+  const bool was_continued = has_taken_sigcont || ::sigismember(&pending, SIGCONT) == 1;
+  const Seconds before = std::exchange(last_running_, now());
+  const Seconds elapsed = last_running_ - before;
+  if (is_stopped_) {
+    suspended_ += elapsed;
+  } else if (elapsed > pause + (was_continued ? least_stop : least_freeze)) {
+    suspended_ += elapsed - pause * 0.5;
+  }
+}
+
+std::optional<Ending> Child::poll_status() {
+  int status = 0;
+  while (::waitpid(started_.process, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
+    if (WIFSIGNALED(status)) return killed_by(WTERMSIG(status));
+    if (WIFEXITED(status)) return Ending{WEXITSTATUS(status)};
+    is_stopped_ = WIFSTOPPED(status);
+  }
+  return std::nullopt;
+}
+
+void Child::pass_on(const siginfo_t& signal) {
+  if (witness_->has_seen(signal)) return;
+  if (signal.si_code == SI_QUEUE) {
+    ::sigqueue(started_.process, signal.si_signo, signal.si_value);
+  } else {
+    ::kill(started_.process, signal.si_signo);
+  }
+}
+
+Ending Child::end_hung() {
+  std::vector<pid_t> family;
+  add_family(started_.process, family);
+  for (const pid_t orphan : orphans_.running()) add_family(orphan, family);
+  for (const pid_t member : family) ::kill(member, SIGTERM);
+  const auto ending = supervise(time_to_end, nullptr);
+  for (const pid_t member : family) {
+    if (member != started_.process || !ending) ::kill(member, SIGKILL);
+  }
+  return ending ? *ending : *supervise(std::nullopt, nullptr);
+}
+
+Run run_child(Launch launch, Signals& signals, std::optional<Seconds> timeout) {
+  return Child{std::move(launch), signals}.wait(timeout);
 }
 
 }  // namespace perwatt

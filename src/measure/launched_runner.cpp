@@ -149,6 +149,7 @@ Run LaunchedRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
   if (launched.ending.exit_status != 0) run.ending = launched.ending;
   run.is_finished = true;
   run.has_hung = launched.has_hung;
+  run.add_disturbances_of(launched);
   return run;
 }
 

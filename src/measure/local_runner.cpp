@@ -5,7 +5,11 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/registry.hpp"
+#include "job/allocation.hpp"
+#include "job/node_share.hpp"
 #include "measure/child.hpp"
+#include "measure/clock_request.hpp"
 #include "measure/placeholders.hpp"
 #include "measure/profile.hpp"
 #include "measure/switchboard.hpp"
@@ -15,6 +19,23 @@ namespace perwatt {
 namespace {
 
 constexpr double clock_tolerance = 0.03;
+
+/// How long a run waits for what the one before it has left running.
+constexpr Seconds time_for_orphans{10};
+
+/// Throws InputError if knobs would change on a host that does none of the work.
+Reach checked_reach(const RunRequest& request, const Host& host) {
+  const Reach reach = reach_of_command(request.command, host);
+  const bool sets_hardware =
+      std::ranges::any_of(request.parameters, [](const Parameter& parameter) {
+        return Registration<Knob>::find(parameter.name) != nullptr;
+      });
+  const bool is_elsewhere =
+      !reach.includes_this_host || (!own_rank() && allocation().excludes(host));
+  if (const auto why = why_not_here(reach, host); why && sets_hardware && is_elsewhere)
+    throw InputError("The knobs would be set on the wrong host: " + *why);
+  return reach;
+}
 
 Controls checked_controls(RunRequest& request, const Host& host,
                           std::vector<std::string>& warnings) {
@@ -38,11 +59,11 @@ LocalRunner::LocalRunner(const Host& host, RunRequest request, Signals& signals,
       request_(std::move(request)),
       signals_(signals),
       leader_(leader),
-      spread_(leader == nullptr ? spread_of(request_.command) : Spread{}),
+      reach_(leader == nullptr ? checked_reach(request_, host) : Reach{}),
       input_(request_.is_repeated ? std::optional<RepeatableInput>{std::in_place} : std::nullopt),
       controls_(checked_controls(request_, host, warnings_)),
       session_(host, controls_),
-      sensors_(open_sensors(host, request_.sensors)) {}
+      sensors_(reach_.includes_this_host ? open_sensors(host, request_.sensors) : SensorSet{}) {}
 
 Prospect LocalRunner::prospect() {
   // The plain files of a simulated host may move only while the command runs.
@@ -54,6 +75,7 @@ Prospect LocalRunner::prospect() {
 
 Run LocalRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
   if (late_failure_) std::rethrow_exception(std::exchange(late_failure_, nullptr));
+  if (orphans_) std::exchange(orphans_, {})->await_workers(time_for_orphans);
   SiteSession site{host_, fill_in(request_.site, plan.setting), request_.site.cleanup.value_or("")};
   const Seconds start = now();
   session_.apply(plan.setting);
@@ -111,6 +133,7 @@ void LocalRunner::accompany(const RegionChannel& regions, const std::stop_token&
 }
 
 Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, Setting& in_force) {
+  has_seen_other_steps_ = host_.job().is_partial_step && other_steps_are_running();
   const auto regions = std::make_shared<RegionChannel>();
   Launch launch = launch_at(request_.command, plan.setting);
   launch.environment.merge(region_variables(regions->address()));
@@ -128,9 +151,12 @@ Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, S
   // A signal that came before there was a command to take it must not be lost.
   const auto signal = signals_.interruption();
   if (leader_ != nullptr && !signal) leader_->start(regions->address());
-  Run run = signal ? Run{.ending = killed_by(*signal),
-                         .launch_error = "Interrupted before the command started."}
-                   : run_child(std::move(launch), signals_, timeout);
+  std::optional<Child> child;
+  if (!signal) child.emplace(std::move(launch), signals_);
+  LauncherWatch launchers{host_, reach_};
+  Run run = child ? child->wait(timeout, leader_ == nullptr ? &launchers : nullptr)
+                  : Run{.ending = killed_by(*signal),
+                        .launch_error = "Interrupted before the command started."};
   own_ending_ = run.ending;
   const auto others =
       leader_ == nullptr ? Leader::Outcome{run.ending} : leader_->finish(run.ending, signals_);
@@ -141,12 +167,17 @@ Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, S
     meter_.reset();
   }
   if (!plan.phases.empty()) in_force = switchboard.finish(run);
+  if (child) child->note_orphans(run);
+  if (run.has_left_work) orphans_ = child->orphans();
   run.ending = others.ending;
+  run.add_disturbances_of(others.others);
   if (others.doubt) {
     run.measurement.complete = false;
     add_once(run.measurement.warnings, *others.doubt);
   }
-  label(run.measurement);
+  label(run, launchers.reach());
+  note_other_steps(run.measurement);
+  if (!run.setting_error) run.setting_error = why_slurms_clock_failed(host_, run.measurement);
   if (plan.phases.empty() && !companion_) check_achieved_clocks(plan.setting, run.measurement);
   return run;
 }
@@ -155,21 +186,39 @@ std::optional<Run> LocalRunner::run_so_far() {
   const std::scoped_lock lock{meter_mutex_};
   auto measurement = meter_ ? meter_->so_far() : std::nullopt;
   if (!measurement) return std::nullopt;
-  label(*measurement);
-  return Run{.measurement = std::move(*measurement), .is_finished = false};
+  Run run{.measurement = std::move(*measurement), .is_finished = false};
+  label(run, reach_);
+  return run;
 }
 
-void LocalRunner::label(Measurement& measurement) const {
+void LocalRunner::label(Run& run, const Reach& reach) const {
+  Measurement& measurement = run.measurement;
+  if (leader_ == nullptr) run.reach_error = why_not_here(reach, host_);
+  if (!reach.includes_this_host) {
+    // This host's figures would pass for the job's.
+    measurement = {.time = measurement.time,
+                   .why_no_energy = {"perwatt was not where the work was.", *run.reach_error}};
+  }
   measurement.warnings.insert(measurement.warnings.begin(), warnings_.begin(), warnings_.end());
-  if (spread_.nodes == 1 || (!measurement.energy && controls_.empty())) return;
-  if (measurement.energy)
-    measurement.covers = fmt::format("1 of {} nodes: {}", spread_.nodes, measurement.covers);
-  measurement.complete = measurement.complete && !spread_.has_launcher;
+  if (!measurement.energy && controls_.empty()) return;
+  if (run.reach_error) add_once(measurement.warnings, *run.reach_error);
+  if (reach.nodes == 1 || !measurement.energy || (run.reach_error && reach.launcher.empty()))
+    return;
+  measurement.covers = fmt::format("1 of {} nodes: {}", reach.nodes, measurement.covers);
+  measurement.complete = measurement.complete && !reach.leaves_this_host();
+  if (run.reach_error) return;
   add_once(measurement.warnings,
-           fmt::format("perwatt meters and sets only this one of the {} nodes. To cover them all, "
-                       "give the launcher "
-                       "with --launcher, as in: perwatt measure --launcher srun -- ./app",
-                       spread_.nodes));
+           fmt::format("perwatt meters and sets only this one of the job's {} nodes. To cover them "
+                       "all, give the launcher with --launcher, as in: --launcher srun -- ./app",
+                       reach.nodes));
+}
+
+void LocalRunner::note_other_steps(Measurement& measurement) const {
+  if (!measurement.energy || !host_.job().is_partial_step) return;
+  if (has_seen_other_steps_ || other_steps_are_running()) {
+    add_once(measurement.warnings,
+             "Other steps of this job ran on the node meanwhile, and the energy includes theirs.");
+  }
 }
 
 void LocalRunner::check_achieved_clocks(const Setting& setting, Measurement& measurement) const {

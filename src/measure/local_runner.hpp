@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "controls/control_session.hpp"
+#include "measure/child.hpp"
 #include "measure/meter.hpp"
 #include "measure/node_group.hpp"
 #include "measure/repeatable_input.hpp"
@@ -46,13 +47,14 @@ class LocalRunner final : public Runner {
                                 Setting& in_force);
   void accompany(const RegionChannel& regions, const std::stop_token& stop, Setting& in_force);
   void check_achieved_clocks(const Setting& setting, Measurement& measurement) const;
-  void label(Measurement& measurement) const;
+  void label(Run& run, const Reach& reach) const;
+  void note_other_steps(Measurement& measurement) const;
 
   const Host& host_;
   RunRequest request_;
   Signals& signals_;
   Leader* leader_;
-  Spread spread_;
+  Reach reach_;
   std::vector<std::string> warnings_;
   std::optional<RepeatableInput> input_;
   Controls controls_;
@@ -61,6 +63,9 @@ class LocalRunner final : public Runner {
   std::mutex meter_mutex_;
   std::optional<Meter> meter_;
   std::optional<Ending> own_ending_;
+  /// Of the last run, if it left work behind.
+  std::optional<Orphans> orphans_;
+  bool has_seen_other_steps_ = false;
   std::function<void(LiveRun&)> companion_;
   /// A failure that did not spoil the figures of its run, and is thrown at the next chance.
   std::exception_ptr late_failure_;

@@ -22,6 +22,8 @@ using Message = nlohmann::json;
 
 /// How long the leader waits for one more rank.
 constexpr Seconds straggler_patience{2};
+/// The same, once as many have come as are likely.
+constexpr Seconds patience_for_more{0.25};
 constexpr Seconds grace_after_failure{0.3};
 constexpr std::size_t longest_message = 1 << 17;
 
@@ -37,6 +39,15 @@ Message receive(const File& connection) {
   if (count <= 0) return {};
   bytes.resize(count);
   return Message::from_cbor(bytes);
+}
+
+/// The inverse of Follower::report. A rank that is gone without a report was killed.
+Run reported_run(const Message& report) {
+  if (report.is_null()) return {.ending = killed_by(SIGKILL)};
+  return {.ending = {report["exit_status"]},
+          .suspended = {report["suspended_s"]},
+          .left_running = report["left_running"],
+          .has_left_work = report["left_work"]};
 }
 
 /// Anyone on the node can reach an abstract socket.
@@ -60,13 +71,12 @@ void Leader::serve(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     std::vector<pollfd> watched{{alarm.descriptor(), POLLIN}, {listener_.descriptor(), POLLIN}};
     for (const Member& member : members_)
-      watched.push_back({member.ending ? -1 : member.connection.descriptor(), POLLIN});
+      watched.push_back({member.run ? -1 : member.connection.descriptor(), POLLIN});
     if (::poll(watched.data(), watched.size(), -1) <= 0) continue;
     const std::scoped_lock lock{mutex_};
     for (std::size_t i = 0; i < members_.size(); ++i) {
       if (watched[i + 2].revents == 0) continue;
-      const Message status = receive(members_[i].connection);
-      members_[i].ending = status.is_null() ? killed_by(SIGKILL) : Ending{status};
+      members_[i].run = reported_run(receive(members_[i].connection));
       members_[i].connection = {};
     }
     if (watched[1].revents != 0) admit();
@@ -88,11 +98,16 @@ void Leader::admit() {
 
 std::vector<Allotment> Leader::gather() {
   std::unique_lock lock{mutex_};
-  const int expected = rank_.node_ranks.value_or(rank_.job_ranks);
-  while (std::ssize(members_) + 1 < expected) {
+  // Where the launcher does not say how many ranks are here, an even share of them is likely.
+  const int nodes = rank_.job_nodes.value_or(1);
+  const int most = rank_.node_ranks.value_or(rank_.job_ranks - (nodes - 1));
+  const int likely = rank_.node_ranks.value_or((rank_.job_ranks + nodes - 1) / nodes);
+  while (std::ssize(members_) + 1 < most ||
+         (!rank_.node_ranks && rank_.job_ranks == 0 && rank_.number)) {
     const auto known = members_.size();
-    if (!changed_.wait_for(lock, to_duration(straggler_patience),
-                           [&] { return members_.size() > known; }))
+    const Seconds timeout =
+        std::ssize(members_) + 1 < likely ? straggler_patience : patience_for_more;
+    if (!changed_.wait_for(lock, to_duration(timeout), [&] { return members_.size() > known; }))
       break;
   }
   has_gathered_ = true;
@@ -110,7 +125,7 @@ void Leader::start(const std::string& region_address) {
 Leader::Outcome Leader::finish(Ending own, Signals& signals) {
   std::unique_lock lock{mutex_};
   const auto all_ended = [&] {
-    return std::ranges::all_of(members_, [](const Member& m) { return m.ending.has_value(); });
+    return std::ranges::all_of(members_, [](const Member& m) { return m.run.has_value(); });
   };
   while (own.exit_status == 0 && !signals.interruption() &&
          !changed_.wait_for(lock, std::chrono::milliseconds{200}, all_ended)) {
@@ -121,8 +136,9 @@ Leader::Outcome Leader::finish(Ending own, Signals& signals) {
   }
   has_finished_ = true;
   for (const Member& member : members_) {
-    if (outcome.ending.exit_status == 0 && member.ending) outcome.ending = *member.ending;
-    if (member.is_late && rank_.number)
+    if (outcome.ending.exit_status == 0 && member.run) outcome.ending = member.run->ending;
+    if (member.run) outcome.others.add_disturbances_of(*member.run);
+    if (member.is_late)
       outcome.doubt = "A rank started late, so its CPUs and GPUs may be neither set nor counted.";
   }
   return outcome;
@@ -144,7 +160,12 @@ std::optional<std::string> Follower::await_start() const {
   return address.is_null() ? std::nullopt : std::optional{address.get<std::string>()};
 }
 
-void Follower::report(Ending ending) const { send(connection_, ending.exit_status); }
+void Follower::report(const Run& run) const {
+  send(connection_, {{"exit_status", run.ending.exit_status},
+                     {"suspended_s", run.suspended.value},
+                     {"left_running", run.left_running},
+                     {"left_work", run.has_left_work}});
+}
 
 std::variant<File, Follower> join_node(const Host& host, const Rank& rank) {
   sockaddr_un name{.sun_family = AF_UNIX};

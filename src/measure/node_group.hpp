@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "core/host.hpp"
-#include "measure/launchers.hpp"
+#include "job/rank.hpp"
 #include "measure/signals.hpp"
 
 namespace perwatt {
@@ -21,6 +21,8 @@ class Leader {
     Ending ending;
     /// Why the measurement may lack something.
     std::optional<std::string> doubt;
+    /// The longest suspension of the other ranks, and all that they left running.
+    Run others;
   };
 
   Leader(File listener, Rank rank);
@@ -42,7 +44,7 @@ class Leader {
     std::optional<int> rank;
     Allotment allotment;
     bool is_late = false;
-    std::optional<Ending> ending;
+    std::optional<Run> run;
   };
 
   void serve(const std::stop_token& stop);
@@ -66,7 +68,7 @@ class Follower {
 
   /// Waits until the meter runs, and returns the address for regions; none if the leader gave up.
   [[nodiscard]] std::optional<std::string> await_start() const;
-  void report(Ending ending) const;
+  void report(const Run& run) const;
 
  private:
   File connection_;

@@ -1,22 +1,27 @@
 #include "measure/signals.hpp"
 
 #include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
+#include <vector>
 
 namespace perwatt {
 
 Signals::Signals() {
+  std::vector signals{SIGINT,  SIGTERM,   SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM,  SIGXCPU,
+                      SIGABRT, SIGVTALRM, SIGIO,  SIGPWR,  SIGPROF, SIGURG,  SIGWINCH, SIGCONT};
+  for (int signal = SIGRTMIN; signal <= SIGRTMAX; ++signal) signals.push_back(signal);
   ::sigemptyset(&held_);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM, SIGXCPU}) {
+  for (const int signal : signals) {
     struct sigaction action {};
     ::sigaction(signal, nullptr, &action);
     if (action.sa_handler != SIG_IGN) ::sigaddset(&held_, signal);  // As under nohup.
   }
-  std::signal(SIGCHLD, SIG_DFL);  // If it were ignored, the exit status would be lost.
+  // While SIGCHLD is ignored, the exit status of a child is lost.
+  ignored_children_ = std::signal(SIGCHLD, SIG_DFL) == SIG_IGN;
   ::sigaddset(&held_, SIGCHLD);
   sigset_t blocked = held_;
   ::sigaddset(&blocked, SIGPIPE);
@@ -24,32 +29,21 @@ Signals::Signals() {
   ::pthread_sigmask(SIG_BLOCK, &blocked, &original_mask_);
 }
 
-void Signals::note(int signal) {
+std::optional<siginfo_t> Signals::next(Seconds timeout) {
+  const auto nanoseconds = static_cast<long>(std::max(timeout.value, 0.0) * 1e9);
+  const timespec wait{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
+  siginfo_t info{};
+  const int signal = ::sigtimedwait(&held_, &info, &wait);
+  if (signal < 0) return std::nullopt;
   const bool is_stop =
       signal == SIGINT || signal == SIGTERM || signal == SIGHUP || signal == SIGQUIT;
   if (is_stop && !interruption_) interruption_ = signal;
-}
-
-std::optional<Ending> Signals::wait_for(pid_t child, std::optional<Seconds> deadline) {
-  int status = 0;
-  while (::waitpid(child, &status, WNOHANG) == 0) {
-    siginfo_t info{};
-    if (deadline && now() > *deadline) return std::nullopt;
-    const timespec tick{.tv_nsec = 250'000'000};
-    const int signal = ::sigtimedwait(&held_, &info, deadline ? &tick : nullptr);
-    if (signal < 0 || signal == SIGCHLD) continue;
-    note(signal);
-    // The terminal has sent its Ctrl-C to the child too, and many programs give up on a second.
-    const bool is_from_keyboard =
-        info.si_code == SI_KERNEL && (signal == SIGINT || signal == SIGQUIT);
-    if (!is_from_keyboard || ::getpgid(child) != ::getpgrp()) ::kill(child, signal);
-  }
-  return WIFSIGNALED(status) ? killed_by(WTERMSIG(status)) : Ending{WEXITSTATUS(status)};
+  return info;
 }
 
 std::optional<int> Signals::interruption() {
-  const timespec at_once{};
-  for (int signal = 0; (signal = ::sigtimedwait(&held_, nullptr, &at_once)) > 0;) note(signal);
+  while (next({})) {
+  }
   return interruption_;
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <sys/types.h>
-
 #include <csignal>
 #include <optional>
 
@@ -17,18 +15,20 @@ class Signals {
 
   /// The mask that a command should start with.
   [[nodiscard]] const sigset_t& original_mask() const { return original_mask_; }
+  /// Whether a command should start with SIGCHLD ignored, as perwatt did.
+  [[nodiscard]] bool ignored_children() const { return ignored_children_; }
+  [[nodiscard]] const sigset_t& held() const { return held_; }
 
-  /// Forwards signals to the child until it ends; none if the deadline comes first.
-  [[nodiscard]] std::optional<Ending> wait_for(pid_t child, std::optional<Seconds> deadline = {});
+  /// The next signal, SIGCHLD included; none if it does not come in time.
+  [[nodiscard]] std::optional<siginfo_t> next(Seconds timeout);
 
   /// The first request to stop (SIGINT, SIGTERM, SIGHUP or SIGQUIT), if one has come.
   [[nodiscard]] std::optional<int> interruption();
 
  private:
-  void note(int signal);
-
   sigset_t held_{};
   sigset_t original_mask_{};
+  bool ignored_children_ = false;
   std::optional<int> interruption_;
 };
 

@@ -37,6 +37,8 @@ struct __attribute__((aligned(64))) PerwattRegionSlot {
   /* Set by the supervisor beforehand, if a profile gives the region a setting. */
   uint32_t is_switched;
   char name[perwatt_name_capacity];
+  /* When it was last closed. This lies in what the alignment leaves free. */
+  uint64_t closed;
 };
 
 /* Which switched region one process is in. */

@@ -22,6 +22,28 @@ static _Thread_local uint32_t innermost;
 /* By slot, what `innermost` was when this thread entered it. */
 static _Thread_local uint16_t around[perwatt_channel_slots];
 
+/* By slot, how often this process is inside, and how often its parent was when it forked. */
+static int32_t held[perwatt_channel_slots];
+static int32_t inherited[perwatt_channel_slots];
+static pid_t forking_process;
+static pid_t forking_parent;
+
+static void before_fork(void) { __atomic_store_n(&forking_process, getpid(), __ATOMIC_RELAXED); }
+
+static void inherit_regions(void) {
+  forking_parent = forking_process;
+  for (int slot = 0; slot < perwatt_channel_slots; ++slot) {
+    inherited[slot] += held[slot];
+    held[slot] = 0;
+  }
+}
+
+static bool take_one(int32_t* count) {
+  if (__atomic_sub_fetch(count, 1, __ATOMIC_RELAXED) >= 0) return true;
+  __atomic_add_fetch(count, 1, __ATOMIC_RELAXED);
+  return false;
+}
+
 static void increment(uint64_t* counter) { __atomic_fetch_add(counter, 1, __ATOMIC_RELAXED); }
 
 static struct PerwattChannel* map_channel(const char* path) {
@@ -43,6 +65,7 @@ static void attach(void) {
   struct PerwattChannel* found = *path == ':' ? map_channel(path + 1) : NULL;
   if (found != NULL && found->token == token && found->version == perwatt_channel_version) {
     channel = found;
+    pthread_atfork(before_fork, NULL, inherit_regions);
   } else if (found != NULL) {
     if (found->token == token) increment(&found->clients_of_other_versions);
     munmap(found, sizeof *found);
@@ -105,6 +128,7 @@ void perwatt_region_begin(const char* name) {
   }
   if (innermost != number) around[number - 1] = (uint16_t)innermost;
   innermost = number;
+  __atomic_add_fetch(&held[number - 1], 1, __ATOMIC_RELAXED);
   if (channel->has_switches) perwatt_switch_join(channel);
   if (slot->is_switched) perwatt_switch_in(channel, number);
   uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
@@ -120,9 +144,22 @@ static void leave(struct PerwattRegionSlot* slot) {
   uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
   while ((state & perwatt_depth_mask) > 0) {
     const uint64_t closed = (state & perwatt_depth_mask) == 1 ? perwatt_channel_clock() : 0;
+    if (closed != 0) __atomic_store_n(&slot->closed, closed, __ATOMIC_RELAXED);
     if (replace_state(slot, &state, state + closed - 1)) return;
   }
   increment(&slot->stray_ends);
+}
+
+/* A child need not end a region that was open when it was forked, so that stays its parent's to
+ * close. If the child does end it, the region lasts until the later of the two ends. */
+static void leave_inherited(struct PerwattRegionSlot* slot) {
+  if ((__atomic_load_n(&slot->state, __ATOMIC_ACQUIRE) & perwatt_depth_mask) == 0) {
+    const uint64_t now = perwatt_channel_clock();
+    const uint64_t closed = __atomic_exchange_n(&slot->closed, now, __ATOMIC_RELAXED);
+    __atomic_add_fetch(&slot->state, now - closed, __ATOMIC_ACQ_REL);
+  } else if (getppid() != forking_parent) {
+    leave(slot); /* The parent is gone, and has left the region to its child. */
+  }
 }
 
 void perwatt_region_end(const char* name) {
@@ -130,6 +167,10 @@ void perwatt_region_end(const char* name) {
   if (slot == NULL) return;
   const uint32_t number = (uint32_t)(slot - channel->slots) + 1;
   if (innermost == number) innermost = around[number - 1];
+  if (!take_one(&held[number - 1]) && take_one(&inherited[number - 1])) {
+    leave_inherited(slot);
+    return;
+  }
   leave(slot);
   if (slot->is_switched) perwatt_switch_out(channel, number);
 }

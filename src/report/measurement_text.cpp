@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
 
 #include "core/text.hpp"
 #include "report/figures.hpp"
@@ -99,10 +100,25 @@ std::string warning_lines(const std::vector<std::string>& warnings) {
   return text;
 }
 
-std::string terminal_text(const RunSeries& series) {
+std::string one_line_text(const Measurement& measurement) {
+  if (!measurement.energy)
+    return fmt::format("perwatt: {}; energy is not measured.\n", figure(measurement.time));
+  return fmt::format("perwatt: {}, {}{} ({}).\n", figure(measurement.time),
+                     figure(*measurement.energy), measurement.complete ? "" : ", incomplete",
+                     printable(measurement.covers));
+}
+
+std::string terminal_text(const RunSeries& series, bool has_plot) {
   const SeriesSummary summary = summarize(series.runs);
   std::vector<Row> rows{{"command", shell_words(series.command)}};
-  if (!series.setting.empty()) rows.push_back({"setting", describe(series.setting)});
+  for (const Phase& phase : series.phases) {
+    rows.push_back({rows.size() == 1 ? "setting" : "",
+                    fmt::format("{} in region {}", describe(phase.setting), phase.region)});
+  }
+  if (!series.setting.empty()) {
+    rows.push_back({rows.size() == 1 ? "setting" : "",
+                    describe(series.setting) + (series.phases.empty() ? "" : " elsewhere")});
+  }
   if (const Run& last = series.runs.back(); last.switches > 0) {
     rows.push_back(
         {"switches", fmt::format("{}, of up to {} each", last.switches, figure(last.switch_time))});
@@ -115,15 +131,19 @@ std::string terminal_text(const RunSeries& series) {
                                                          : "the figures are of a part of the run"});
   } else if (const int status = series.runs.back().ending.exit_status; status != 0) {
     const auto which = fmt::format(" in run {}, which is left out", series.runs.size());
-    rows.push_back({"exit status", std::to_string(status) + (series.runs.size() > 1 ? which : "")});
+    const auto signal = series.runs.back().ending.signal;
+    const char* name = signal ? ::sigabbrev_np(*signal) : nullptr;
+    rows.push_back({"exit status", std::to_string(status) +
+                                       (name != nullptr ? fmt::format(" (SIG{})", name) : "") +
+                                       (series.runs.size() > 1 ? which : "")});
   }
   rows.push_back({"time", with_interval(summary.mean.time, summary.time_s)});
   std::ranges::move(energy_rows(summary.mean, summary.energy_j), std::back_inserter(rows));
   const Measurement& mean = summary.mean;
   const std::string details =
       mean.nodes.empty() ? sensor_table(mean) + gauge_table(mean) : node_table(mean);
-  return "\n" + table(rows, "ll") + trace_plot(mean.trace) + details + region_table(mean) +
-         warning_lines(mean.warnings);
+  return "\n" + table(rows, "ll") + (has_plot ? trace_plot(mean.trace) : "") + details +
+         region_table(mean) + warning_lines(mean.warnings);
 }
 
 }  // namespace perwatt

@@ -16,7 +16,9 @@
 namespace perwatt {
 
 /// Each result as it is printed.
-[[nodiscard]] std::string terminal_text(const RunSeries& series);
+[[nodiscard]] std::string terminal_text(const RunSeries& series, bool has_plot = true);
+/// Time, energy and what that covers.
+[[nodiscard]] std::string one_line_text(const Measurement& measurement);
 [[nodiscard]] std::string terminal_text(const LinpackResult& linpack);
 [[nodiscard]] std::string terminal_text(const LinpackForecast& forecast);
 [[nodiscard]] std::string terminal_text(const NbodyBench& bench);

@@ -3,5 +3,5 @@ perwatt_component(results
           run_series.cpp setting.cpp stored.cpp sweep.cpp workload_json.cpp
           core_power.cpp green500.cpp green500_rules.cpp hpl_dat.cpp hpl_log.cpp power_columns.cpp
           memsim_json.cpp memsim_study.cpp power_layout.cpp power_trace.cpp suite_json.cpp thinning.cpp
-  USES perwatt_core nlohmann_json::nlohmann_json)
+  USES perwatt_job nlohmann_json::nlohmann_json)
 target_compile_definitions(perwatt_results PUBLIC PERWATT_VERSION="${PROJECT_VERSION}")

@@ -1,10 +1,13 @@
 #include "results/machine.hpp"
 
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include <fstream>
 
 #include "core/text.hpp"
+#include "core/user.hpp"
+#include "job/allocation.hpp"
 
 namespace perwatt {
 namespace {
@@ -18,6 +21,19 @@ std::string model_name() {
   return "";
 }
 
+const Seconds command_start = read_clock(CLOCK_REALTIME);
+
+JobRecord describe_job() {
+  const Allocation& job = allocation();
+  static const User user = invoking_user().value_or(user_with_id(::getuid()));
+  return {.scheduler = job.scheduler,
+          .id = job.id,
+          .user = user.name.empty() ? std::to_string(user.uid) : user.name,
+          .account = job.account,
+          .restarts = job.restarts,
+          .started = command_start};
+}
+
 }  // namespace
 
 Machine describe_machine(const Host& host) {
@@ -29,7 +45,8 @@ Machine describe_machine(const Host& host) {
           .cpu_model = model_name(),
           .online_cpus = host.online_cpus().size(),
           .job_cpus = format_cpu_set(host.job_cpus()),
-          .sysroot = host.sysroot()};
+          .sysroot = host.sysroot(),
+          .job = describe_job()};
 }
 
 }  // namespace perwatt

@@ -153,10 +153,29 @@ struct Run {
   Seconds switch_time;
   /// It ran for too long, and was killed.
   bool has_hung = false;
+  /// About how long it was stopped, as a batch system stops a job to let another run.
+  Seconds suspended;
+  /// The programs that it started and that outlived it, and whether one of them is no daemon.
+  std::vector<std::string> left_running;
+  bool has_left_work = false;
+  /// Why this host's meter and knobs did not cover all of its work.
+  std::optional<std::string> reach_error;
   /// False for the state of a run that was still going.
   bool is_finished = true;
   /// Of one of the nodes that it was merged from, if any of them was simulated.
   std::optional<std::string> sysroot;
+
+  /// Takes over the suspension and the programs left running of a rank or node that ran beside it.
+  void add_disturbances_of(const Run& other) {
+    suspended = std::max(suspended, other.suspended);
+    has_left_work = has_left_work || other.has_left_work;
+    for (const std::string& name : other.left_running) add_once(left_running, name);
+  }
+
+  /// Whether it belongs in a mean with other runs.
+  [[nodiscard]] bool counts() const {
+    return is_finished && ending.exit_status == 0 && suspended == Seconds{};
+  }
 };
 
 }  // namespace perwatt

@@ -1,6 +1,9 @@
 #include "results/measurement_json.hpp"
 
+#include <fmt/chrono.h>
+
 #include <cmath>
+#include <ctime>
 
 namespace perwatt {
 namespace {
@@ -50,6 +53,16 @@ Json encode(const Setting& setting) {
                                          : Json(number);
   }
   return object;
+}
+
+Json encode(const JobRecord& job) {
+  const auto started = static_cast<std::time_t>(job.started.value_or(Seconds{}).value);
+  return {{"id", encode(job.id)},
+          {"user", encode(job.user)},
+          {"account", encode(job.account)},
+          {"started", job.started ? Json(fmt::format("{:%FT%TZ}", fmt::gmtime(started))) : Json{}},
+          {"scheduler", encode(job.scheduler)},
+          {"restarts", job.restarts}};
 }
 
 Json encode(const SensorResult& sensor) {
@@ -147,6 +160,19 @@ Machine decode_machine(const Json& machine) {
           machine.at("online_cpus"),
           machine.at("job_cpus"),
           sysroot.is_null() ? std::nullopt : std::optional{text_of(sysroot)}};
+}
+
+JobRecord decode_job(const Json& result) {
+  if (!result.contains("job")) return {};
+  const Json& job = result.at("job");
+  JobRecord record{.scheduler = text_of(job.at("scheduler")),
+                   .id = text_of(job.at("id")),
+                   .user = text_of(job.at("user")),
+                   .account = text_of(job.at("account")),
+                   .restarts = job.at("restarts")};
+  if (std::tm time{}; ::strptime(text_of(job.at("started")).c_str(), "%FT%TZ", &time) != nullptr)
+    record.started = Seconds{static_cast<double>(::timegm(&time))};
+  return record;
 }
 
 Setting decode_setting(const Json& object) {

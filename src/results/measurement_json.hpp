@@ -12,6 +12,7 @@ namespace perwatt {
 using Json = nlohmann::ordered_json;
 
 Json encode(const Setting& setting);
+Json encode(const JobRecord& job);
 Json encode(const Profile& profile);
 Json encode(const SensorResult& sensor);
 Json encode(const RegionResult& region);
@@ -64,6 +65,8 @@ std::optional<Number> decode(const Json& number) {
 void read_result(const Path& file, std::string_view kind, const std::function<void(Json&)>& decode);
 
 [[nodiscard]] Machine decode_machine(const Json& machine);
+/// Empty for a result that was written without one.
+[[nodiscard]] JobRecord decode_job(const Json& result);
 [[nodiscard]] RegionResult decode_region(const Json& region);
 [[nodiscard]] Setting decode_setting(const Json& object);
 /// Without the peaks, and the series of single sensors and gauges.

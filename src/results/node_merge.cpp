@@ -153,42 +153,79 @@ void add_warnings(const Parts& parts, Measurement& total) {
   }
 }
 
-void describe_coverage(const Parts& parts, Measurement& total) {
+/// Such as "2 nodes, each 1 CPU package"; `kinds` counts the nodes of each coverage.
+std::string nodes_coverage(const std::string& count, std::size_t metered,
+                           const std::map<std::string, int>& kinds) {
+  if (kinds.size() == 1) {
+    const std::string& kind = kinds.begin()->first;
+    if (metered == 1) return fmt::format("{}: {}", count, kind);
+    const std::string whole = "the whole node";
+    return kind.starts_with(whole)
+               ? fmt::format("{}, each in full{}", count, kind.substr(whole.size()))
+               : fmt::format("{}, each {}", count, kind);
+  }
+  std::vector<std::string> groups;
+  for (const auto& [kind, nodes] : kinds) groups.push_back(fmt::format("on {}, {}", nodes, kind));
+  return fmt::format("{}: {}", count, join(groups, "; "));
+}
+
+/// Every node saves a part as it starts, so one without a part did not fail later on.
+std::string why_parts_are_absent(const Parts& parts) {
+  const bool was_cut_short = std::ranges::any_of(parts, [](const NodePart& part) {
+    return !part.run.is_finished || part.run.ending.exit_status != 0;
+  });
+  return fmt::format(
+      "No part came from there: {}perwatt did not run there, or could not write to the folder of "
+      "the result. With --json, name a file on a file system that all nodes share.",
+      was_cut_short ? "the job ended before it had started there, or else " : "");
+}
+
+void describe_coverage(const Parts& parts, const std::string& why_absent, Measurement& total) {
   std::set<std::string> all;
   std::set<std::string> metered;
-  std::set<std::string> kinds;
+  std::map<std::string, int> kinds;
   for (const NodePart& part : parts) {
     all.insert(part.node_id);
-    if (!part.run.measurement.energy) continue;
-    metered.insert(part.node_id);
-    kinds.insert(part.run.measurement.covers);
+    if (part.run.measurement.energy && metered.insert(part.node_id).second)
+      ++kinds[part.run.measurement.covers];
   }
   const auto missing = missing_ranks(parts, false);
-  if (!missing.empty()) {
-    total.complete = false;
-    add_once(total.warnings,
-             fmt::format("The total lacks the nodes of ranks {}. They were killed early, or do not "
-                         "share the result's folder.",
-                         format_cpu_set(missing)));
-  }
-  if (metered.empty()) return void(total.why_no_energy = parts[0].run.measurement.why_no_energy);
   const auto expected =
       std::max<std::size_t>(parts[0].job_nodes.value_or(0), all.size() + (missing.empty() ? 0 : 1));
+  total.complete = total.complete && metered.size() == expected;
+  if (!missing.empty()) {
+    add_once(total.warnings,
+             fmt::format("The total lacks the {} of {} {}. {}",
+                         expected - all.size() > 1 ? "nodes" : "node",
+                         missing.size() > 1 ? "ranks" : "rank", format_cpu_set(missing),
+                         why_absent.empty() ? why_parts_are_absent(parts) : why_absent));
+  } else if (parts[0].job_ranks == 0 && all.size() < expected) {
+    add_once(total.warnings,
+             fmt::format("The launcher does not say how many nodes it used, and no part came from "
+                         "{} of the job's {}. If ranks ran there, the total lacks them.",
+                         expected - all.size(), expected));
+  }
+  if (metered.empty()) {
+    total.why_no_energy = parts[0].run.measurement.why_no_energy;
+    return;
+  }
   const char* at_least = parts[0].job_nodes || missing.empty() ? "" : "at least ";
   const auto count = metered.size() < expected
                          ? fmt::format("{} of {}{} nodes", metered.size(), at_least, expected)
                          : count_of(expected, "node");
-  total.complete = total.complete && metered.size() == expected;
-  total.covers = fmt::format("{}, each {}", count, join({kinds.begin(), kinds.end()}, " or "));
+  total.covers = nodes_coverage(count, metered.size(), kinds);
 }
 
 }  // namespace
 
 bool has_every_rank(const Parts& parts) {
-  return !parts.empty() && missing_ranks(parts, true).empty();
+  if (parts.empty()) return false;
+  if (parts[0].job_ranks > 0) return missing_ranks(parts, true).empty();
+  const auto is_finished = [](const NodePart& part) { return part.run.is_finished; };
+  return std::ranges::all_of(parts, is_finished) && std::ssize(parts) >= parts[0].job_nodes;
 }
 
-Run merge_nodes(Parts parts) {
+Run merge_nodes(Parts parts, const std::string& why_absent) {
   Run merged;
   Measurement& total = merged.measurement;
   drop_repeats(parts, total);
@@ -205,6 +242,7 @@ Run merge_nodes(Parts parts) {
     if (merged.ending.exit_status == 0) merged.ending = part.run.ending;
     merged.switches = std::max(merged.switches, part.run.switches);
     merged.switch_time = std::max(merged.switch_time, part.run.switch_time);
+    merged.add_disturbances_of(part.run);
     if (!merged.sysroot) merged.sysroot = part.machine.sysroot;
     if (!merged.launch_error) merged.launch_error = part.run.launch_error;
     if (!merged.setting_error && part.run.setting_error)
@@ -213,7 +251,7 @@ Run merge_nodes(Parts parts) {
   }
   total.complete = total.complete && merged.is_finished;
   mark_outliers(total.nodes);
-  describe_coverage(parts, total);
+  describe_coverage(parts, why_absent, total);
   add_warnings(parts, total);
   return merged;
 }

@@ -18,6 +18,7 @@ struct NodePart {
   /// Empty, and 0, if the launcher does not number its processes.
   std::vector<int> ranks;
   int job_ranks = 0;
+  /// Without `job_ranks`, the size of the allocation.
   std::optional<int> job_nodes;
   /// By the node's wall clock.
   Seconds started;
@@ -31,6 +32,7 @@ struct NodePart {
 
 /// One run of all the parts: the total, each node, and the outliers. Each node counts once, and a
 /// total that lacks one says so. There must be a part.
-[[nodiscard]] Run merge_nodes(std::vector<NodePart> parts);
+/// `why_absent` is the reason to give for a node without a part, if the caller knows it.
+[[nodiscard]] Run merge_nodes(std::vector<NodePart> parts, const std::string& why_absent = "");
 
 }  // namespace perwatt

@@ -24,22 +24,30 @@ NodePart decode_part(const Json& result) {
   const auto optional_int = [](const Json& number) {
     return number.is_null() ? std::nullopt : std::optional{number.get<int>()};
   };
-  return {.machine = decode_machine(result.at("machine")),
-          .node_id = part.at("node_id"),
-          .ranks = part.at("ranks"),
-          .job_ranks = std::min(part.at("job_ranks").get<int>(), most_ranks),
-          .job_nodes = optional_int(part.at("job_nodes")),
-          .started = {part.at("started_s")},
-          .command = result.at("argv"),
-          .setting = decode_setting(result.at("setting")),
-          .run = {.measurement = decode_measurement(result),
-                  .ending = {optional_int(result.at("exit_status")).value_or(0),
-                             optional_int(result.at("signal"))},
-                  .launch_error = optional_text(part.at("launch_error")),
-                  .setting_error = optional_text(result.at("runs").at(0).at("setting_error")),
-                  .switches = result.at("runs").at(0).at("switches"),
-                  .switch_time = {result.at("runs").at(0).at("switch_time_s")},
-                  .is_finished = result.at("finished")}};
+  const Json& run = result.at("runs").at(0);
+  NodePart node{.machine = decode_machine(result.at("machine")),
+                .node_id = part.at("node_id"),
+                .ranks = part.at("ranks"),
+                .job_ranks = std::min(part.at("job_ranks").get<int>(), most_ranks),
+                .job_nodes = optional_int(part.at("job_nodes")),
+                .started = {part.at("started_s")},
+                .command = result.at("argv"),
+                .setting = decode_setting(result.at("setting")),
+                .run = {.measurement = decode_measurement(result),
+                        .ending = {optional_int(result.at("exit_status")).value_or(0),
+                                   optional_int(result.at("signal"))},
+                        .launch_error = optional_text(part.at("launch_error")),
+                        .setting_error = optional_text(run.at("setting_error")),
+                        .switches = run.at("switches"),
+                        .switch_time = {run.at("switch_time_s")},
+                        .suspended = {run.value("suspended_s", 0.0)},
+                        .left_running = run.value("left_running", std::vector<std::string>{}),
+                        .has_left_work = part.value("left_work", false),
+                        .is_finished = result.at("finished")}};
+  node.machine.job = decode_job(result);
+  const Json texts = part.value("setting_texts", Json::object());
+  for (Choice& choice : node.setting) choice.text = texts.value(choice.name, choice.text);
+  return node;
 }
 
 Path mark_of(const Path& part) { return part.parent_path() / ("reported-" + part.stem().string()); }

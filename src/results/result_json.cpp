@@ -11,6 +11,8 @@ Json encode(const Run& run) {
           {"time_s", encode(run.measurement.time)},
           {"energy_j", encode(run.measurement.energy)},
           {"setting_error", encode(run.setting_error)},
+          {"suspended_s", run.suspended.value},
+          {"left_running", run.left_running},
           {"switches", run.switches},
           {"switch_time_s", run.switch_time.value},
           {"regions", encode(run.measurement.regions)}};
@@ -126,7 +128,8 @@ std::string document(const char* command, const Machine& machine, const Json& bo
              {"online_cpus", machine.online_cpus},
              {"job_cpus", machine.job_cpus},
              {"simulated", machine.sysroot.has_value()},
-             {"sysroot", encode(machine.sysroot)}}}};
+             {"sysroot", encode(machine.sysroot)}}},
+           {"job", encode(machine.job)}};
   all.update(body);
   return all.dump(2, ' ', false, Json::error_handler_t::replace) + "\n";
 }
@@ -155,10 +158,17 @@ std::string result_json(const Machine& machine, const RunSeries& series) {
 
 std::string result_json(const NodePart& part) {
   Json body = series_body({part.command, part.setting, {part.run}});
-  body["part"] = {
-      {"node_id", part.node_id},         {"ranks", part.ranks},
-      {"job_ranks", part.job_ranks},     {"job_nodes", encode(part.job_nodes)},
-      {"started_s", part.started.value}, {"launch_error", encode(part.run.launch_error)}};
+  body["warnings"] = part.run.measurement.warnings;  // The others are said once for all nodes.
+  body["part"] = {{"node_id", part.node_id},
+                  {"ranks", part.ranks},
+                  {"job_ranks", part.job_ranks},
+                  {"job_nodes", encode(part.job_nodes)},
+                  {"started_s", part.started.value},
+                  {"launch_error", encode(part.run.launch_error)},
+                  {"left_work", part.run.has_left_work},
+                  {"setting_texts", Json::object()}};
+  for (const Choice& choice : part.setting)
+    body["part"]["setting_texts"][choice.name] = choice.text;
   return document("measure", part.machine, body);
 }
 

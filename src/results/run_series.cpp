@@ -1,5 +1,7 @@
 #include "results/run_series.hpp"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
@@ -74,12 +76,28 @@ void withhold_energy(Measurement& mean, const Measurement& odd_one) {
   for (RegionResult& region : mean.regions) region.energy.reset();
 }
 
+std::vector<std::string> disturbances(const Run& run, bool is_in_means) {
+  std::vector<std::string> warnings;
+  if (run.suspended > Seconds{}) {
+    warnings.push_back(fmt::format(
+        "A run was suspended for about {:.1f} s. {}", run.suspended.value,
+        is_in_means ? "Its time and energy include that, and whatever else ran meanwhile."
+                    : "It is left out of the means."));
+  }
+  if (!run.left_running.empty()) {
+    warnings.push_back(fmt::format(
+        "The command left {} running in the background. What that does afterwards is not measured.",
+        join(run.left_running, ", ")));
+  }
+  return warnings;
+}
+
 }  // namespace
 
 SeriesSummary summarize(const std::vector<Run>& runs) {
   Measurements all;
   for (const Run& run : runs) {
-    if (run.is_finished && run.ending.exit_status == 0) all.push_back(&run.measurement);
+    if (run.counts()) all.push_back(&run.measurement);
   }
   if (all.empty()) all.push_back(&runs.back().measurement);
 
@@ -87,6 +105,11 @@ SeriesSummary summarize(const std::vector<Run>& runs) {
   summary.mean.sensors = mean_sensors(all);
   summary.mean.regions = mean_regions(all);
   summary.mean.warnings = distinct_warnings(all);
+  for (const Run& run : runs) {
+    const bool is_in_means = run.counts() || &run.measurement == all.back();
+    for (std::string& warning : disturbances(run, is_in_means))
+      add_once(summary.mean.warnings, std::move(warning));
+  }
   std::vector<double> times;
   std::vector<double> energies;
   for (const Measurement* one : all) {

@@ -17,6 +17,8 @@ struct RunSeries {
   std::vector<Run> runs;
   /// False while more runs are to come.
   bool is_finished = true;
+  /// The regions that had settings of their own.
+  std::vector<Phase> phases;
 };
 
 struct SeriesSummary {
@@ -27,7 +29,8 @@ struct SeriesSummary {
   std::optional<Interval> energy_j;
 };
 
-/// Averages the runs that succeeded or, if none did, those that there are. There must be one.
+/// Averages the runs that succeeded undisturbed or, if none did, those that there are. There must
+/// be one.
 [[nodiscard]] SeriesSummary summarize(const std::vector<Run>& runs);
 
 }  // namespace perwatt

@@ -10,6 +10,7 @@ Json entry(const WorkloadResult& workload, const Json& own) {
   Json result{{"backend", workload.backend}};
   result.update(own);
   result.update(Json{{"verified", workload.verified},
+                     {"finished", workload.is_finished},
                      {"gflops", encode(workload.gflops)},
                      {"gflops_per_w", encode(workload.gflops_per_w)},
                      {"times_s", encode(workload.times)},

@@ -22,6 +22,8 @@ struct WorkloadResult {
   std::optional<double> gflops_per_w;
   /// How many solves or evaluations a measurement spans. `times` and `energies` are of one.
   double batch = 1;
+  /// False while more repeats are to come.
+  bool is_finished = true;
 
   [[nodiscard]] Seconds time() const { return measurement.time * (1 / batch); }
   [[nodiscard]] std::optional<Joules> energy() const {

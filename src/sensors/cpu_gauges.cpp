@@ -117,7 +117,7 @@ void add_package_gauges(const Survey& survey) {
 }
 
 void probe_cpu_gauges(const Survey& survey) {
-  const CpuSet job = survey.host.job_cpus();
+  const CpuSet job = survey.host.work_cpus();
   const std::vector<int> all{job.begin(), job.end()};
   std::vector<int> cpus(std::min(all.size(), watched_cpus));
   std::vector<Read> clocks;

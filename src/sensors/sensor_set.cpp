@@ -72,6 +72,10 @@ SensorSet open_sensors(const Host& host, const SensorOptions& options) {
     probe(source, {host, others, options, set});
   }
   for (const std::string& name : options.ignored) drop_ignored(set, name);
+  for (Sensor& sensor : set.sensors) {
+    if (sensor.info.part == Part::gpu ? host.job().may_share_gpus : host.job().is_unconfined)
+      sensor.info.shared = true;
+  }
   // A node with a GPU that is not the job's is not the job's alone.
   const bool has_foreign_gpu = std::ranges::any_of(set.sensors, [](const Sensor& sensor) {
     return sensor.info.part == Part::gpu &&

@@ -5,6 +5,7 @@
 #include "backends/cpu/topology.hpp"
 #include "backends/limits.hpp"
 #include "core/text.hpp"
+#include "job/node_share.hpp"
 #include "measure/meter.hpp"
 #include "measure/placeholders.hpp"
 #include "sensors/sensor_set.hpp"
@@ -100,12 +101,12 @@ SuiteNode survey_node(const SuiteRules& rules) {
     node.devices.push_back(
         with_limits({"cpu"}, machine.cpu_model + ", " + count_of(cpus, "thread"), rules.host));
   if (rules.backend != "cpu") add_gpus(rules, node);
-  if (affinity_mask().size() < machine.online_cpus) {
-    node.warnings.push_back(
-        fmt::format("The job has {} of the node's {} CPUs. For all of them, use srun --exclusive "
-                    "--cpu-bind=none "
-                    "or mpirun --bind-to none.",
-                    affinity_mask().size(), machine.online_cpus));
+  if (const auto why = why_cpus_stay_idle(rules.host)) {
+    node.warnings.push_back(*why);
+  } else if (const auto own = rules.host.job_cpus().size(); own < machine.online_cpus) {
+    node.warnings.push_back(fmt::format(
+        "The job has {} of the node's {} CPUs. For all of them, ask for the node with --exclusive.",
+        own, machine.online_cpus));
   }
   return node;
 }

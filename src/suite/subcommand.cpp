@@ -8,7 +8,8 @@
 #include <thread>
 
 #include "core/process.hpp"
-#include "measure/launchers.hpp"
+#include "job/controller.hpp"
+#include "job/rank.hpp"
 
 namespace perwatt {
 namespace {
@@ -38,6 +39,9 @@ Subcommand::Subcommand(std::vector<std::string> words, Variables variables, Seco
   words.insert(words.begin(), own_program());
   words.insert(words.end(), {"--json", folder_ / "result.json"});
   variables.merge(variables_of_no_rank());
+  // This spares each workload a question to the batch system.
+  if (const auto start = job_times().start)
+    variables.emplace("SLURM_JOB_START_TIME", fmt::format("{:.0f}", start->value));
   // It keeps this process's rights, since it reads the sensors.
   const Started started = start_process({.command = std::move(words),
                                          .environment = std::move(variables),

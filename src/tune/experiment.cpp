@@ -13,6 +13,8 @@ namespace perwatt {
 namespace {
 
 constexpr double patience = 10;
+/// A run that was suspended says nothing of its setting, and is made again.
+constexpr int most_attempts = 4;
 constexpr Seconds least_timeout{10};
 /// For restoring the machine and saving the result.
 constexpr Seconds closing_time{5};
@@ -75,14 +77,19 @@ std::optional<Trial> Experiment::try_plan(const Plan& plan, double expected_rati
           : rules_.timeout.value_or(std::max(expected, tuning_.trials[0].wall_time) * patience +
                                     least_timeout);
 
-  const Seconds start = now();
-  Trial trial{.setting = plan.setting,
-              .exit_status = 1,
-              .failure = run_step(rules_.prepare, "--prepare", plan.setting, timeout)};
-  if (!trial.failure) {
+  Seconds start;
+  Trial trial;
+  for (int attempt = 1; attempt <= most_attempts; ++attempt) {
+    start = now();
+    trial = {.setting = plan.setting,
+             .exit_status = 1,
+             .failure = run_step(rules_.prepare, "--prepare", plan.setting, timeout)};
+    if (trial.failure) break;
     const Run run = runner_.run(plan, within_deadline(timeout));
     if (tuning_.trials.empty() && run.launch_error) launch_status_ = run.ending.exit_status;
+    if (run.suspended > Seconds{} && attempt < most_attempts && !signals_.interruption()) continue;
     trial = maker_.make(plan, run);
+    break;
   }
   if (!trial.failure && !signals_.interruption())
     trial.failure = run_step(rules_.check, "--check", plan.setting, timeout);

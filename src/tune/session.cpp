@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "core/registry.hpp"
+#include "job/rank.hpp"
+#include "job/reach.hpp"
 #include "measure/profile.hpp"
 #include "tune/online.hpp"
 
@@ -15,23 +17,17 @@ bool is_hardware(const Parameter& parameter) {
   return Registration<Knob>::find(parameter.name) != nullptr;
 }
 
-void require_one_tuner(const RunRequest& request, const Objective& objective) {
-  if (const auto rank = own_rank(); rank && rank->job_ranks > 1) {
+void require_one_tuner(const RunRequest& request, const Objective& objective, const Host& host) {
+  if (own_rank() && own_rank()->may_have_peers()) {
     throw InputError(
-        fmt::format("This is one of {0} ranks, and each would tune by itself. Start one perwatt, "
-                    "and give it the launcher: "
-                    "perwatt tune --launcher 'mpirun -n {0}' ... -- ./app",
-                    rank->job_ranks));
+        "This is one of several ranks, and each would tune by itself. Start one perwatt, and give "
+        "it "
+        "the launcher: perwatt tune --launcher 'mpirun -n 4' ... -- ./app");
   }
-  const Spread spread = spread_of(request.command);
-  if (request.launcher.empty() && spread.has_launcher && spread.nodes > 1 &&
-      (objective.needs_energy() || std::ranges::any_of(request.parameters, is_hardware))) {
-    throw InputError(
-        fmt::format("The command runs on {0} nodes, and perwatt would meter and set 1 of {0} "
-                    "nodes. Move the launcher and its "
-                    "options to --launcher, as in: perwatt tune --launcher srun ... -- ./app",
-                    spread.nodes));
-  }
+  if (!request.launcher.empty()) return;
+  const auto why = why_not_here(reach_of_command(request.command, host), host);
+  if (why && (objective.needs_energy() || std::ranges::any_of(request.parameters, is_hardware)))
+    throw InputError("The meter and the knobs here would not be the work's: " + *why);
 }
 
 /// A bare knob stands for the hardware's whole range, which is searched and not tried in full.
@@ -42,8 +38,8 @@ bool has_listed_values(const std::vector<Parameter>& parameters) {
 
 }  // namespace
 
-void require_tunable(const TuningRequest& request) {
-  require_one_tuner(request.run, request.search.goal.objective);
+void require_tunable(const TuningRequest& request, const Host& host) {
+  require_one_tuner(request.run, request.search.goal.objective, host);
   if (request.search.is_per_region && std::ranges::none_of(request.run.parameters, is_hardware)) {
     throw InputError(
         "--per-region needs a hardware knob, since nothing else can change while the program "

@@ -21,7 +21,7 @@ struct TuningRequest {
 };
 
 /// Throws InputError if the request cannot be tuned in the way that it asks for.
-void require_tunable(const TuningRequest& request);
+void require_tunable(const TuningRequest& request, const Host& host);
 
 /// What a session tells its owner while it runs.
 struct SessionEvents {

@@ -1,4 +1,6 @@
 #include "tune/trial_maker.hpp"
+#include "controls/knob.hpp"
+#include "core/registry.hpp"
 
 #include <fmt/format.h>
 
@@ -8,6 +10,12 @@
 
 namespace perwatt {
 namespace {
+
+bool sets_hardware(const Setting& setting) {
+  return std::ranges::any_of(setting, [](const Choice& choice) {
+    return Registration<Knob>::find(choice.name) != nullptr;
+  });
+}
 
 bool reports_work(const RegionResult& region) {
   return region.work > 0 && std::isfinite(*region.work) && region.time > Seconds{};
@@ -50,6 +58,7 @@ Trial TrialMaker::make(const Plan& plan, const Run& run) {
   const Measurement& measurement = run.measurement;
   const bool is_baseline = tuning_.trials.empty();
   if (is_baseline) adopt_baseline(measurement);
+  if (is_baseline) baselines_daemons_ = run.left_running;
   if (run.sysroot) tuning_.sysroot = run.sysroot;
   const bool is_comparable =
       measurement.covers == tuning_.covers && (!first_ || same_coverage(measurement, *first_));
@@ -92,6 +101,16 @@ std::optional<std::string> TrialMaker::failure(const Run& run, const Trial& tria
     return fmt::format("killed by a signal ({})", ::strsignal(*run.ending.signal));
   if (trial.exit_status != 0) return fmt::format("exit status {}", trial.exit_status);
   if (run.setting_error) return run.setting_error;
+  if (run.reach_error && (needs_energy_ || sets_hardware(trial.setting))) return run.reach_error;
+  if (run.suspended > Seconds{}) return "it was suspended each time that it ran";
+  // A daemon that the baseline has started too is no part of the work.
+  const bool has_new_daemons = !tuning_.trials.empty() &&
+                               !std::ranges::all_of(run.left_running, [&](const std::string& name) {
+                                 return std::ranges::count(baselines_daemons_, name) > 0;
+                               });
+  if (run.has_left_work || has_new_daemons)
+    return fmt::format("it left {} running in the background; make it wait for that",
+                       join(run.left_running, ", "));
   if (tuning_.region && compared_region(run.measurement) == nullptr)
     return fmt::format("it never entered region '{}'", *tuning_.region);
   if (!tuning_.trials.empty() && tuning_.trials[0].work && !trial.work)

@@ -26,6 +26,7 @@ class TrialMaker {
   bool needs_energy_;
   bool picks_region_;
   std::optional<Measurement> first_;
+  std::vector<std::string> baselines_daemons_;
 };
 
 /// Adds the power that the meter does not see, for as long as the trial and its regions lasted.

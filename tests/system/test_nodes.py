@@ -182,7 +182,7 @@ def test_ranks_may_measure_one_command_after_another(perwatt, cluster, mpirun):
 def test_the_parts_of_a_killed_job_merge_later(perwatt, cluster):
     for node in cluster():
         node.serve()
-    ranks = srun(perwatt, "measure --json job.json", "sleep", "60", nodes=2)
+    ranks = srun(perwatt, "measure --set cpu-clock=2GHz --json job.json", "sleep", "60", nodes=2)
 
     def parts_with_energy():
         parts = perwatt.folder.glob("job.json.parts-*/node-*")
@@ -194,8 +194,9 @@ def test_the_parts_of_a_killed_job_merge_later(perwatt, cluster):
     assert not json.loads((perwatt.folder / "job.json").read_text())["finished"]
     [parts] = perwatt.folder.glob("job.json.parts-*")
     run = perwatt(f"merge {parts}")
-    assert len(run.result["nodes"]) == 2 and watts(run.result) == pytest.approx(430, rel=0.2)
+    assert len(run.result["nodes"]) == 2 and watts(run.result) == pytest.approx(240, rel=0.2)
     assert not run.result["finished"] and "Simulated" in run.out and "had not ended" in run.out
+    assert "cpu-clock=2GHz" in run.out and run.result["job"]["id"] == str(os.getpid())
     damaged = next(parts.glob("node-*"))
     damaged.write_text(damaged.read_text()[:500])
     assert damaged.name in perwatt(f"merge {parts}", status=2).err

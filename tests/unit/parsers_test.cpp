@@ -6,7 +6,6 @@
 #include <cmath>
 
 #include "controls/amd_gpu_tables.hpp"
-#include "measure/launchers.hpp"
 #include "measure/placeholders.hpp"
 #include "sensors/watts_line.hpp"
 
@@ -29,15 +28,13 @@ TEST(WattsLine, ReadsWhatMetersPrint) {
 RC_GTEST_PROP(Parsers, TakeAnyText, ()) {
   const auto words = rc::gen::element<std::string>(
       "OD_SCLK:", "OD_RANGE:", "OD_VDDGFX_OFFSET:", "SCLK:", "VDDGFX_OFFSET:", "0:", "1:", "1e99:",
-      "5Mhz", "-3mV", "7", "W", "*", " ", " ", "\n", "\n", std::string(1, '\0'), "srun", "-N",
-      "--host");
+      "5Mhz", "-3mV", "7", "W", "*", " ", " ", "\n", "\n", std::string(1, '\0'));
   std::string text;
   for (const auto& word : *rc::gen::container<std::vector<std::string>>(words)) text += word;
   RC_ASSERT(amdgpu::parse_levels(text).size() <= 64U);
   const Span range = amdgpu::parse_overdrive(text).clock_range.value_or(Span{});
   RC_ASSERT(range.lowest <= range.highest);
   RC_ASSERT(std::isfinite(parse_watts_line(text).value_or(WattsLine{}).power.value));
-  RC_ASSERT(spread_of({text}).nodes >= 1);
 }
 
 TEST(AmdLevels, LeaveOutDeepSleepAndTheClockOfTheMoment) {

@@ -1,0 +1,86 @@
+#include "job/allocation.hpp"
+
+#include <algorithm>
+
+#include "core/environment.hpp"
+#include "job/hostlist.hpp"
+
+namespace perwatt {
+namespace {
+
+struct SchedulerVariables {
+  const char* scheduler;
+  const char* id;
+  const char* account;
+  const char* node_count;
+  const char* hostlist;
+  const char* hostfile;
+};
+
+// Flux comes first, since it often runs within another system's job. Its batch scripts have only
+// the number of the enclosing job.
+constexpr SchedulerVariables schedulers[] = {
+    {"flux", "FLUX_JOB_ID", "", "FLUX_JOB_NNODES", "", ""},
+    {"flux", "FLUX_ENCLOSING_ID", "", "", "", ""},
+    {"slurm", "SLURM_JOB_ID", "SLURM_JOB_ACCOUNT", "SLURM_JOB_NUM_NODES", "SLURM_JOB_NODELIST", ""},
+    {"pbs", "PBS_JOBID", "PBS_ACCOUNT", "", "", "PBS_NODEFILE"},
+    {"lsf", "LSB_JOBID", "LSB_PROJECT_NAME", "", "", "LSB_DJOB_HOSTFILE"},
+};
+
+/// The nodes of the further components of a heterogeneous job have variables of their own.
+void add_other_components(Allocation& job) {
+  std::vector<std::string> nodes = job.nodes;
+  for (int group = 0; group < count_in("SLURM_HET_SIZE").value_or(0); ++group) {
+    const auto list = users_variable("SLURM_JOB_NODELIST_HET_GROUP_" + std::to_string(group));
+    std::ranges::move(expand_hostlist(list.value_or("")), std::back_inserter(nodes));
+  }
+  job.nodes = distinct_hosts(nodes);
+}
+
+Allocation read_allocation() {
+  for (const SchedulerVariables& names : schedulers) {
+    const auto id = users_variable(names.id);
+    const auto node_count = count_in(names.node_count);
+    const auto hostfile = users_variable(names.hostfile);
+    if (!id && !node_count && !hostfile) continue;
+    Allocation job{.scheduler = names.scheduler,
+                   .id = id.value_or(""),
+                   .account = users_variable(names.account).value_or(""),
+                   .nodes = hostfile
+                                ? hosts_in_file(*hostfile)
+                                : expand_hostlist(users_variable(names.hostlist).value_or(""))};
+    if (job.scheduler == "slurm") {
+      job.restarts = count_in("SLURM_RESTART_COUNT").value_or(0);
+      add_other_components(job);
+    }
+    job.node_count = std::max({1, node_count.value_or(1), static_cast<int>(job.nodes.size())});
+    return job;
+  }
+  return {};
+}
+
+}  // namespace
+
+std::optional<long> Allocation::index_of(const Host& host) const {
+  // Slurm's name for a node need not be its host name. It comes second, since a launcher may have
+  // copied that variable from another node.
+  for (const std::string& own :
+       {host.node_name(), users_variable("SLURMD_NODENAME").value_or("")}) {
+    const auto found = std::ranges::find_if(
+        nodes, [&](const std::string& node) { return is_same_host(node, own); });
+    if (found != nodes.end()) return found - nodes.begin();
+  }
+  return std::nullopt;
+}
+
+const Allocation& allocation() {
+  static const Allocation job = read_allocation();
+  return job;
+}
+
+bool is_name_of(const Host& host, const std::string& name) {
+  return name == "localhost" || name.starts_with("127.") || is_same_host(name, host.node_name()) ||
+         name == users_variable("SLURMD_NODENAME");
+}
+
+}  // namespace perwatt

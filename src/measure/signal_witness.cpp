@@ -1,0 +1,120 @@
+#include "measure/signal_witness.hpp"
+
+#include <poll.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+
+#include "core/process.hpp"
+#include "core/process_tree.hpp"
+
+namespace perwatt {
+namespace {
+
+/// How long a sender may take to get from perwatt to the witness: normally, and while the sender
+/// or the witness is still at work or waiting for a CPU.
+constexpr Seconds usual_lag{0.05};
+constexpr Seconds longest_lag{1};
+/// An older sighting is of a signal that went to the command's group alone.
+constexpr Seconds longest_memory{10};
+
+/// The length of this process's arguments in memory.
+std::size_t size_of_arguments() {
+  std::size_t size = 0;
+  for (const std::string& argument : process_arguments(::getpid())) size += argument.size() + 1;
+  return size;
+}
+
+/// A signal for every process that is named like perwatt must not reach the witness.
+void rename_process(std::size_t arguments_size) {
+  constexpr std::string_view name = "pw-witness";
+  ::prctl(PR_SET_NAME, name.data());
+  if (arguments_size == 0) return;
+  std::memset(program_invocation_name, 0, arguments_size);
+  name.copy(program_invocation_name, arguments_size - 1);
+}
+
+}  // namespace
+
+SignalWitness::SignalWitness(pid_t command, const sigset_t& signals)
+    : command_(command), commands_group_(::getpgrp()) {
+  // Under another loader, argv[0] is not at the start of the arguments.
+  static const std::size_t arguments_size =
+      process_arguments(::getpid()).at(0) == program_invocation_name ? size_of_arguments() : 0;
+  auto [reports, witness_end] = make_pipe();
+  process_ = ::fork();
+  if (process_ == 0) {
+    rename_process(arguments_size);
+    watch(witness_end.descriptor(), signals);
+  }
+  reports_ = std::move(reports);
+}
+
+SignalWitness::~SignalWitness() {
+  if (process_ < 0) return;
+  ::kill(process_, SIGKILL);
+  await_process(process_);
+}
+
+// This runs in the child of a process with threads, so it allocates nothing.
+void SignalWitness::watch(int reports, const sigset_t& signals) {
+  // It must hold no lock or pipe of perwatt's. The pipe of reports breaks when perwatt ends.
+  ::dup2(reports, 0);
+  for (int descriptor = ::close_range(1, ~0U, 0) == 0 ? 0 : 1023; descriptor > 0; --descriptor)
+    ::close(descriptor);
+  std::array watched{pollfd{0}, pollfd{::signalfd(-1, &signals, 0), POLLIN}};
+  while (::poll(watched.data(), watched.size(), -1) < 0 || watched[0].revents == 0) {
+    signalfd_siginfo signal{};
+    if (::read(watched[1].fd, &signal, sizeof signal) != sizeof signal) break;
+    const Sighting seen{static_cast<int>(signal.ssi_signo), static_cast<pid_t>(signal.ssi_pid),
+                        now()};
+    if (::write(0, &seen, sizeof seen) < 0) break;
+  }
+  ::_exit(0);
+}
+
+void SignalWitness::follow_command() {
+  const pid_t group = ::getpgid(command_);
+  if (process_ < 0 || group < 0 || std::exchange(commands_group_, group) == group) return;
+  // A group in another session cannot be joined, but ours can at least be left.
+  if (::setpgid(process_, group) != 0) ::setpgid(process_, process_);
+}
+
+void SignalWitness::collect(int timeout_ms) {
+  pollfd ready{reports_.descriptor(), POLLIN};
+  Sighting seen;
+  while (::poll(&ready, 1, std::exchange(timeout_ms, 0)) > 0 &&
+         ::read(ready.fd, &seen, sizeof seen) == sizeof seen) {
+    sightings_.push_back(seen);
+  }
+}
+
+bool SignalWitness::has_seen(const siginfo_t& signal) {
+  if (process_ < 0 || ::getpgid(command_) != commands_group_) return false;
+  const Seconds start = now();
+  const auto matches = [&](const Sighting& seen) {
+    return seen.signal == signal.si_signo && seen.sender == signal.si_pid;
+  };
+  for (int timeout_ms = 0;; timeout_ms = 5) {
+    // This is asked before the last look, so that a report that is under way is not missed.
+    const Seconds waited = now() - start;
+    const bool is_last =
+        waited > longest_lag ||
+        (waited > usual_lag && !is_runnable(signal.si_pid) && !is_runnable(process_));
+    collect(timeout_ms);
+    std::erase_if(sightings_,
+                  [&](const Sighting& seen) { return start - seen.time > longest_memory; });
+    if (const auto found = std::ranges::find_if(sightings_, matches); found != sightings_.end()) {
+      sightings_.erase(found);
+      return true;
+    }
+    if (is_last) return false;
+  }
+}
+
+}  // namespace perwatt

@@ -1,0 +1,197 @@
+"""The program gets each signal once and its own environment, and what disturbs a run is noticed."""
+
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pytest
+from harness import OPEN_MPI, marking, wait_until
+
+# It takes signals one by one until SIGHUP, which the test sends last.
+COUNTER = """
+import os, signal, sys
+if sys.argv[1] == "leave":
+    os.setsid()
+signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
+open(f"ready-{os.getpid()}", "w")
+while (number := signal.sigwaitinfo(signal.valid_signals()).si_signo) != signal.SIGHUP:
+    print(number, flush=True)
+"""
+
+
+def family(pid):
+    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+    return [pid, *(member for child in children for member in family(int(child)))]
+
+
+def to_each(pids, number):
+    for pid in pids:
+        os.kill(pid, number)
+
+
+SENDERS = {
+    "to perwatt": os.kill,
+    "to its group": os.killpg,
+    "to its tree": lambda pid, number: to_each(family(pid), number),
+    "to its tree, leaves first": lambda pid, number: to_each(family(pid)[::-1], number),
+    "by its name": lambda pid, number: subprocess.run(
+        ["pkill", f"-{number}", "--session", str(pid), "--full", "perwatt measure"]
+    ),
+}
+
+
+@pytest.mark.parametrize("session", ["stay", "leave"])
+@pytest.mark.parametrize("sender", SENDERS)
+def test_a_signal_arrives_once_however_it_is_sent(perwatt, sender, session):
+    process = perwatt.start("measure", sys.executable, "-S", "-c", COUNTER, session)
+    wait_until(lambda: list(perwatt.folder.glob("ready-*")))
+    time.sleep(0.3)
+    for number in (signal.SIGUSR1, signal.SIGRTMIN + 1, signal.SIGRTMIN + 1, signal.SIGTERM):
+        SENDERS[sender](process.pid, int(number))
+        assert process.stdout.readline() == f"{int(number)}\n"
+    time.sleep(0.2)
+    process.send_signal(signal.SIGHUP)
+    assert process.stdout.read() == "" and process.wait() == 0
+
+
+def test_mpirun_passes_a_signal_to_each_rank_once(perwatt):
+    command = [sys.executable, "-S", "-c", COUNTER, "stay"]
+    process = perwatt.start("measure", *command, prefix=[*OPEN_MPI, "-n", "2"])
+    wait_until(lambda: len(list(perwatt.folder.glob("ready-*"))) == 2)
+    process.send_signal(signal.SIGUSR1)
+    assert [process.stdout.readline() for _ in range(2)] == ["10\n"] * 2
+    time.sleep(0.3)
+    to_each([int(f.name[6:]) for f in perwatt.folder.glob("ready-*")], signal.SIGHUP)
+    assert process.stdout.read() == ""
+
+
+def test_the_environment_and_ignored_signals_are_as_they_were(perwatt):
+    def ignore():
+        signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+
+    added = set(perwatt("measure", "env", "-0").out.split("\0")[:-1])
+    added ^= {f"{name}={value}" for name, value in perwatt.environment.items()}
+    assert all(entry.startswith("PERWATT_REGIONS") for entry in added)
+    probe = ["grep", "SigIgn", "/proc/self/status"]
+    plain = subprocess.run(probe, preexec_fn=ignore, capture_output=True, text=True).stdout
+    assert perwatt("measure", *probe, preexec_fn=ignore).out == plain
+
+
+def suspend_once(perwatt, words, stop, seconds=1):
+    script = "echo >> runs; sleep 0.5 # {n}"
+    process = perwatt.start(words, "sh", "-c", script)
+    wait_until((perwatt.folder / "runs").exists)
+    stop(process.pid, signal.SIGSTOP)
+    time.sleep(seconds)
+    stop(process.pid, signal.SIGCONT)
+    return perwatt.finish(process), len((perwatt.folder / "runs").read_text())
+
+
+@pytest.mark.parametrize("stop", [os.killpg, lambda pid, s: to_each(family(pid)[1:], s), os.kill])
+def test_a_stop_is_noticed(perwatt, stop):
+    run, _ = suspend_once(perwatt, "measure", stop)
+    assert 0.7 < run.result["runs"][0]["suspended_s"] <= run.result["time_s"]
+    assert "suspended" in run.err
+
+
+def test_a_suspended_repeat_is_replaced(perwatt):
+    run, count = suspend_once(perwatt, "measure --runs 2", os.killpg)
+    assert count == 3 and "left out" in run.err
+    others = [one["time_s"] for one in run.result["runs"][1:]]
+    assert run.result["time_s"] == pytest.approx(sum(others) / 2)
+
+
+def test_a_suspended_trial_is_not_hung_and_runs_again(perwatt):
+    words = "tune --over n=1,2 --objective time --confirm 0 --trial-timeout 2s"
+    run, count = suspend_once(perwatt, words, os.killpg, seconds=2.5)
+    assert count == 3 and [trial["failure"] for trial in run.result["trials"]] == [None, None]
+
+
+@pytest.mark.parametrize("prefix", ["", "setsid"])
+def test_work_left_in_the_background_is_no_saving(perwatt, prefix):
+    background = f"{prefix} sleep 1.5 >/dev/null 2>&1 &"
+    run = perwatt("measure", "sh", "-c", background)
+    assert run.result["runs"][0]["left_running"] == ["sleep"] and "background" in run.err
+    script = f"if [ {{x}} = 2 ]; then {background} sleep 0.1; else sleep 0.3; fi"
+    words = "tune --over x=1,2 --objective time"
+    process = perwatt.start(words, "sh", "-c", script)
+    process.communicate()
+    assert "background" in perwatt.result()["trials"][1]["failure"]
+    assert not perwatt.result()["outcome"].endswith("confirmed_gain")
+
+
+def test_an_orphan_that_ends_in_time_is_not_mentioned(perwatt):
+    run = perwatt("measure", "sh", "-c", "(sleep 0.05 &); sleep 0.5")
+    assert run.result["runs"][0]["left_running"] == [] and "Warning" not in run.err
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="not here: this needs root")
+def test_under_sudo_the_command_has_the_callers_environment(perwatt, new_node):
+    """Here a shell named sudo resets the environment. The kernel rig has the real one."""
+    new_node().add_rapl().add_nvidia().add_nvidia().serve()
+    perwatt.folder.chmod(0o777)
+    sudo = shutil.copy(shutil.which("bash"), perwatt.folder / "sudo")
+    (perwatt.folder / "app").write_text("#!/bin/sh\necho $LD_LIBRARY_PATH $X$SUDO_UID; sleep 0.3")
+    (perwatt.folder / "app").chmod(0o755)
+    kept = "PATH=/usr/bin SUDO_UID=65534 SUDO_GID=65534 X=set PERWATT_SYSROOT=$PERWATT_SYSROOT"
+    callers = {"LD_LIBRARY_PATH": "/opt/mine", "CUDA_VISIBLE_DEVICES": "1", "X": "old"}
+    callers["PATH"] = f"{perwatt.folder}:{os.environ['PATH']}"
+    prefix = [sudo, "-c", f'env -i {kept} "$@"; exit', "sudo"]
+    run = perwatt("measure --json out.json", "app", prefix=prefix, env=callers, save=False)
+    result = json.loads((perwatt.folder / "out.json").read_text())
+    assert run.out == "/opt/mine set\n" and result["job"]["user"] == "nobody"
+    assert [s["name"] for s in result["sensors"] if s["counted"] and "gpu" in s["name"]] == [
+        "gpu-1"
+    ]
+
+
+@pytest.mark.parametrize("parents, childs", [(0.6, 0.2), (0.2, 0.6), (0.6, None), (None, 0.6)])
+def test_a_region_that_is_open_across_a_fork_lasts_until_its_last_end(perwatt, parents, childs):
+    script = f"""
+import os
+begin(b"both")
+seconds = {parents} if os.fork() else {childs}
+if seconds:
+    sleep(seconds)
+    end(b"both")
+"""
+    run = perwatt("measure", "sh", "-c", '"$@" | cat; sleep 0.4', "sh", *marking(script))
+    assert 0.6 <= run.result["regions"][0]["time_s"] < run.result["time_s"] - 0.3
+    assert "Region" not in run.err
+
+
+def test_a_closed_stdout_loses_no_result(perwatt):
+    reader, writer = os.pipe()
+    os.close(reader)
+    run = perwatt("linpack -n 200", stdout=writer, status=-signal.SIGPIPE)
+    assert run.result["results"][0]["verified"]
+
+
+@pytest.mark.parametrize(
+    "words", ["linpack -n 1000", "fft --tune none", "spmv stencil:9000", "nbody bench -n 2000"]
+)
+def test_a_terminated_workload_keeps_its_finished_repeats(perwatt, words):
+    process = perwatt.start(f"{words} --runs 1000")
+    wait_until(perwatt.result_file.exists, seconds=60)
+    process.terminate()
+    [result] = perwatt.finish(process, status=-signal.SIGTERM).result["results"]
+    assert result["gflops"] > 0 and result["times_s"] and not result["finished"]
+
+
+def test_control_characters_do_not_reach_the_terminal(perwatt):
+    assert "\x1b" not in perwatt("measure", "no\x1b[2Jsuch", status=127).err
+    name = "'a\\u009b2Jé'.encode()"
+    assert "a?2Jé" in perwatt("measure", *marking(f"begin({name}); end({name})")).err
+
+
+def test_quiet_leaves_one_line_or_none(perwatt, new_node):
+    new_node().add_rapl().serve()
+    assert perwatt("measure --quiet", "sleep", "0.6").err == ""
+    notice, line = perwatt("measure --quiet", "sleep", "0.6", save=False).err.splitlines()
+    assert "Simulated" in notice and " J (2 CPU packages + DRAM)" in line
+    assert "█" not in perwatt("measure", "sleep", "1", env={"SLURM_JOB_ID": "x"}).err
