@@ -79,6 +79,7 @@ class Measure {
     RunRequest request =
         as_usage([&] { return options_.request(context, assignments_, "--set", is_prospect_); });
     request.is_repeated = runs_ > 1;
+    if (usual_time_) request.sensors.usual_time = Seconds{*usual_time_};
     const Profile profile = profile_ ? read_profile(*profile_) : Profile{};
     request.hardware = profile.hardware;
     const Plan plan = is_prospect_ ? Plan{} : adopt_profile(profile, request.parameters);
@@ -122,6 +123,7 @@ class Measure {
                     "Apply what a tuning found, by region if it has that");
     arguments.text("--parts", "FOLDER", parts_, "");
     arguments.flag("--prospect", is_prospect_, "");
+    arguments.number("--usual-time", "SECONDS", usual_time_, "");
     return arguments;
   }
 
@@ -142,6 +144,7 @@ class Measure {
   std::optional<std::string> profile_;
   std::optional<std::string> parts_;
   bool is_prospect_ = false;
+  std::optional<double> usual_time_;
   RunOptions options_;  // Last, so that its options are listed after these.
 };
 

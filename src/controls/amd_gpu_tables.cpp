@@ -36,14 +36,22 @@ Overdrive parse_overdrive(std::string_view text) {
   Overdrive table;
   std::string section;
   std::vector<double> clocks;
+  std::vector<double> memory_clocks;
   bool has_voltages = false;
   for (const std::string& line : split(text, '\n')) {
     const auto words = split(line, ' ');
-    if (line.starts_with("OD_")) {
+    const double clock = words.size() > 1 ? number_before(words[1], "MHz").value_or(0) : 0;
+    if (line.ends_with(':')) {
       section = line;
-    } else if (section == "OD_SCLK:" && words.size() > 1) {
-      if (const auto clock = number_before(words[1], "MHz")) clocks.push_back(*clock);
+    } else if (section == "OD_SCLK:" && clock > 0) {
+      clocks.push_back(clock);
       has_voltages = has_voltages || words.size() > 2;
+    } else if (section == "GFXCLK:" && clock > 0) {
+      // The MI200 on older kernels shows the clock of the moment between the two limits.
+      if (clocks.size() == 2) clocks.pop_back();
+      clocks.push_back(clock);
+    } else if (section == "OD_MCLK:" && clock > 0) {
+      memory_clocks.push_back(clock);
     } else if (section == "OD_VDDGFX_OFFSET:") {
       table.voltage_offset = number_before(line, "mV");
     } else if (section == "OD_RANGE:" && words[0] == "SCLK:") {
@@ -53,6 +61,7 @@ Overdrive parse_overdrive(std::string_view text) {
     }
   }
   if (clocks.size() == 2 && !has_voltages) table.clock = Span{clocks[0], clocks[1]};
+  if (memory_clocks.size() == 2) table.memory_clock = Span{memory_clocks[0], memory_clocks[1]};
   return table;
 }
 

@@ -17,6 +17,7 @@ struct Overdrive {
   /// The core clock's limits, where the table is just those two.
   std::optional<Span> clock;
   std::optional<Span> clock_range;
+  std::optional<Span> memory_clock;
   std::optional<double> voltage_offset;
   std::optional<Span> voltage_offset_range;
 };

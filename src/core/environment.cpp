@@ -85,7 +85,8 @@ void adopt_users_limits() {
   for (const auto& [name, value] : callers_environment()) {
     if (name.ends_with("_VISIBLE_DEVICES") || name == "CUDA_DEVICE_ORDER" ||
         name == "ZE_AFFINITY_MASK" || name == "ZE_FLAT_DEVICE_HIERARCHY" ||
-        name == "OMP_NUM_THREADS" || name == "NO_COLOR" || name == "PERWATT_READ_ONLY") {
+        name == "ZE_ENABLE_PCI_ID_DEVICE_ORDER" || name == "OMP_NUM_THREADS" ||
+        name == "NO_COLOR" || name == "PERWATT_READ_ONLY") {
       ::setenv(name.c_str(), value.c_str(), 0);
     }
   }

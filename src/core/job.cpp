@@ -8,8 +8,9 @@ namespace perwatt {
 
 Allotment Allotment::of_this_process() {
   Allotment allotment{.cpus = affinity_mask()};
-  for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES",
-                           "HIP_VISIBLE_DEVICES"}) {
+  for (const char* name :
+       {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "ROCR_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES",
+        "ZE_AFFINITY_MASK", "ZE_FLAT_DEVICE_HIERARCHY", "ZE_ENABLE_PCI_ID_DEVICE_ORDER"}) {
     if (const char* value = std::getenv(name)) allotment.gpu_variables[name] = value;
   }
   for (const auto& [folder, prefix] : {std::pair{"/dev", "nvidia"}, {"/dev/dri", "renderD"}}) {

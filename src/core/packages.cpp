@@ -23,10 +23,33 @@ CpuPlace place_of_cpu(const Host& host, int cpu) {
           topology(host, cpu, "die_id").value_or(0)};
 }
 
+std::map<int, long> packages_by_cpu(const Host& host) {
+  std::map<int, long> packages;
+  std::set<long> ids;
+  for (const int cpu : host.online_cpus()) {
+    const auto id = topology(host, cpu, "physical_package_id");
+    if (id >= 0) ids.insert(packages[cpu] = *id);
+  }
+  if (cpu_model(host)) return packages;
+  for (auto& [cpu, id] : packages) id = std::distance(ids.begin(), ids.find(id));
+  return packages;
+}
+
+std::optional<long> package_of_device(const Host& host, const Path& device) {
+  const CpuSet local = read_cpu_set(device / "local_cpulist");
+  if (local.empty()) return std::nullopt;
+  std::set<long> packages;
+  for (const auto& [cpu, package] : packages_by_cpu(host)) {
+    if (local.contains(cpu)) packages.insert(package);
+  }
+  return packages.size() == 1 ? std::optional{*packages.begin()} : std::nullopt;
+}
+
 OtherJobs::OtherJobs(const Host& host) : all_(difference(host.online_cpus(), host.job_cpus())) {
   if (all_.empty()) return;
+  const auto packages = packages_by_cpu(host);
   for (const int cpu : host.online_cpus()) {
-    const long package = topology(host, cpu, "physical_package_id").value_or(unknown_package);
+    const long package = packages.contains(cpu) ? packages.at(cpu) : unknown_package;
     if (all_.contains(cpu)) {
       by_package_[package].insert(cpu);
     } else {

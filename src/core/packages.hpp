@@ -1,6 +1,8 @@
 #pragma once
 
+#include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -17,6 +19,14 @@ struct CpuPlace {
 };
 
 [[nodiscard]] CpuPlace place_of_cpu(const Host& host, int cpu);
+
+/// The package of each online CPU for which the kernel names one. Outside x86 the kernel's ids may
+/// be offsets into a firmware table, such as 36 and 2364, so there they are numbered from 0.
+[[nodiscard]] std::map<int, long> packages_by_cpu(const Host& host);
+
+/// The package that a PCI device is attached to, from its folder in sysfs. None if the kernel
+/// does not say, or names CPUs of several packages.
+[[nodiscard]] std::optional<long> package_of_device(const Host& host, const Path& device);
 
 /// The online CPUs that are not the job's, by package.
 class OtherJobs {

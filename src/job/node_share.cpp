@@ -140,7 +140,9 @@ void add_allocated_gpus(const Host& host, Job& job) {
   const auto listed = of_step ? of_step : users_variable("SLURM_JOB_GPUS");
   const bool has_node = job.allocated_cpus == host.online_cpus() && !job.is_unconfined;
   for (Allotment& rank : job.allotments) {
-    const auto selects = [](const auto& variable) { return variable.first != "CUDA_DEVICE_ORDER"; };
+    const auto selects = [](const auto& variable) {
+      return variable.first.ends_with("_VISIBLE_DEVICES") || variable.first == "ZE_AFFINITY_MASK";
+    };
     if (std::ranges::any_of(rank.gpu_variables, selects)) continue;
     if (!listed) {
       job.may_share_gpus = !has_node;

@@ -4,5 +4,6 @@ perwatt_component(measure
           placeholders.cpp profile.cpp recorder.cpp region_channel.cpp repeatable_input.cpp signals.cpp
           orphans.cpp signal_witness.cpp
           switchboard.cpp peak_track.cpp region_track.cpp
+          cross_check.cpp sensor_account.cpp
   USES perwatt_backends perwatt_controls perwatt_sensors)
 target_compile_definitions(perwatt_measure PRIVATE PERWATT_LIBDIR="${CMAKE_INSTALL_LIBDIR}")

@@ -1,10 +1,11 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
+#include <functional>
 #include <map>
 
 #include "core/text.hpp"
+#include "measure/cross_check.hpp"
 #include "measure/recording.hpp"
 #include "sensors/containment.hpp"
 #include "sensors/sensor_set.hpp"
@@ -12,140 +13,72 @@
 namespace perwatt {
 namespace {
 
-/// A sensor that missed more of the run than this gives no figure.
-constexpr double tolerated_gap = 0.01;
-constexpr double tolerated_disagreement = 0.1;
-/// The first and the last update each straddle an edge, so this many keep the error below 5%.
-constexpr double updates_for_precision = 20;
+using Accounts = std::vector<SensorAccount>;
 
-/// One sensor's log, judged.
-class Account {
- public:
-  Account(const SensorInfo& sensor, const SensorLog& log) : info(sensor), log_(log) {}
+std::vector<bool> usable_sensors(const std::vector<std::optional<SensorFault>>& faults) {
+  std::vector<bool> usable(faults.size());
+  std::transform(faults.begin(), faults.end(), usable.begin(), std::logical_not{});
+  return usable;
+}
 
-  /// The counter, unless only the power readings account for the run. In a run shorter than a
-  /// few updates, those say nothing about it.
-  [[nodiscard]] const EnergyTrack& track() const {
-    return !is_whole(log_.counter) && is_whole(log_.power) && !is_short() ? log_.power
-                                                                          : log_.counter;
-  }
-
-  [[nodiscard]] SensorResult result(Seconds span) const {
-    SensorResult sensor{.name = info.name,
-                        .source = info.source,
-                        .device_id = info.device_id,
-                        .shared = info.shared};
-    // The readings span a little more than the run.
-    if (is_whole(log_.power))
-      sensor.integrated_energy =
-          log_.power.total().energy * std::min(span / log_.power.total().covered, 1.0);
-    if (!is_whole(track())) {
-      sensor.integrated_energy.reset();
-      sensor.note = why_no_figure();
-    } else {
-      sensor.energy = &track() == &log_.power ? sensor.integrated_energy : track().total().energy;
-    }
-    return sensor;
-  }
-
-  void add_warnings(const SensorResult& sensor, Measurement& result) const {
-    if (track().total().time - track().total().covered > Seconds{1e-4}) {
-      add_once(result.warnings,
-               fmt::format("{} failed, reset, stalled or went unread for under 1% of the "
-                           "run. That time is missing from its energy.",
-                           info.name));
-    }
-    if (const Seconds enough = info.update_period * updates_for_precision; result.time < enough) {
-      add_once(result.warnings,
-               fmt::format("The {} meter updates every {:g} ms, so the energy of a run under {:g} "
-                           "s is imprecise. Make the run longer.",
-                           info.source, info.update_period.value * 1000, enough.value));
-    } else if (sensor.integrated_energy &&
-               std::abs(*sensor.integrated_energy / *sensor.energy - 1) > tolerated_disagreement) {
-      add_once(result.warnings, fmt::format("The counter of {} and its power readings disagree by "
-                                            "over 10%. The total uses the counter.",
-                                            info.name));
-    }
-  }
-
-  [[nodiscard]] bool is_short() const { return log_.last_read < info.update_period * 2; }
-
-  const SensorInfo& info;
-
- private:
-  /// While a run goes on, a slow counter's last update is still to come.
-  [[nodiscard]] bool is_whole(const EnergyTrack& candidate) const {
-    return candidate.total().energy > Joules{} &&
-           candidate.total().covered + candidate.pending() >= log_.last_read * (1 - tolerated_gap);
-  }
-
-  [[nodiscard]] std::string why_no_figure() const {
-    if (is_short()) return "the run was shorter than two of its updates";
-    const Seconds gap =
-        log_.last_read - std::max(log_.counter.total().covered, log_.power.total().covered);
-    if (gap <= log_.last_read * tolerated_gap) return "its reading did not advance";
-    return fmt::format("it failed, reset, stalled or went unread for {:.0f}% of the run",
-                       100 * (gap / log_.last_read));
-  }
-
-  const SensorLog& log_;
-};
-
-using Accounts = std::vector<Account>;
-
-/// What should be in the total and is not, each with the reason.
-std::vector<Unavailable> missing_parts(const SensorSet& set, const std::vector<SensorInfo>& counted,
+/// Finds what should be in the total and is not, each with the reason. A node's meter that gives
+/// way to its parts leaves them a whole total, so that is only a warning.
+std::vector<Unavailable> missing_parts(const SensorSet& set,
+                                       const std::vector<std::optional<SensorFault>>& faults,
+                                       const std::vector<SensorInfo>& counted,
                                        Measurement& result) {
   std::vector<Unavailable> missing;
-  const auto note = [&](Part part, const std::string& device, const Unavailable& why) {
-    if (is_covered(part, device, counted)) return;
-    if (part != Part::node || counted.empty()) return missing.push_back(why);
-    add_once(result.warnings,
-             "The total is of the parts, and not of the whole node. " + why.text());
-  };
-  const auto planned = exclusions(set.sensors, std::vector<bool>(set.sensors.size(), true));
-  for (std::size_t i = 0; i < set.sensors.size(); ++i) {
-    const SensorResult& sensor = result.sensors[i];
-    const SensorInfo& info = set.sensors[i].info;
-    if (sensor.energy || !planned[i].empty()) continue;
-    const Unavailable why{fmt::format("{} gave no figure: {}.", sensor.name, sensor.note),
-                          "Try a longer run, or see perwatt doctor."};
-    // Another die of the same package does not stand in for this one.
-    auto by_other_routes = counted;
-    std::erase_if(by_other_routes, [&](const SensorInfo& other) {
-      return other.source == info.source && other.part == info.part;
-    });
-    if (info.part != Part::node && !is_covered(info.part, info.device_id, by_other_routes)) {
-      missing.push_back(why);
+  const auto note = [&](Part part, const Unavailable& why) {
+    if (part == Part::node && !counted.empty()) {
+      add_once(result.warnings,
+               "The total is of the parts, and not of the whole node. " + why.text());
     } else {
-      note(info.part, info.device_id, why);
+      missing.push_back(why);
+    }
+  };
+  // Each faulty sensor is tried back in alone, to see whether the total would have had it.
+  for (std::size_t i = 0; i < faults.size(); ++i) {
+    if (!faults[i]) continue;
+    auto with_it = usable_sensors(faults);
+    with_it[i] = true;
+    if (!exclusions(set.sensors, with_it)[i].empty()) continue;
+    const SensorInfo& info = set.sensors[i].info;
+    // Another die of the same package does not stand in for this one.
+    auto others = counted;
+    std::erase_if(others, [&](const SensorInfo& other) {
+      return other.source == info.source && other.part == info.part && info.part != Part::node;
+    });
+    if (!is_covered(info, others)) {
+      note(info.part, faults[i]->of(info.name));
+    } else if (info.is_chosen) {
+      add_once(result.warnings, faults[i]->of(info.name).text());
     }
   }
   for (const Absence& absence : set.absences) {
-    if (absence.part) note(*absence.part, absence.device_id, absence.why);
+    if (!is_covered(absence, counted)) note(*absence.part, absence.why);
   }
   return missing;
 }
 
 void add_total(const Accounts& accounts, const SensorSet& set, Measurement& result) {
-  std::vector<bool> usable;
-  for (const Account& account : accounts) {
-    usable.push_back(result.sensors.emplace_back(account.result(result.time)).energy.has_value());
-  }
-  const auto reasons = exclusions(set.sensors, usable);
+  const auto faults = cross_check(accounts, set, result.time);
+  const auto reasons = exclusions(set.sensors, usable_sensors(faults));
   std::vector<SensorInfo> counted;
   for (std::size_t i = 0; i < accounts.size(); ++i) {
-    SensorResult& sensor = result.sensors[i];
-    if (usable[i]) sensor.note = reasons[i];
+    SensorResult& sensor = result.sensors.emplace_back(accounts[i].result());
+    sensor.note = faults[i] ? faults[i]->cause : reasons[i];
     sensor.counted = reasons[i].empty();
     if (!sensor.counted) continue;
     counted.push_back(accounts[i].info);
     result.energy = result.energy.value_or(Joules{}) + *sensor.energy;
-    accounts[i].add_warnings(sensor, result);
+    for (std::string& warning : accounts[i].warnings())
+      add_once(result.warnings, std::move(warning));
   }
-  const auto missing = missing_parts(set, counted, result);
-  if (!result.energy)
-    return void(result.why_no_energy = missing.empty() ? why_no_meter(set) : missing.front());
+  const auto missing = missing_parts(set, faults, counted, result);
+  if (!result.energy) {
+    result.why_no_energy = missing.empty() ? why_no_meter(set) : missing.front();
+    return;
+  }
   result.complete = missing.empty();
   result.covers = describe_coverage(counted);
   result.omits = describe_omissions(counted);
@@ -241,7 +174,7 @@ Measurement conclude(const Recording& recording, const SensorSet& set, const Reg
                      Seconds span) {
   Accounts accounts;
   for (std::size_t i = 0; i < set.sensors.size(); ++i)
-    accounts.emplace_back(set.sensors[i].info, recording.sensors[i]);
+    accounts.emplace_back(set.sensors[i].info, recording.sensors[i], span);
   Measurement result{.time = span, .warnings = set.warnings};
   if (recording.was_suspended) {
     add_once(result.warnings,

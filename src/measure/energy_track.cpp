@@ -7,9 +7,7 @@ namespace perwatt {
 namespace {
 
 constexpr std::size_t most_points = 4096;
-/// No node draws this much, so a counter that says so has reset or jumped.
-constexpr Watts implausible_power{20'000};
-/// Nor does one package or GPU go this high, if it has been running at under a tenth of it.
+/// No package or GPU goes this high, if it has been running at under a tenth of it.
 constexpr Watts implausible_for_a_part{2'000};
 /// After this many advances a counter is known to run, and so must not stand still.
 constexpr int advances_until_steady = 8;
@@ -47,6 +45,12 @@ void EnergyTrack::add(Seconds time, const Reading& reading, std::span<const Seco
 
   if (std::exchange(last_epoch_, reading.epoch) != reading.epoch) last_value_.reset();
   const auto energy = energy_since_last(value, elapsed);
+  if (!energy && last_value_ && elapsed > Seconds{}) {
+    const Watts implied = kind_ == Kind::power ? Watts{std::max(value, *last_value_)}
+                                               : Joules{value - *last_value_} / elapsed;
+    if (implied > implausible_power) excess_ = {excess_.time + elapsed, implied};
+  }
+  if (kind_ == Kind::power) note_power(time, Watts{value});
   last_value_ = value;
   if (energy > Joules{} && !is_steady()) ++advances_;
   if (elapsed <= Seconds{0}) return;
@@ -56,7 +60,17 @@ void EnergyTrack::add(Seconds time, const Reading& reading, std::span<const Seco
   // Updates come in steps, so the power over a short interval can be far too high.
   const Seconds at_least = std::max(update_period_ * 2, Seconds{0.02});
   if (energy) peak_power_ = std::max(peak_power_, *energy / std::max(elapsed, at_least));
+  add_to_regions(region_times, elapsed, energy);
+}
 
+void EnergyTrack::note_power(Seconds time, Watts power) {
+  if (last_value_ != power.value) plateau_ = {.start = time, .power = power};
+  plateau_.end = time;
+  if (plateau_.length() > longest_plateau_.length()) longest_plateau_ = plateau_;
+}
+
+void EnergyTrack::add_to_regions(std::span<const Seconds> region_times, Seconds elapsed,
+                                 std::optional<Joules> energy) {
   region_times_.resize(region_times.size());
   region_energies_.resize(region_times.size());
   for (std::size_t i = 0; i < region_times.size(); ++i) {
@@ -72,6 +86,7 @@ std::optional<Joules> EnergyTrack::energy_since_last(double value, Seconds elaps
   Joules energy{value - *last_value_};
   if (kind_ == Kind::power) {
     if (elapsed > longest_bridge + update_period_ * 2) return std::nullopt;
+    if (Watts{std::max(value, *last_value_)} > implausible_power) return std::nullopt;
     energy = Watts{(value + *last_value_) / 2} * elapsed;
   } else if (range_) {
     if (energy < Joules{}) energy += *range_;

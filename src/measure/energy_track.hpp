@@ -8,6 +8,9 @@
 
 namespace perwatt {
 
+/// No node draws this much, so a sensor that says so has reset, jumped or broken.
+constexpr Watts implausible_power{20'000};
+
 /// Turns one kind of reading from one sensor, its counter or its power, into energy over time.
 class EnergyTrack {
  public:
@@ -18,6 +21,21 @@ class EnergyTrack {
     Seconds time;
     Seconds covered;
     Joules energy;
+  };
+
+  /// A stretch of time in which the power reading never changed.
+  struct Plateau {
+    Seconds start;
+    Seconds end;
+    Watts power;
+
+    [[nodiscard]] Seconds length() const { return end - start; }
+  };
+
+  /// Readings of a power that no node draws. Their time is a gap.
+  struct Excess {
+    Seconds time;
+    Watts latest;
   };
 
   EnergyTrack(Kind kind, const SensorInfo& sensor);
@@ -33,6 +51,8 @@ class EnergyTrack {
   /// Within each interval, a region gets the share of the energy that it has of the time.
   [[nodiscard]] Joules region_energy(std::size_t region) const;
   [[nodiscard]] Seconds mean_interval() const;
+  [[nodiscard]] const Plateau& longest_plateau() const { return longest_plateau_; }
+  [[nodiscard]] const Excess& excess() const { return excess_; }
 
   /// A few thousand at most: a long run keeps every second, fourth, ... point.
   [[nodiscard]] const std::vector<Point>& points() const { return points_; }
@@ -44,6 +64,9 @@ class EnergyTrack {
 
  private:
   [[nodiscard]] std::optional<Joules> energy_since_last(double value, Seconds elapsed) const;
+  void note_power(Seconds time, Watts power);
+  void add_to_regions(std::span<const Seconds> region_times, Seconds elapsed,
+                      std::optional<Joules> energy);
   [[nodiscard]] bool is_steady() const;
   [[nodiscard]] Seconds longest_pause() const;
   void append(const Point& point);
@@ -58,6 +81,9 @@ class EnergyTrack {
   std::int64_t last_epoch_ = 0;
   Seconds pending_;
   Watts peak_power_;
+  Plateau plateau_;
+  Plateau longest_plateau_;
+  Excess excess_;
   std::vector<Point> points_{Point{}};
   std::size_t intervals_ = 0;
   std::size_t intervals_per_point_ = 1;

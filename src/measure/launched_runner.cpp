@@ -76,6 +76,8 @@ std::vector<std::string> LaunchedRunner::wrapper(const Setting& setting, const P
     words.push_back("--meter-command=" + *meter);
   for (const std::string& name : request_.sensors.ignored)
     words.push_back("--ignore-sensor=" + name);
+  if (const auto& time = request_.sensors.usual_time)
+    words.push_back(fmt::format("--usual-time={:f}", time->value));
   return words;
 }
 
@@ -146,6 +148,7 @@ Run LaunchedRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
   if (input_) input_->require_no_piped_data();
   if (parts.empty()) return launched;
   Run run = merge_nodes(parts);
+  if (!request_.sensors.usual_time) request_.sensors.usual_time = run.measurement.time;
   if (launched.ending.exit_status != 0) run.ending = launched.ending;
   run.is_finished = true;
   run.has_hung = launched.has_hung;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "core/registry.hpp"
 #include "job/allocation.hpp"
@@ -112,6 +113,8 @@ Run LocalRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
 
 Run LocalRunner::run_with(const Plan& plan, std::function<void(LiveRun&)> companion) {
   companion_ = std::move(companion);
+  // A companion waits as long as the meters need, so none is too slow for it.
+  sensors_.usual_time = Seconds{std::numeric_limits<double>::infinity()};
   return run(plan, std::nullopt);
 }
 
@@ -162,6 +165,7 @@ Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, S
       leader_ == nullptr ? Leader::Outcome{run.ending} : leader_->finish(run.ending, signals_);
   companion = {};
   run.measurement = meter_->stop();
+  if (!sensors_.usual_time) sensors_.usual_time = run.measurement.time;
   {
     const std::scoped_lock lock{meter_mutex_};
     meter_.reset();

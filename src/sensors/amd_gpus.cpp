@@ -4,74 +4,26 @@
 
 #include <algorithm>
 
+#include "core/packages.hpp"
 #include "core/parse.hpp"
-#include "core/text.hpp"
+#include "sensors/rocm_devices.hpp"
 
 namespace perwatt::amdgpu {
 namespace {
 
 constexpr std::string_view mi300a = "1002:74A0";
+constexpr std::pair<std::string_view, Family> family_by_id_prefix[] = {
+    {"1002:740", Family::mi200}, {"1002:7410", Family::mi200}, {"1002:74A", Family::mi300},
+    {"1002:74B", Family::mi300}, {"1002:75A", Family::mi300},  {"1002:75B", Family::mi300}};
 
-/// PCI addresses in the compute driver's order.
-std::vector<std::string> compute_order(const Host& host) {
-  std::vector<std::string> addresses;
-  for (const Path& node : list_folder(host.path("/sys/class/kfd/kfd/topology/nodes"), "")) {
-    const auto property = [&](const char* key) {
-      return parse_integer(read_field(node / "properties", key).value_or("")).value_or(0);
-    };
-    const auto location = property("location_id ");
-    addresses.push_back(fmt::format("{:04x}:{:02x}:{:02x}.{}", property("domain "), location >> 8,
-                                    location >> 3 & 31, location & 7));
+Family family_of(const std::string& pci_id) {
+  for (const auto& [prefix, family] : family_by_id_prefix) {
+    if (pci_id.starts_with(prefix)) return family;
   }
-  return addresses;
+  return Family::radeon;
 }
 
-/// Keeps those of `list` that a variable names, by place or by UUID, in its order.
-std::vector<Gpu*> select(const std::vector<Gpu*>& list, const std::string& variable) {
-  std::vector<Gpu*> chosen;
-  for (const std::string& entry : split(variable, ',')) {
-    const auto number = parse_integer(entry);
-    const auto match = std::ranges::find_if(list, [&](Gpu* const& gpu) {
-      const auto uuid = "GPU-" + read_text(gpu->device / "unique_id").value_or("?");
-      return number ? &gpu - list.data() == *number : uuid.starts_with(entry);
-    });
-    if (match == list.end()) break;
-    chosen.push_back(*match);
-  }
-  return chosen;
-}
-
-bool may_open(const Host& host, const Gpu& gpu, const Allotment& rank) {
-  const auto nodes = list_folder(gpu.device / "drm", "renderD");
-  return host.is_simulated() || nodes.empty() ||
-         rank.gpu_files.contains("/dev/dri" / nodes[0].filename());
-}
-
-/// Each layer numbers what the one before it leaves: the cgroup, ROCr, then HIP.
-void apply_visibility(const Host& host, std::vector<Gpu>& all) {
-  for (Gpu& gpu : all) gpu.is_visible = false;
-  for (const Allotment& rank : host.job().allotments) {
-    std::vector<Gpu*> list;
-    for (Gpu& gpu : all) {
-      if (may_open(host, gpu, rank)) list.push_back(&gpu);
-    }
-    const auto& variables = rank.gpu_variables;
-    if (variables.contains("ROCR_VISIBLE_DEVICES"))
-      list = select(list, variables.at("ROCR_VISIBLE_DEVICES"));
-    if (variables.contains("HIP_VISIBLE_DEVICES")) {
-      list = select(list, variables.at("HIP_VISIBLE_DEVICES"));
-    } else if (variables.contains("CUDA_VISIBLE_DEVICES") &&
-               !variables.contains("ROCR_VISIBLE_DEVICES")) {
-      // HIP honours this too. Slurm sets it beside ROCr's, to the same devices.
-      list = select(list, variables.at("CUDA_VISIBLE_DEVICES"));
-    }
-    for (Gpu* gpu : list) gpu->is_visible = true;
-  }
-}
-
-}  // namespace
-
-std::vector<Gpu> gpus(const Host& host) {
+std::vector<Gpu> cards(const Host& host) {
   std::vector<Gpu> found;
   for (const Path& card : list_folder(host.path("/sys/class/drm"), "card")) {
     const Path device = card / "device";
@@ -79,22 +31,64 @@ std::vector<Gpu> gpus(const Host& host) {
     const auto chips = list_folder(device / "hwmon", "hwmon");
     if (read_field(device / "uevent", "DRIVER=") != "amdgpu" || !address || chips.empty()) continue;
     const auto id = read_field(device / "uevent", "PCI_ID=").value_or("");
-    // Only an APU has a north bridge voltage.
-    found.push_back({"", *address, id, device, chips[0],
-                     read_text(chips[0] / "in1_label") == "vddnb" || id == mi300a});
+    found.push_back({"", *address, id, device, chips[0], family_of(id)});
   }
-  if (found.empty()) return found;
-  const auto order = compute_order(host);
-  std::ranges::sort(found, {}, [&](const Gpu& gpu) {
-    return std::pair{std::ranges::find(order, gpu.pci_address) - order.begin(), gpu.pci_address};
-  });
+  std::ranges::sort(found, {}, &Gpu::pci_address);
   for (std::size_t i = 0; i < found.size(); ++i) found[i].name = fmt::format("amdgpu-{}", i);
-  apply_visibility(host, found);
   return found;
 }
 
+/// Apart from the MI300A, an APU is known by its north bridge voltage.
+void place_apus(const Host& host, std::vector<Gpu>& all) {
+  long earlier_apus = 0;
+  for (Gpu& gpu : all) {
+    if (gpu.pci_id != mi300a && read_text(gpu.hwmon / "in1_label") != "vddnb") continue;
+    gpu.package = package_of_device(host, gpu.device).value_or(earlier_apus);
+    ++earlier_apus;
+  }
+}
+
+/// The dies of an MI250 are neighbours on the bus, and only one of them reports power.
+void pair_dies(std::vector<Gpu>& all) {
+  const auto is_die = [](const Gpu& gpu) {
+    return gpu.pci_id == "1002:7408" || gpu.pci_id == "1002:740C";
+  };
+  const auto has_power = [](const Gpu& gpu) {
+    return read_integer(gpu.hwmon / "power1_average") > 0 ||
+           read_integer(gpu.hwmon / "power1_input") > 0;
+  };
+  for (std::size_t i = 1; i < all.size(); ++i) {
+    Gpu& before = all[i - 1];
+    Gpu& gpu = all[i];
+    if (!is_die(before) || !is_die(gpu) || before.other_die) continue;
+    const bool is_first = has_power(gpu);
+    if (has_power(before) == is_first) continue;
+    before.other_die = i;
+    gpu.other_die = i - 1;
+    before.is_second_die = is_first;
+    gpu.is_second_die = !is_first;
+  }
+}
+
+}  // namespace
+
+std::vector<Gpu> gpus(const Host& host) {
+  std::vector<Gpu> found = cards(host);
+  if (found.empty()) return found;
+  place_apus(host, found);
+  pair_dies(found);
+  mark_visible(host, found);
+  return found;
+}
+
+Share share_of_card(const Gpu& gpu, const std::vector<Gpu>& all) {
+  const Gpu& other = gpu.other_die ? all[*gpu.other_die] : gpu;
+  if (!gpu.is_visible && !other.is_visible) return Share::none;
+  return gpu.is_visible && other.is_visible && !gpu.is_shared ? Share::all : Share::some;
+}
+
 Gpu gpu_at(const Host& host, const std::string& pci_address) {
-  for (const Gpu& gpu : gpus(host)) {
+  for (const Gpu& gpu : cards(host)) {
     if (gpu.pci_address == pci_address) return gpu;
   }
   throw Error(fmt::format("There is no AMD GPU at {}.", pci_address));

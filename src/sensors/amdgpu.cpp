@@ -34,39 +34,49 @@ void add_gauges(const amdgpu::Gpu& gpu, SensorSet& found) {
   add_gauge_file(found, gpu.name + "_temperature_c", gpu.hwmon / "temp1_input", 1e-3);
 }
 
+/// An MI300A is the job's for its GPU as well as for its CPUs. A processor's small GPU, which
+/// only drives the screen, has no say.
+SensorInfo describe_amdgpu(const amdgpu::Gpu& gpu, amdgpu::Share share, const Survey& survey) {
+  using amdgpu::Share;
+  const bool may_have_others = !survey.host.job().has_whole_node;
+  if (!gpu.package) {
+    return {.name = gpu.name,
+            .part = Part::gpu,
+            .device_id = gpu.pci_address,
+            .shared = share == Share::some && may_have_others,
+            .excluded_because = share == Share::none ? invisible_gpu : ""};
+  }
+  SensorInfo info = survey.on_package(gpu.name, Part::package, *gpu.package);
+  if (gpu.family != amdgpu::Family::mi300) return info;
+  if (share != Share::none) info.excluded_because.clear();
+  info.shared = info.shared || (share != Share::all && may_have_others);
+  return info;
+}
+
 void probe_amdgpu(const Survey& survey) {
+  SensorSet& found = survey.found;
   const auto gpus = amdgpu::gpus(survey.host);
   if (gpus.empty()) {
-    survey.found.absences.push_back(
+    found.absences.push_back(
         {"amdgpu",
          {"The amdgpu driver has no GPU.", "Without an AMD GPU there is nothing to do."}});
   }
-  long apus = 0;
   for (const amdgpu::Gpu& gpu : gpus) {
-    const auto read = power_reader(gpu);
-    if (gpu.is_visible) add_gauges(gpu, survey.found);
-    const bool has_two_dies = gpu.pci_id == "1002:7408" || gpu.pci_id == "1002:740C";
-    if (has_two_dies && !(read().power > Watts{})) {
-      survey.found.absences.push_back(
+    if (gpu.is_visible) add_gauges(gpu, found);
+    if (gpu.is_second_die) {
+      found.absences.push_back(
           {gpu.name,
            {"This is the second die of an MI250, whose first reports the whole card.",
             "There is nothing to do."}});
-      // The card is the job's if either die is, and shared unless both are.
-      if (survey.found.sensors.empty() || !survey.found.sensors.back().info.source.empty())
-        continue;
-      SensorInfo& card = survey.found.sensors.back().info;
-      card.shared = card.excluded_because.empty() != gpu.is_visible;
-      if (gpu.is_visible) card.excluded_because.clear();
       continue;
     }
-    SensorInfo info =
-        gpu.is_apu ? survey.on_package(gpu.name, Part::package, apus++)
-                   : SensorInfo{.name = gpu.name,
-                                .part = Part::gpu,
-                                .device_id = gpu.pci_address,
-                                .excluded_because = gpu.is_visible ? "" : "not visible to the job"};
+    SensorInfo info = describe_amdgpu(gpu, share_of_card(gpu, gpus), survey);
     info.update_period = {0.05};
-    survey.found.sensors.push_back({info, read});
+    // RAPL may read the same package, and knows nothing of who has its GPU.
+    for (Sensor& other : found.sensors) {
+      if (other.info.device_id == info.device_id && info.shared) other.info.shared = true;
+    }
+    found.sensors.push_back({info, power_reader(gpu)});
   }
 }
 

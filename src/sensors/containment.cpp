@@ -26,6 +26,7 @@ constexpr PartRule tree[] = {
     {Part::package, Part::module, "1 CPU package", "{} CPU packages"},
     {Part::dram, Part::module, "DRAM", "DRAM"},
     {Part::gpu, Part::module, "1 GPU", "{} GPUs"},
+    {Part::gpu_tile, Part::gpu, "1 GPU tile", "{} GPU tiles"},
     {Part::platform, Part::node, "the platform (psys)", "the platform (psys)"},
     {Part::cores, Part::package, nullptr, nullptr},
     {Part::integrated_gpu, Part::package, nullptr, nullptr},
@@ -42,8 +43,14 @@ bool holds(Part outer, Part inner) {
   return false;
 }
 
-bool is_same_device(const std::string& a, const std::string& b) {
-  return a == b || a.empty() || b.empty();
+bool may_share_package(const SensorInfo& a, const SensorInfo& b) {
+  return !a.package || !b.package || a.package == b.package;
+}
+
+/// NVML knows a module by its GPU, and hwmon by its socket.
+bool is_same_device(const SensorInfo& a, const SensorInfo& b) {
+  if (a.part == Part::module) return may_share_package(a, b);
+  return a.device_id == b.device_id || a.device_id.empty() || b.device_id.empty();
 }
 
 /// `counted` has all that is further out in the tree, or as far out and by a better route.
@@ -57,13 +64,11 @@ std::string why_excluded(const SensorInfo& sensor, const std::vector<SensorInfo>
   if (sensor.part == Part::node && sensor.shared && !sensor.is_chosen && has_parts)
     return "other jobs share the node";
   for (const SensorInfo& other : counted) {
-    if (holds(other.part, sensor.part)) return "inside " + other.name;
+    if (encloses(other, sensor)) return "inside " + other.name;
     // One source may divide a device, as RAPL does into dies.
     const bool is_other_route = other.source != sensor.source || sensor.part == Part::node;
-    if (other.part == sensor.part && is_other_route &&
-        (is_same_device(other.device_id, sensor.device_id) || sensor.part == Part::module)) {
+    if (other.part == sensor.part && is_other_route && is_same_device(other, sensor))
       return "repeats " + other.name;
-    }
   }
   return "";
 }
@@ -75,8 +80,8 @@ std::vector<std::string> exclusions(const std::vector<Sensor>& sensors,
   bool has_parts = false;
   for (std::size_t i = 0; i < sensors.size(); ++i) {
     const SensorInfo& info = sensors[i].info;
-    const bool is_part =
-        info.part == Part::package || info.part == Part::gpu || info.part == Part::module;
+    const bool is_part = info.part == Part::package || info.part == Part::gpu ||
+                         info.part == Part::gpu_tile || info.part == Part::module;
     has_parts = has_parts || (usable[i] && is_part && info.excluded_because.empty());
   }
   std::vector<std::string> reasons(sensors.size());
@@ -92,11 +97,21 @@ std::vector<std::string> exclusions(const std::vector<Sensor>& sensors,
   return reasons;
 }
 
-bool is_covered(Part part, const std::string& device_id, const std::vector<SensorInfo>& counted) {
-  return std::ranges::any_of(counted, [&](const SensorInfo& sensor) {
-    return holds(sensor.part, part) ||
-           (sensor.part == part && is_same_device(sensor.device_id, device_id));
+bool encloses(const SensorInfo& outer, const SensorInfo& inner) {
+  return holds(outer.part, inner.part) && is_same_device(outer, inner);
+}
+
+bool is_covered(const SensorInfo& sensor, const std::vector<SensorInfo>& counted) {
+  return std::ranges::any_of(counted, [&](const SensorInfo& other) {
+    return encloses(other, sensor) || (other.part == sensor.part && is_same_device(other, sensor));
   });
+}
+
+bool is_covered(const Absence& absence, const std::vector<SensorInfo>& counted) {
+  return !absence.part || is_covered(SensorInfo{.part = *absence.part,
+                                                .device_id = absence.device_id,
+                                                .package = absence.package},
+                                     counted);
 }
 
 std::string describe_coverage(const std::vector<SensorInfo>& counted) {
@@ -104,8 +119,8 @@ std::string describe_coverage(const std::vector<SensorInfo>& counted) {
   for (const PartRule& rule : tree) {
     std::set<std::string> devices;
     for (const SensorInfo& info : counted) {
-      if (info.part == rule.part)
-        devices.insert(info.device_id.empty() ? info.name : info.device_id);
+      const bool counts_by_name = info.device_id.empty() || info.part == Part::gpu_tile;
+      if (info.part == rule.part) devices.insert(counts_by_name ? info.name : info.device_id);
     }
     if (devices.empty()) continue;
     parts.push_back(fmt::format(fmt::runtime(devices.size() == 1 ? rule.singular : rule.plural),
@@ -116,11 +131,11 @@ std::string describe_coverage(const std::vector<SensorInfo>& counted) {
 }
 
 std::string describe_omissions(const std::vector<SensorInfo>& counted) {
-  if (is_covered(Part::node, "", counted)) return "";
-  if (is_covered(Part::platform, "", counted)) return "whatever its maker leaves out";
-  if (!is_covered(Part::package, "", counted)) return "the CPUs or the rest of the node";
-  return is_covered(Part::dram, "", counted) ? "the rest of the node"
-                                             : "DRAM or the rest of the node";
+  const auto has = [&](Part part) { return is_covered(SensorInfo{.part = part}, counted); };
+  if (has(Part::node)) return "";
+  if (has(Part::platform)) return "whatever its maker leaves out";
+  if (!has(Part::package)) return "the CPUs or the rest of the node";
+  return has(Part::dram) ? "the rest of the node" : "DRAM or the rest of the node";
 }
 
 }  // namespace perwatt

@@ -12,9 +12,12 @@ namespace perwatt {
 [[nodiscard]] std::vector<std::string> exclusions(const std::vector<Sensor>& sensors,
                                                   const std::vector<bool>& usable);
 
-/// Whether one of the `counted` sensors has the energy of this part of a device.
-[[nodiscard]] bool is_covered(Part part, const std::string& device_id,
-                              const std::vector<SensorInfo>& counted);
+/// Whether the energy that `inner` meters is a part of what `outer` meters.
+[[nodiscard]] bool encloses(const SensorInfo& outer, const SensorInfo& inner);
+
+/// Whether one of the `counted` sensors has the energy that this one has, or would have had.
+[[nodiscard]] bool is_covered(const SensorInfo& sensor, const std::vector<SensorInfo>& counted);
+[[nodiscard]] bool is_covered(const Absence& absence, const std::vector<SensorInfo>& counted);
 
 /// What a total of these sensors covers, such as "2 CPU packages + DRAM".
 [[nodiscard]] std::string describe_coverage(const std::vector<SensorInfo>& counted);

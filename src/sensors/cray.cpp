@@ -47,8 +47,10 @@ void probe_cray(const Survey& survey) {
     const std::string name = file.filename();
     if (!name.ends_with("energy") || !read_counter(file).counter) continue;
     const std::string stem = name == "energy" ? "node" : name.substr(0, name.find('_'));
-    SensorInfo info =
-        survey.on_node("cray/" + stem, part_named(name), {1 / static_cast<double>(rate)});
+    const auto package = stem.starts_with("cpu") ? parse_integer(stem.substr(3)) : std::nullopt;
+    SensorInfo info = package ? survey.on_package("cray/" + stem, Part::package, *package)
+                              : survey.on_node("cray/" + stem, part_named(name), {});
+    info.update_period = {1 / static_cast<double>(rate)};
     if (read_text(folder / (stem + "0_energy")))
       info.excluded_because = "the sum of the numbered ones";
     survey.found.sensors.push_back({info, [file] { return read_counter(file); }});

@@ -5,6 +5,7 @@
 
 #include "core/parse.hpp"
 #include "core/registry.hpp"
+#include "sensors/hsmp_chips.hpp"
 #include "sensors/sensor.hpp"
 
 namespace perwatt {
@@ -79,14 +80,20 @@ void add_channel(const Channel& channel, const SensorInfo& info, SensorSet& foun
     const Unavailable why{
         fmt::format("Permission denied: only root may read {}.", channel.file.string()),
         fmt::format("An administrator can allow it with: sudo chmod a+r {}", channel.file.string()),
-        {{"/sys/class/hwmon/hwmon*/" + channel.file.filename().string(), "0440"}}};
-    return found.absences.push_back(
-        {info.name, why, info.part == Part::package ? std::optional{info.part} : std::nullopt,
-         info.device_id});
+        {{fmt::format("/sys/class/hwmon/hwmon*/{}{}",
+                      channel.file.parent_path().filename() == "device" ? "device/" : "",
+                      channel.file.filename().string()),
+          "0440"}}};
+    return found.absences.push_back(Absence::of(info, why));
   }
   const bool is_counter = channel.file.filename().string().starts_with("energy");
   found.sensors.push_back(
       {info, is_counter ? counter_file(channel.file, {1e-6}) : power_file(channel.file, {1e-6})});
+}
+
+bool has_own_source(const std::string& chip) {
+  return chip == "amdgpu" || chip == hsmp_chip_name || chip == "xe" || chip.starts_with("i915") ||
+         chip.starts_with("BAT");
 }
 
 void probe_hwmon(const Survey& survey) {
@@ -100,7 +107,7 @@ void probe_hwmon(const Survey& survey) {
             : entry;
     const std::string chip =
         read_text(entry / "name").value_or(read_text(folder / "name").value_or(""));
-    if (chip == "amdgpu" || chip.starts_with("BAT")) continue;  // They have sources of their own.
+    if (has_own_source(chip)) continue;
     const int number = chips_seen[chip]++;
     for (const Channel& channel : channels_of(folder, chip)) {
       if (const auto info = identify(channel, survey, number))

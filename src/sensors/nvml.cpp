@@ -24,13 +24,9 @@ static_assert(sizeof(FieldValue) == 40);
 
 constexpr unsigned instant_power_field = 186;
 constexpr int unsigned_type = 1;
-constexpr unsigned long long idle_reason = 0x1;
 constexpr std::pair<unsigned long long, const char*> throttle_reasons[] = {
-    {0x4, "power cap"},
-    {0x8, "hardware slowdown"},
-    {0x10, "sync boost"},
-    {0x60, "temperature"},
-    {0x80, "power brake"}};
+    {0x4, "power cap"},    {0x8, "hardware slowdown"}, {0x10, "sync boost"},  {0x60, "temperature"},
+    {0x80, "power brake"}, {0x200, "board limit"},     {0x400, "reliability"}};
 
 /// One GPU's readings.
 struct GpuReader {
@@ -41,9 +37,7 @@ struct GpuReader {
 
   template <class Value, class... Arguments>
   [[nodiscard]] std::optional<Value> get(const char* function, Arguments... arguments) const {
-    Value value{};
-    if (library->call(function, device, arguments..., &value) != nvml::success) return std::nullopt;
-    return value;
+    return library->get<Value>(function, device, arguments...);
   }
 
   Reading operator()() const {
@@ -64,15 +58,9 @@ struct GpuReader {
     return milliwatts ? std::optional{Watts{*milliwatts / 1000.0}} : std::nullopt;
   }
 
-  [[nodiscard]] unsigned long long reasons() const {
-    const auto bits = get<unsigned long long>("nvmlDeviceGetCurrentClocksEventReasons");
-    return bits ? *bits
-                : get<unsigned long long>("nvmlDeviceGetCurrentClocksThrottleReasons").value_or(0);
-  }
-
   /// An idle GPU may drop below any clock that it was given.
   [[nodiscard]] std::optional<double> busy_clock(int domain) const {
-    if ((reasons() & idle_reason) != 0) return std::nullopt;
+    if ((library->clock_reasons(device) & nvml::idle_reason) != 0) return std::nullopt;
     return get<unsigned>("nvmlDeviceGetClockInfo", domain);
   }
 
@@ -89,7 +77,7 @@ struct GpuReader {
 
   [[nodiscard]] std::vector<std::string> throttling() const {
     std::vector<std::string> names;
-    const auto bits = reasons();
+    const auto bits = library->clock_reasons(device);
     for (const auto& [mask, name] : throttle_reasons) {
       if ((bits & mask) != 0) names.emplace_back(name);
     }
@@ -98,9 +86,11 @@ struct GpuReader {
 };
 
 void add_gauges(const GpuReader& gpu, const std::string& name, SensorSet& found) {
-  found.gauges.push_back({name + "_clock_mhz", [gpu] { return gpu.busy_clock(0); }, "gpu-clock"});
   found.gauges.push_back(
-      {name + "_memory_clock_mhz", [gpu] { return gpu.busy_clock(2); }, "gpu-memory-clock"});
+      {name + "_clock_mhz", [gpu] { return gpu.busy_clock(nvml::graphics_clock); }, "gpu-clock"});
+  found.gauges.push_back({name + "_memory_clock_mhz",
+                          [gpu] { return gpu.busy_clock(nvml::memory_clock); },
+                          "gpu-memory-clock"});
   found.gauges.push_back({name + "_temperature_c", [gpu] { return gpu.temperature(); }});
   found.throttles.push_back({name, [gpu] { return gpu.throttling(); }});
 }
@@ -121,11 +111,52 @@ void report_hidden_gpus(const Survey& survey) {
   }
 }
 
+/// Without a word from the kernel, modules are taken to be numbered like their sockets.
+SensorInfo describe_nvidia(const nvml::Gpu& gpu, long number, const Host& host) {
+  const bool is_module = gpu.model.find("GH200") != std::string::npos;
+  auto package = package_of_device(host, host.path("/sys/bus/pci/devices") / gpu.pci_address);
+  if (!package && is_module) package = number;
+  return {.name = gpu.name,
+          .part = is_module ? Part::module : Part::gpu,
+          .device_id = gpu.uuid.empty() ? gpu.name : gpu.uuid,
+          .package = package,
+          .update_period = {0.1},
+          .shared = gpu.is_shared,
+          .excluded_because = gpu.is_visible ? "" : invisible_gpu};
+}
+
+void add_nvidia(const std::shared_ptr<nvml::Library>& library, const nvml::Gpu& gpu,
+                const SensorInfo& info, SensorSet& found) {
+  if (gpu.failure != nvml::success) {
+    found.absences.push_back(Absence::of(
+        info, {fmt::format("{} cannot be reached: {}.", gpu.name, library->error_text(gpu.failure)),
+               "Have the node checked."}));
+    return;
+  }
+  if (gpu.is_doubtful) {
+    add_once(found.warnings,
+             "These GPUs differ, so the numbers in CUDA_VISIBLE_DEVICES could mean any, and all "
+             "are counted. Name them by UUID, or set CUDA_DEVICE_ORDER=PCI_BUS_ID.");
+  }
+  const GpuReader reader{library, gpu.device, info.part == Part::module};
+  if (gpu.is_visible) add_gauges(reader, gpu.name, found);
+  if (const Reading reading = reader(); reading.counter || reading.power) {
+    found.sensors.push_back({info, reader});
+  } else {
+    found.absences.push_back(
+        Absence::of(info, {fmt::format("The {} reports neither energy nor power.", gpu.model),
+                           "There is no remedy if nvidia-smi shows no power for it either."}));
+  }
+}
+
 void probe_nvml(const Survey& survey) {
   SensorSet& found = survey.found;
+  report_hidden_gpus(survey);
   const auto opened = nvml::Library::open(survey.host);
   if (const auto* absent = std::get_if<Unavailable>(&opened)) {
-    return found.absences.push_back({"nvml", *absent});
+    const bool is_installed{survey.host.open_vendor_library(nvml::library_name)};
+    found.absences.push_back({.name = "nvml", .why = *absent, .is_broken = is_installed});
+    return;
   }
   const auto& library = std::get<std::shared_ptr<nvml::Library>>(opened);
   const auto gpus = library->gpus(survey.host.job());
@@ -134,40 +165,8 @@ void probe_nvml(const Survey& survey) {
                               {"NVML shows no GPU that this job may use.",
                                "Ask the batch system for one, as with srun --gpus=1."}});
   }
-  report_hidden_gpus(survey);
-  for (const nvml::Gpu& gpu : gpus) {
-    if (gpu.failure != nvml::success) {
-      found.absences.push_back(
-          {gpu.name,
-           {fmt::format("{} cannot be reached: {}.", gpu.name, library->error_text(gpu.failure)),
-            "Have the node checked."},
-           gpu.is_visible ? std::optional{Part::gpu} : std::nullopt,
-           gpu.name});
-      continue;
-    }
-    if (gpu.is_doubtful) {
-      add_once(found.warnings,
-               "These GPUs differ, so the numbers in CUDA_VISIBLE_DEVICES could mean any, and all "
-               "are counted. Name them by UUID, or set CUDA_DEVICE_ORDER=PCI_BUS_ID.");
-    }
-    const GpuReader reader{library, gpu.device, gpu.model.find("GH200") != std::string::npos};
-    const SensorInfo info{.name = gpu.name,
-                          .part = reader.is_module ? Part::module : Part::gpu,
-                          .device_id = gpu.uuid.empty() ? gpu.name : gpu.uuid,
-                          .update_period = {0.1},
-                          .shared = gpu.is_shared,
-                          .excluded_because = gpu.is_visible ? "" : "not visible to the job"};
-    if (gpu.is_visible) add_gauges(reader, gpu.name, found);
-    if (const Reading reading = reader(); reading.counter || reading.power) {
-      found.sensors.push_back({info, reader});
-    } else {
-      found.absences.push_back({gpu.name,
-                                {fmt::format("The {} reports neither energy nor power.", gpu.model),
-                                 "There is no remedy if nvidia-smi shows no power for it either."},
-                                gpu.is_visible ? std::optional{info.part} : std::nullopt,
-                                info.device_id});
-    }
-  }
+  for (long number = 0; number < std::ssize(gpus); ++number)
+    add_nvidia(library, gpus[number], describe_nvidia(gpus[number], number, survey.host), found);
 }
 
 const Registration<SensorSource> nvml_source{{.name = "nvml", .rank = 20, .probe = probe_nvml}};

@@ -20,6 +20,17 @@ std::string device_text(const Library& library, const char* function, Device dev
   return text.data();
 }
 
+std::string pci_address_of(const Library& library, Device device) {
+  /// NVML's nvmlPciInfo_t.
+  struct PciInfo {
+    std::array<char, 16> old_bus_id;
+    unsigned domain, bus, device, device_id, subsystem_id;
+    std::array<char, 32> bus_id;
+  };
+  const auto pci = library.get<PciInfo>("nvmlDeviceGetPciInfo_v3", device);
+  return pci ? fmt::format("{:04x}:{:02x}:{:02x}.0", pci->domain, pci->bus, pci->device) : "";
+}
+
 /// Energy, clocks and limits belong to the GPU that a MIG slice is cut from.
 std::string parent_uuid(const Library& library, const std::string& slice) {
   if (slice.starts_with("MIG-GPU-")) return slice.substr(4, slice.find('/') - 4);
@@ -64,7 +75,7 @@ void add_visible(const Library& library, std::vector<Gpu>& gpus, const Allotment
 }  // namespace
 
 Probe<std::shared_ptr<Library>> Library::open(const Host& host) {
-  const SharedLibrary loaded = host.open_vendor_library("libnvidia-ml.so.1");
+  const SharedLibrary loaded = host.open_vendor_library(library_name);
   if (!loaded) {
     return Unavailable{"NVIDIA's driver library, libnvidia-ml.so.1, is not installed.",
                        "Without an NVIDIA GPU there is nothing to do. With one, install the driver "
@@ -83,6 +94,18 @@ Probe<std::shared_ptr<Library>> Library::open(const Host& host) {
 std::string Library::error_text(int status) const {
   auto* text = library_.function<const char*(int)>("nvmlErrorString");
   return text == nullptr ? fmt::format("status {}", status) : text(status);
+}
+
+unsigned long long Library::clock_reasons(Device device) const {
+  const auto bits = get<unsigned long long>("nvmlDeviceGetCurrentClocksEventReasons", device);
+  if (bits) return *bits;
+  return get<unsigned long long>("nvmlDeviceGetCurrentClocksThrottleReasons", device).value_or(0);
+}
+
+bool has_hidden_gpus(const Allotment& rank, const Job& job) {
+  return std::ranges::any_of(rank.gpu_files, [&](const std::string& file) {
+    return file.starts_with("/dev/nvidia") && !job.allotments[0].gpu_files.contains(file);
+  });
 }
 
 std::vector<Gpu> Library::gpus(const Job& job) const {
@@ -105,10 +128,14 @@ std::vector<Gpu> Library::gpus(const Job& job) const {
                     .device = device,
                     .uuid = device_text(*this, "nvmlDeviceGetUUID", device),
                     .model = device_text(*this, "nvmlDeviceGetName", device),
+                    .pci_address = pci_address_of(*this, device),
+                    .is_partitioned = is_partitioned != 0,
                     .is_visible = false,
                     .is_shared = is_partitioned != 0});
   }
-  for (const Allotment& rank : job.allotments) add_visible(*this, gpus, rank);
+  for (const Allotment& rank : job.allotments) {
+    if (!has_hidden_gpus(rank, job)) add_visible(*this, gpus, rank);
+  }
   for (Gpu& gpu : gpus) gpu.is_shared = gpu.is_doubtful || (gpu.is_shared && !job.has_whole_node);
   return gpus;
 }

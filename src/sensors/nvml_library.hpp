@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -11,16 +12,27 @@ namespace perwatt::nvml {
 
 using Device = struct OpaqueDevice*;
 
+constexpr const char* library_name = "libnvidia-ml.so.1";
+
 constexpr int success = 0;
 constexpr int not_supported = 3;
 constexpr int no_permission = 4;
+constexpr int insufficient_size = 7;
 constexpr int function_not_found = 13;
+
+constexpr int graphics_clock = 0;
+constexpr int memory_clock = 2;
+constexpr unsigned long long idle_reason = 0x1;
 
 struct Gpu {
   std::string name;
   Device device = nullptr;
   std::string uuid;
   std::string model;
+  /// As sysfs spells it; empty if NVML does not say.
+  std::string pci_address;
+  /// It is cut into MIG slices.
+  bool is_partitioned = false;
   /// CUDA_VISIBLE_DEVICES gives it to the job, or may.
   bool is_visible = true;
   /// It may do other jobs' work too.
@@ -48,6 +60,16 @@ class Library {
     return function == nullptr ? function_not_found : function(arguments...);
   }
 
+  /// The value that a function returns through its last argument, if it succeeds.
+  template <class Value, class... Arguments>
+  [[nodiscard]] std::optional<Value> get(const char* name, Arguments... arguments) const {
+    Value value{};
+    return call(name, arguments..., &value) == success ? std::optional{value} : std::nullopt;
+  }
+
+  /// The bits that say what holds a GPU's clock down.
+  [[nodiscard]] unsigned long long clock_reasons(Device device) const;
+
   [[nodiscard]] std::string error_text(int status) const;
 
   /// The GPUs that this process may open. A batch system hides the others.
@@ -56,5 +78,8 @@ class Library {
  private:
   SharedLibrary library_;
 };
+
+/// Whether `rank` has a GPU that the device cgroup of the job's first rank hides from NVML.
+[[nodiscard]] bool has_hidden_gpus(const Allotment& rank, const Job& job);
 
 }  // namespace perwatt::nvml

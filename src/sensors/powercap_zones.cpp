@@ -1,5 +1,8 @@
 #include "sensors/powercap_zones.hpp"
 
+#include <cmath>
+
+#include "core/packages.hpp"
 #include "core/parse.hpp"
 #include "core/text.hpp"
 
@@ -32,6 +35,23 @@ std::vector<Zone> zones(const Host& host) {
     }
   }
   return found;
+}
+
+// A zone's range is 2^32 of the unit that the kernel uses, and anyone may read it.
+std::optional<Joules> corrected_dram_unit(const Host& host) {
+  constexpr long sapphire_rapids = 0x8F;
+  const auto cpu = cpu_model(host);
+  if (!cpu || cpu->is_amd || cpu->family != 6 || cpu->model != sapphire_rapids) return std::nullopt;
+  std::optional<Joules> package_unit;
+  bool has_old_unit = false;
+  for (const Zone& zone : zones(host)) {
+    const auto range = read_integer(zone.folder / "max_energy_range_uj");
+    if (!range) continue;
+    const Joules unit{static_cast<double>(*range) * 1e-6 * 0x1p-32};
+    if (zone.kind.starts_with("package-")) package_unit = unit;
+    if (zone.kind == "dram") has_old_unit = std::abs(unit / old_dram_unit - 1) < 1e-3;
+  }
+  return has_old_unit ? package_unit : std::nullopt;
 }
 
 }  // namespace perwatt::powercap

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/host.hpp"
+#include "core/units.hpp"
 
 namespace perwatt::powercap {
 
@@ -21,5 +22,11 @@ struct Zone {
 
 /// Every RAPL zone, the MMIO ones last.
 [[nodiscard]] std::vector<Zone> zones(const Host& host);
+
+constexpr Joules old_dram_unit{15.3e-6};
+
+/// Kernels from before late 2022 scale the DRAM counter of Sapphire Rapids by the unit of older
+/// servers, and so report a quarter of its energy. On such a kernel, this is the right unit.
+[[nodiscard]] std::optional<Joules> corrected_dram_unit(const Host& host);
 
 }  // namespace perwatt::powercap

@@ -87,9 +87,9 @@ void probe_msr(const Survey& survey) {
     const MsrDevice device{survey.host, cpu};
     if (add_die(survey, device, place, packages.insert(place.package).second)) continue;
     if (dies.size() == 1) return survey.found.absences.push_back({"msr", why_unusable(0)});
-    const auto package = fmt::format("package-{}", place.package);
-    survey.found.absences.push_back(
-        {"msr/" + package, why_unusable(device.error()), Part::package, package});
+    const auto name = fmt::format("msr/package-{}", place.package);
+    survey.found.absences.push_back(Absence::of(
+        survey.on_package(name, Part::package, place.package), why_unusable(device.error())));
   }
 }
 

@@ -1,5 +1,8 @@
 #include <fmt/format.h>
 
+#include <cmath>
+#include <vector>
+
 #include "core/registry.hpp"
 #include "sensors/sensor.hpp"
 
@@ -46,6 +49,21 @@ std::vector<SensorInfo> add_events(const Survey& survey, const SharedLibrary& pa
   return added;
 }
 
+/// Older versions count from PAPI_start modulo the register's range, which they do not tell. It is
+/// a power of two of joules, and the last reading before a wrap lies just below it.
+class Unwrapper {
+ public:
+  Joules operator()(Joules reading) {
+    if (reading < last_) wrapped_ += Joules{std::exp2(std::ceil(std::log2(last_.value)))};
+    last_ = reading;
+    return wrapped_ + reading;
+  }
+
+ private:
+  Joules last_;
+  Joules wrapped_;
+};
+
 void probe_papi(const Survey& survey) {
   const SharedLibrary papi = load(survey.host);
   if (!papi) {
@@ -66,10 +84,11 @@ void probe_papi(const Survey& survey) {
   }
   auto* read_all = papi.function<int(int, long long*)>("PAPI_read");
   for (std::size_t i = 0; i < events.size(); ++i) {
-    const auto read = [read_all, event_set, i, count = events.size()] {
+    const auto read = [read_all, event_set, i, count = events.size(),
+                       unwrap = Unwrapper{}]() mutable {
       std::vector<long long> nanojoules(count);
       if (read_all(event_set, nanojoules.data()) != papi_ok) return Reading{};
-      return Reading{.counter = Joules{static_cast<double>(nanojoules[i]) * 1e-9}};
+      return Reading{.counter = unwrap(Joules{static_cast<double>(nanojoules[i]) * 1e-9})};
     };
     survey.found.sensors.push_back({events[i], read});
   }

@@ -6,6 +6,7 @@
 
 #include "core/parse.hpp"
 #include "core/registry.hpp"
+#include "sensors/powercap_zones.hpp"
 #include "sensors/sensor.hpp"
 
 namespace perwatt {
@@ -48,6 +49,9 @@ void probe_perf(const Survey& survey) {
   }
   // Some kernels list each die of an AMD package, and all read the package's counter.
   const bool has_one_counter = cpu_model(survey.host).value_or(CpuModel{}).is_amd;
+  // perf had the wrong unit for at least as long as powercap, and its own files do not show it.
+  const auto dram_unit = powercap::corrected_dram_unit(survey.host);
+  const double dram_factor = dram_unit ? *dram_unit / Joules{0x1p-16} : 1;
   std::set<long> packages;
   for (const int cpu : read_cpu_set(pmu / "cpumask")) {
     const CpuPlace place = place_of_cpu(survey.host, cpu);
@@ -65,12 +69,10 @@ void probe_perf(const Survey& survey) {
       File counter =
           survey.host.open_perf_counter(*type, std::strtoull(config->c_str(), nullptr, 0), cpu);
       if (counter) {
-        survey.found.sensors.push_back({info, reader(std::move(counter), Joules{*scale})});
+        const Joules unit{*scale * (event.part == Part::dram ? dram_factor : 1)};
+        survey.found.sensors.push_back({info, reader(std::move(counter), unit)});
       } else {
-        survey.found.absences.push_back(
-            {name, why_unopened(errno),
-             info.excluded_because.empty() ? std::optional{event.part} : std::nullopt,
-             info.device_id});
+        survey.found.absences.push_back(Absence::of(info, why_unopened(errno)));
       }
     }
   }

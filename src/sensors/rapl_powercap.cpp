@@ -20,13 +20,13 @@ Part part_of_zone(const std::string& name) {
   return name == "dram" ? Part::dram : Part::unknown;
 }
 
-SensorInfo describe(const powercap::Zone& zone, const Survey& survey) {
+SensorInfo describe(const powercap::Zone& zone, const Survey& survey, Joules unit) {
   const std::string name = zone.is_mmio ? "mmio/" + zone.name : zone.name;
   SensorInfo info = zone.package ? survey.on_package(name, part_of_zone(zone.kind), *zone.package)
                                  : survey.on_node(name, part_of_zone(zone.kind), {0.001});
   info.source = zone.is_mmio ? "rapl-mmio" : "rapl";
   if (const auto range = read_integer(zone.folder / "max_energy_range_uj"); range > 0) {
-    info.range = microjoule * static_cast<double>(*range);
+    info.range = unit * static_cast<double>(*range);
   }
   if (const auto cpu = cpu_model(survey.host); info.part == Part::cores && cpu && cpu->is_amd) {
     info.excluded_because = "one core only, inside its package";
@@ -49,8 +49,8 @@ bool is_mirror(const Sensor& die, const Sensor& other) {
 Unavailable why_unreadable(const Path& counter, int error) {
   if (error != EACCES && error != EPERM) {
     return {fmt::format("Cannot read {}: {}.", counter.string(), error_text(error)),
-            "Reloading the driver may help: sudo modprobe -r intel_rapl_msr && sudo modprobe "
-            "intel_rapl_msr"};
+            "See dmesg, or reboot the node. Do not unload the driver, which switches the CPU's "
+            "power limits off."};
   }
   return {"Permission denied: only root may read the CPU's energy counters (RAPL).",
           "An administrator can allow it until the next boot with: sudo chmod a+r "
@@ -76,17 +76,17 @@ Unavailable why_no_zones(const Host& host) {
 void probe_powercap(const Survey& survey) {
   SensorSet& found = survey.found;
   const auto zones = powercap::zones(survey.host);
+  const auto dram_unit = powercap::corrected_dram_unit(survey.host);
   if (zones.empty()) found.absences.push_back({"rapl", why_no_zones(survey.host)});
   for (const powercap::Zone& zone : zones) {
     const Path counter = zone.folder / "energy_uj";
-    Sensor sensor{describe(zone, survey), counter_file(counter, microjoule)};
+    const Joules unit =
+        microjoule * (zone.kind == "dram" && dram_unit ? *dram_unit / powercap::old_dram_unit : 1);
+    Sensor sensor{describe(zone, survey, unit), counter_file(counter, unit)};
     SensorInfo& info = sensor.info;
     if (!read_text(counter)) {
-      const Unavailable why = why_unreadable(counter, errno);
-      const bool is_wanted =
-          info.excluded_because.empty() && (info.part == Part::package || info.part == Part::dram);
-      found.absences.push_back(
-          {info.name, why, is_wanted ? std::optional{info.part} : std::nullopt, info.device_id});
+      const int error = errno;
+      found.absences.push_back(Absence::of(info, why_unreadable(counter, error)));
       continue;
     }
     for (const Sensor& other : found.sensors) {

@@ -15,10 +15,19 @@ std::optional<double> read_amount(const Path& file) {
 
 }  // namespace
 
+Absence Absence::of(const SensorInfo& sensor, Unavailable why) {
+  const bool is_minor = sensor.part == Part::cores || sensor.part == Part::integrated_gpu ||
+                        sensor.part == Part::platform || sensor.part == Part::unknown;
+  const bool is_wanted = sensor.excluded_because.empty() && !is_minor;
+  return {sensor.name, std::move(why), is_wanted ? std::optional{sensor.part} : std::nullopt,
+          sensor.device_id, sensor.package};
+}
+
 SensorInfo Survey::on_package(std::string name, Part part, long package) const {
   return {.name = std::move(name),
           .part = part,
           .device_id = fmt::format("package-{}", package),
+          .package = package,
           .update_period = {0.001},
           .shared = !others.on_package(package).empty(),
           .excluded_because = others.job_uses(package) ? "" : "the job has no CPU there"};

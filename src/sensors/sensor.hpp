@@ -15,7 +15,18 @@
 namespace perwatt {
 
 /// The kinds of hardware that a sensor can meter. containment.cpp says which holds which.
-enum class Part { package, cores, integrated_gpu, dram, gpu, module, platform, node, unknown };
+enum class Part {
+  package,
+  cores,
+  integrated_gpu,
+  dram,
+  gpu,
+  gpu_tile,
+  module,
+  platform,
+  node,
+  unknown
+};
 
 struct SensorInfo {
   /// Unique on this machine.
@@ -25,6 +36,8 @@ struct SensorInfo {
   /// The package or GPU that it belongs to, spelled alike by every source. Empty if that is not
   /// known, and the sensor then stands for every device of its kind.
   std::string device_id;
+  /// The CPU package that it lies on, holds or is attached to, if that is known.
+  std::optional<long> package;
   /// How often the hardware refreshes its reading.
   Seconds update_period;
   /// Where the counter wraps to zero, if it does.
@@ -52,6 +65,9 @@ struct Sensor {
   std::function<Reading()> read;
 };
 
+/// The reason for which a GPU of another job is left out.
+constexpr const char* invisible_gpu = "not visible to the job";
+
 /// A sensor, or a whole source, that cannot be used.
 struct Absence {
   std::string name;
@@ -59,6 +75,12 @@ struct Absence {
   /// Set if the hardware is there, so that a total without it is incomplete.
   std::optional<Part> part;
   std::string device_id;
+  std::optional<long> package;
+  /// Its driver is installed and does not work, so there may be hardware that goes unmetered.
+  bool is_broken = false;
+
+  /// For a sensor that exists, but cannot be read. A total needs it only if it is the job's.
+  [[nodiscard]] static Absence of(const SensorInfo& sensor, Unavailable why);
 };
 
 /// A reading that explains the power, such as a clock or a temperature.
@@ -83,6 +105,8 @@ struct SensorSet {
   std::vector<std::string> warnings;
   std::vector<Gauge> gauges;
   std::vector<ThrottleGauge> throttles;
+  /// See SensorOptions.
+  std::optional<Seconds> usual_time;
 };
 
 /// What the user asks of the sensors.
@@ -92,6 +116,9 @@ struct SensorOptions {
   std::vector<std::string> ignored;
   /// Open the routes that a better one makes needless, too.
   bool try_every_route = false;
+  /// Whether a meter is too slow is judged by this in place of each run's own time, so that the
+  /// totals of a series all come from the same sensors.
+  std::optional<Seconds> usual_time;
 };
 
 /// What a source gets, and where it puts what it finds.

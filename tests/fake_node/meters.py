@@ -1,6 +1,7 @@
 """The routes to the node's energy besides powercap. Each meters the node's own power law."""
 
 import errno
+import time
 
 from fake_node.node import DRAM_WATTS
 from fake_node.tree import refuse
@@ -53,12 +54,14 @@ def add_msr(node, model=SAPPHIRE_RAPIDS, device="msr", more=None):
             node.devices.add_registers(f"cpu/{cpu}/{device}", registers)
 
 
-def add_papi(node):
+def add_papi(node, range_joules=64):
+    """Like PAPI 5, it starts again from 0 each time the register comes back to its first value."""
     node.install("libfake_papi.so", "libpapi.so.7.0")
     for package in node.packages:
         for part, counter in part_counters(node, package).items():
             event = f"rapl:::{part.upper()}_ENERGY:PACKAGE{package}"
             node.tree.add("fake-papi", {event: lambda c=counter: int(c.joules() * 1e9)})
+    node.tree.add("fake-papi", {"range": range_joules * 10**9})
 
 
 def add_amd_energy(node):
@@ -70,17 +73,38 @@ def add_amd_energy(node):
     node.tree.add("class/hwmon/hwmon3", files)
 
 
-def add_acpi(node, watts, number=1, label="", milliseconds=50):
-    files = {"power1_average": int(watts * 1e6), "power1_average_interval": milliseconds}
+def add_hsmp(node):
+    """The ACPI driver has probed the sockets in reverse."""
+    for package in node.packages:
+        files = {
+            "name": "amd_hsmp_hwmon",
+            "power1_input": lambda package=package: int(node.package_watts(package) * 1e6),
+            "device/firmware_node/uid": f"ID{package:02}",
+        }
+        node.tree.add(f"class/hwmon/hwmon{40 - package}", files)
+
+
+def add_acpi(node, watts, number=1, label="", milliseconds=50, is_stuck=False):
+    """A working meter's last digit moves. A stuck one's driver repeats the last value it had."""
+
+    def microwatts():
+        milliwatts = 0 if is_stuck else int(time.monotonic() * 1000 / milliseconds) % 7
+        return int(watts * 1e6) + 1000 * milliwatts
+
+    files = {"power1_average": microwatts, "power1_average_interval": milliseconds}
     node.tree.add(f"class/hwmon/hwmon{number}", {"name": "power_meter"})
     node.tree.add(f"class/hwmon/hwmon{number}/device", files | {"power1_oem_info": label})
 
 
-def add_grace(node, module_watts=None):
-    meters = {"Grace": 150, "CPU": 100, "SysIO": 10, "Module": module_watts}
-    for number, (rail, watts) in enumerate(meters.items(), start=1):
-        if watts:
-            add_acpi(node, watts, number, f"{rail} Power Socket 0")
+def add_grace(node, module_watts=None, socket=0, watts=150):
+    """The kernel takes a Grace's package id from its place in a firmware table."""
+    meters = {"Grace": watts, "CPU": watts - 50, "SysIO": 10, "Module": module_watts}
+    for number, (rail, power) in enumerate(meters.items(), start=1 + 4 * socket):
+        if power:
+            add_acpi(node, power, number, f"{rail} Power Socket {socket}")
+    for cpu in (2 * socket, 2 * socket + 1):
+        topology = f"devices/system/cpu/cpu{cpu}/topology"
+        node.tree.add(topology, {"physical_package_id": 36 + 2328 * socket})
 
 
 def add_cray(node, node_watts=4000):

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from statistics import mean
 
-from fake_node.amd_gpu import AmdGpu
+from fake_node.amd_gpu import Radeon
 from fake_node.counter import Counter
 from fake_node.cpufreq import Policy
 from fake_node.knobs import add_boost, add_rapl_limit, add_uncore
@@ -68,6 +68,9 @@ class FakeNode:
         for counter in self.counters:
             counter.settle()
 
+    def cpu_list(self, package):
+        return f"{2 * package}-{2 * package + 1}"
+
     def package_watts(self, package):
         clocks = [policy.khz() / 1e6 for policy in self.policies[2 * package : 2 * package + 2]]
         return self.load * (STATIC_WATTS + DYNAMIC_WATTS_AT_1GHZ * mean(ghz**3 for ghz in clocks))
@@ -112,9 +115,7 @@ class FakeNode:
         return self
 
     def add_amd_gpu(self, watts=250, **options):
-        """Cards are numbered against the order of their PCI addresses."""
-        number = len(self.amd_gpus)
-        self.amd_gpus.append(AmdGpu(self, 5 - number, 3 + number, watts, **options))
+        Radeon(self, watts, **options)
         return self
 
     def add_cpu_knobs(self):

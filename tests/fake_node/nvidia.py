@@ -17,8 +17,9 @@ class NvidiaGpu:
         self.watts = watts
         self.uuid = f"GPU-{index}{index}abcdef-0000-0000-0000-000000000000"
         self.folder = f"fake-nvml/{index}"
-        self.state = {"lock": 0, "memory_lock": 0, "limit": 250_000}
+        self.state = {"lock": 0, "lock_floor": 0, "memory_lock": 0, "limit": 250_000}
         self.reasons = 0
+        self.is_idle = False
         self.throttled_mhz = CLOCKS_MHZ[0]
         self.bmc_limit_mw = 700_000
         self.counter = node.counter(lambda: self.watts * node.load, joules=1e6)
@@ -38,15 +39,27 @@ class NvidiaGpu:
             "field_186_scope_0": milliwatts,
             "clocks": " ".join(map(str, CLOCKS_MHZ)),
             "memory_clocks": " ".join(map(str, MEMORY_CLOCKS_MHZ)),
-            "clock_0": lambda: min(self.state["lock"] or CLOCKS_MHZ[0], self.throttled_mhz),
+            "clock_0": self.mhz,
             "clock_2": lambda: self.state["memory_lock"] or MEMORY_CLOCKS_MHZ[0],
             "lock": setting(self.state, "lock"),
+            "lock_floor": setting(self.state, "lock_floor"),
             "memory_lock": setting(self.state, "memory_lock"),
             "limit": setting(self.state, "limit", limit),
             "least_limit": 200_000,
             "most_limit": 700_000,
             "enforced_limit": lambda: min(self.state["limit"], self.bmc_limit_mw),
-            "reasons": lambda: self.reasons,
+            "reasons": lambda: self.reasons | (self.is_idle and not self.state["lock_floor"]),
+            "processes": lambda: int(not self.is_idle),
+            "persistence_mode": 1,
+            "application_clock_0": CLOCKS_MHZ[0],
+            "application_clock_2": MEMORY_CLOCKS_MHZ[0],
+            "pci_bus": 0x40 + index,
             "temperature": 61,
         }
         node.tree.add(self.folder, files)
+        self.pci_folder = f"bus/pci/devices/0000:{0x40 + index:02x}:00.0"
+
+    def mhz(self):
+        if self.is_idle:
+            return self.state["lock_floor"] or CLOCKS_MHZ[-1]
+        return min(self.state["lock"] or CLOCKS_MHZ[0], self.throttled_mhz)

@@ -8,7 +8,14 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { success = 0, not_supported = 3, no_permission = 4, gpu_is_lost = 15, most_gpus = 16 };
+enum {
+  success = 0,
+  not_supported = 3,
+  no_permission = 4,
+  insufficient_size = 7,
+  gpu_is_lost = 15,
+  most_gpus = 16
+};
 
 static const char handles[most_gpus];
 typedef const char* Device;
@@ -21,6 +28,12 @@ struct FieldValue {
   int type;
   int status;
   unsigned long long value;
+};
+
+struct PciInfo {
+  char old_bus_id[16];
+  unsigned domain, bus, device, device_id, subsystem_id;
+  char bus_id[32];
 };
 
 static int status_of(int error) {
@@ -90,6 +103,29 @@ int nvmlDeviceGetHandleByIndex_v2(unsigned index, Device* device) {
   char uuid[96];
   *device = handles + index;
   return nvmlDeviceGetUUID(*device, uuid, sizeof uuid);
+}
+
+int nvmlDeviceGetPciInfo_v3(Device device, struct PciInfo* pci) {
+  memset(pci, 0, sizeof *pci);
+  return get(device, "pci_bus", &pci->bus);
+}
+
+int nvmlDeviceGetArchitecture(Device device, unsigned* generation) {
+  return get(device, "architecture", generation);
+}
+
+int nvmlDeviceGetPersistenceMode(Device device, unsigned* mode) {
+  return get(device, "persistence_mode", mode);
+}
+
+/* With no room for the list, only the count comes back. */
+int nvmlDeviceGetComputeRunningProcesses_v3(Device device, unsigned* count, const void* list) {
+  const int status = list == NULL ? get(device, "processes", count) : not_supported;
+  return status == success && *count > 0 ? insufficient_size : status;
+}
+
+int nvmlDeviceGetApplicationsClock(Device device, int domain, unsigned* clock) {
+  return get(device, domain == 2 ? "application_clock_2" : "application_clock_0", clock);
 }
 
 int nvmlDeviceGetMigMode(Device device, unsigned* current, unsigned* pending) {
@@ -164,14 +200,17 @@ int nvmlDeviceGetTemperature(Device device, int sensor, unsigned* celsius) {
 }
 
 int nvmlDeviceSetGpuLockedClocks(Device device, unsigned least, unsigned most) {
-  return least == most ? set(device, "lock", most) : not_supported;
+  const int status = set(device, "lock", most);
+  return status == success ? set(device, "lock_floor", least) : status;
 }
 
 int nvmlDeviceSetMemoryLockedClocks(Device device, unsigned least, unsigned most) {
   return least == most ? set(device, "memory_lock", most) : not_supported;
 }
 
-int nvmlDeviceResetGpuLockedClocks(Device device) { return set(device, "lock", 0); }
+int nvmlDeviceResetGpuLockedClocks(Device device) {
+  return nvmlDeviceSetGpuLockedClocks(device, 0, 0);
+}
 int nvmlDeviceResetMemoryLockedClocks(Device device) { return set(device, "memory_lock", 0); }
 
 int nvmlDeviceGetPowerManagementLimit(Device device, unsigned* limit) {

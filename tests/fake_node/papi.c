@@ -1,4 +1,5 @@
-/* A stand-in for PAPI 7.0. Each event is a file of the fake node under sys/fake-papi/. */
+/* A stand-in for PAPI. Each event is a file of the fake node under sys/fake-papi/, and counts
+ * modulo the file `range` there. */
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -8,17 +9,30 @@ enum { ok = 0, invalid = -1, no_such_event = -7, version = 7 << 24, most_events 
 static char paths[most_events][4096];
 static long long at_start[most_events];
 static int events;
+static long long range;
 
-static int read_event(int event, long long* value) {
-  FILE* file = fopen(paths[event], "re");
+static int read_number(const char* path, long long* value) {
+  FILE* file = fopen(path, "re");
   char text[32];
   const int is_read = file != NULL && fgets(text, sizeof text, file) != NULL;
   if (file != NULL) fclose(file);
-  if (is_read) *value = strtoll(text, NULL, 10) - at_start[event];
+  if (is_read) *value = strtoll(text, NULL, 10);
   return is_read ? ok : no_such_event;
 }
 
-int PAPI_library_init(int wanted) { return wanted == version ? version : invalid; }
+static int read_event(int event, long long* value) {
+  const int status = read_number(paths[event], value);
+  if (status == ok) *value -= at_start[event];
+  if (status == ok && range > 0) *value = (*value + range) % range;
+  return status;
+}
+
+int PAPI_library_init(int wanted) {
+  char path[4096];
+  snprintf(path, sizeof path, "%s/sys/fake-papi/range", getenv("PERWATT_SYSROOT"));
+  read_number(path, &range);
+  return wanted == version ? version : invalid;
+}
 
 int PAPI_create_eventset(int* set) { return *set == -1 ? (*set = 0) : invalid; }
 

@@ -60,14 +60,6 @@ def test_grace_hopper_counts_its_cpu_once(perwatt, new_node, module_watts):
     assert len(counted(result)) == 1 and result["energy_covers"] == "1 CPU-GPU module"
 
 
-def test_an_mi250_counts_once_for_the_card(perwatt, new_node):
-    new_node().add_amd_gpu(500, pci_id="1002:740C").add_amd_gpu(0, pci_id="1002:740C").serve()
-    for visible, covers in {"0,1": "1 GPU", "1": "1 GPU, shared with other jobs"}.items():
-        result = perwatt("measure", *BRIEFLY, env={"ROCR_VISIBLE_DEVICES": visible}).result
-        assert watts(result) == pytest.approx(500, rel=0.01)
-        assert result["energy_covers"] == covers and result["energy_complete"]
-
-
 def test_an_amd_gpu_with_an_impossible_reading_falls_back_to_its_average(perwatt, new_node):
     node = new_node().add_amd_gpu(250)
     node.tree.add(node.amd_gpus[0].hwmon, {"power1_input": 65_535_000_000})
@@ -133,7 +125,7 @@ def test_a_bad_meter_command_is_named_and_the_job_goes_on(perwatt, command, caus
 
 def test_the_trace_holds_clocks_voltage_temperature_and_throttling(perwatt, mounted_node):
     node = mounted_node(packages=1).add_nvidia().add_amd_gpu()
-    node.gpus[0].reasons = 0x24
+    node.gpus[0].reasons = 0x224
     node.tree.add("class/hwmon/hwmon0", {"name": "coretemp", "temp1_input": 71_000})
     counts = {0x10: 2e9, 0xE7: 1e9, 0xE8: 1.4e9}
     more = {
@@ -158,5 +150,39 @@ def test_the_trace_holds_clocks_voltage_temperature_and_throttling(perwatt, moun
     trace = run.result["trace"]
     assert len(trace["gauges"]["gpu-0_clock_mhz"]) == len(trace["time_s"])
     assert (
-        trace["throttling"][0]["reasons"] == ["power cap", "temperature"] and "held down" in run.err
+        trace["throttling"][0]["reasons"] == ["power cap", "temperature", "board limit"]
+        and "held down" in run.err
     )
+
+
+@pytest.mark.parametrize(
+    "watts_read, is_stuck, cause",
+    [
+        (182, False, "it read 182 W, less than"),
+        (900, True, "it was stuck at 900 W"),
+        (4_294_967, True, "it read 4.29 MW, which no node draws"),
+    ],
+)
+def test_a_wrong_node_meter_gives_way_to_its_parts(
+    perwatt, mounted_node, watts_read, is_stuck, cause
+):
+    node = mounted_node().add_rapl()
+    meters.add_acpi(node, watts_read, is_stuck=is_stuck)
+    node.serve()
+    run = perwatt("measure", "sleep", "1.2")
+    assert run.result["energy_covers"] == "2 CPU packages + DRAM" and run.result["energy_complete"]
+    assert watts(run.result) == pytest.approx(node.cpu_watts(), rel=0.05)
+    assert cause in by_name(run.result["sensors"])["acpi"]["note"]
+    assert cause in run.err and "longer run" not in run.err
+
+
+@pytest.mark.parametrize("launcher_words", [[], ["--launcher", "env"]])
+def test_the_first_run_settles_whether_a_meter_is_too_slow(perwatt, mounted_node, launcher_words):
+    node = mounted_node().add_rapl()
+    meters.add_acpi(node, 700)
+    node.serve()
+    script = "[ -e ran ] && sleep 1; touch ran; sleep 0.2"
+    run = perwatt(["measure", "--runs", "2", *launcher_words], "sh", "-c", script)
+    assert run.result["energy_covers"].endswith("2 CPU packages + DRAM")
+    for one in run.result["runs"]:
+        assert watts(one) == pytest.approx(node.cpu_watts(), rel=0.2)

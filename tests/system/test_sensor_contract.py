@@ -6,6 +6,7 @@ from typing import Callable
 
 import pytest
 from fake_node import meters
+from fake_node.intel_gpu import add_intel_gpu
 from harness import by_name, counted, wait_until, watts
 
 PACKAGE_WATTS = 210
@@ -39,6 +40,11 @@ SENSORS = {
     "msr, AMD": Case(lambda node: meters.add_msr(node, meters.MILAN), "msr", *PACKAGES),
     "papi": Case(meters.add_papi, "papi", *CPUS),
     "hwmon": Case(meters.add_amd_energy, "hwmon", *PACKAGES),
+    "hsmp": Case(meters.add_hsmp, "hsmp", *PACKAGES, False),
+    "i915": Case(
+        lambda node: add_intel_gpu(node, "i915", 0, [200, 140]), "intel-gpu", 400, "1 GPU"
+    ),
+    "xe": Case(lambda node: add_intel_gpu(node, "xe", 0, [200, 140]), "intel-gpu", 400, "1 GPU"),
     "nvml": Case(lambda node: node.add_nvidia(300).add_nvidia(200), "nvml", 500, "2 GPUs"),
     "cray": Case(meters.add_cray, "cray", 4000, NODE),
     "amdgpu": Case(lambda node: node.add_amd_gpu(250), "amdgpu", 250, "1 GPU", False),

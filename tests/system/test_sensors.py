@@ -5,6 +5,7 @@ import statistics
 import time
 
 import pytest
+from fake_node import meters
 from fake_node.tree import refuse
 from harness import by_name, counted, watts, wait_until
 
@@ -156,3 +157,33 @@ def test_numbers_cannot_pick_among_unlike_gpus(perwatt, new_node):
     one = {"CUDA_VISIBLE_DEVICES": "1"}
     assert "by UUID" in perwatt("measure --whole-node", "sleep", "0.3", env=one).err
     assert "by UUID" in perwatt("set gpu-cap=300W --whole-node", env=one, status=1).err
+
+
+def test_hsmp_meters_the_jobs_socket_where_rapl_is_denied(perwatt, mounted_node):
+    node = mounted_node()
+    for package in node.packages:
+        node.add_zone(f"intel-rapl:{package}", f"package-{package}", lambda: 1)
+    node.tree.forbidden = {path for path in node.tree.readers if path.endswith("energy_uj")}
+    meters.add_hsmp(node)
+    node.policies[2].request["max"] = node.policies[3].request["max"] = 1_000_000
+    node.serve()
+    result = perwatt("measure", "sleep", "0.3", prefix=["taskset", "-c", "0"]).result
+    assert counted(result) == {"hsmp/package-0"} and result["energy_complete"]
+    assert watts(result) == pytest.approx(node.package_watts(0), rel=0.01)
+
+
+@pytest.mark.parametrize(
+    "model, share", [(meters.SAPPHIRE_RAPIDS, 1), (meters.SKYLAKE_SERVER, 0.25068)]
+)
+def test_an_old_kernels_dram_unit_is_corrected_on_sapphire_rapids(
+    perwatt, mounted_node, model, share
+):
+    """The kernel multiplies the register by 15.3 uJ, where it counts in 61.035 uJ."""
+    node = mounted_node(packages=1)
+    node.tree.add("devices/system/cpu", {"modalias": f"cpu:type:x86,{model}:feature:,0000"})
+    node.add_zone("intel-rapl:0", "package-0", lambda: 100)
+    node.add_zone("intel-rapl:0:0", "dram", lambda: 100 * 15.3 / 61.035, 65712.999613)
+    node.serve()
+    sensors = by_name(perwatt("measure", "sleep", "0.5").result["sensors"])
+    ratio = sensors["package-0/dram"]["energy_j"] / sensors["package-0"]["energy_j"]
+    assert ratio == pytest.approx(share, rel=0.1)

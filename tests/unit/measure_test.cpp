@@ -161,6 +161,86 @@ TEST_F(Scripted, AHungDriverCostsTheEnergyAndNotTheRun) {
   std::this_thread::sleep_for(std::chrono::milliseconds{100});
 }
 
+/// A meter of the node, or of a module, around a package. Both follow functions of time, in watts.
+class Enclosed : public Scripted {
+ protected:
+  using Curve = std::function<double(double)>;
+
+  void add_package(const Curve& watts) {
+    add_sensor([watts, joules = 0.0, last = 0.0](double t) mutable {
+      const double elapsed = t - std::exchange(last, t);
+      return counter(joules += watts(t) * elapsed);
+    });
+  }
+
+  void add_meter(const Curve& watts, double period, Part part = Part::node) {
+    sensors_.sensors.push_back(
+        {{.name = "meter", .source = "board", .part = part, .update_period = {period}}, [=] {
+           return Reading{.power = Watts{watts(std::floor(fake_time.value / period) * period)}};
+         }});
+  }
+
+  static Curve steady(double watts) {
+    return [watts](double t) { return watts + std::sin(t); };
+  }
+
+  static double step(double t) { return t < 50 ? 100 : 300; }
+};
+
+RC_GTEST_FIXTURE_PROP(Enclosed, AWorkingMeterThatLagsAndRoundsIsCounted, ()) {
+  const double period = *rc::gen::element(0.25, 1.0, 2.0, 5.0);
+  const double phase = *rc::gen::inRange(3, 40) * period;
+  const double idle = *rc::gen::inRange(20, 200);
+  const double busy = idle + *rc::gen::inRange(30, 600);
+  const double quantum = *rc::gen::element(1, 7, 14);
+  const auto load = [=](double t) { return std::fmod(t, 2 * phase) < phase ? busy : idle; };
+  add_package(load);
+  add_meter([=](double t) { return std::round((load(t - period) * 1.1 + 80) / quantum) * quantum; },
+            period);
+  const double seconds = std::max(2 * phase, 25 * period);
+  RC_ASSERT(record(seconds, Seconds{period / 4000}).covers == "the whole node");
+}
+
+TEST_F(Enclosed, AMeterThatSticksWhileItsPartsMoveIsLeftOut) {
+  add_package(step);
+  add_meter([](double t) { return 500 + std::min(t, 30.0); }, 1);
+  const Measurement result = record(100);
+  EXPECT_NEAR(result.energy->value, 20'000, 10);
+  EXPECT_THAT(result.sensors[1].note, HasSubstr("stuck at 530 W"));
+  EXPECT_THAT(result.warnings, Contains(HasSubstr("from 100 W to 300 W")));
+}
+
+TEST_F(Enclosed, AMeterOfFiveMinutesNeedsTwentyOfThem) {
+  add_package(steady(300));
+  add_meter(steady(500), 300);
+  EXPECT_THAT(record(900, Seconds{0.01}).sensors[1].note, HasSubstr("too slowly"));
+  sensors_.sensors.erase(sensors_.sensors.begin());
+  EXPECT_THAT(record(900).why_no_energy.remedy, HasSubstr("6000 s"));
+  EXPECT_EQ(record(6100).covers, "the whole node");
+}
+
+TEST_F(Enclosed, AMeterThatNeverChangesIsNoFigureEvenAlone) {
+  add_meter([](double) { return 182; }, 1);
+  EXPECT_THAT(record(30).why_no_energy.reason, HasSubstr("stuck at 182 W"));
+}
+
+TEST_F(Enclosed, AModuleBelowItsCpuLeavesTheTotalIncomplete) {
+  add_package(steady(300));
+  add_meter(steady(100), 0.05, Part::module);
+  const Measurement result = record(10);
+  EXPECT_NEAR(result.energy->value, 3000, 5);
+  EXPECT_FALSE(result.complete);
+  EXPECT_THAT(result.warnings, Contains(HasSubstr("less than the 300 W")));
+}
+
+TEST_F(Enclosed, AnImpossiblePowerIsNamedHoweverOftenItIsRead) {
+  add_meter(steady(65'535), 0.05);
+  EXPECT_THAT(record(10).why_no_energy.reason, HasSubstr("65.5 kW, which no node draws"));
+  sensors_ = {};
+  add_sensor([](double t) { return counter(3e6 * t); });
+  EXPECT_THAT(record(10).why_no_energy.reason, HasSubstr("3.00 MW, which no node draws"));
+}
+
 TEST_F(Scripted, TheHarnessGivesNoScoreIfAnyRepeatIsWrong) {
   std::vector<double> errors{0.5, std::nan(""), 0.5};
   const auto next_error = [&, at = 0]() mutable { return errors[at++]; };

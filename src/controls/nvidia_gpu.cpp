@@ -1,0 +1,73 @@
+#include "controls/nvidia_gpu.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace perwatt::nvml {
+namespace {
+
+std::vector<Handle> handles(const Host& host) {
+  const auto opened = Library::open(host);
+  std::vector<Handle> found;
+  if (const auto* library = std::get_if<std::shared_ptr<Library>>(&opened)) {
+    for (const Gpu& gpu : (*library)->gpus(host.job())) found.push_back({&host, *library, gpu});
+  }
+  return found;
+}
+
+}  // namespace
+
+Unavailable Handle::why_not_offered() const {
+  return {fmt::format("NVML does not offer this control on the {}.", gpu.model),
+          "There is no remedy."};
+}
+
+std::optional<Unavailable> Handle::why_blocked() const {
+  if (::geteuid() == 0 || host->is_simulated()) return std::nullopt;
+  return needs_root("change an NVIDIA GPU");
+}
+
+Handle handle_of(const Host& host, const SavedState& saved) {
+  for (const Handle& handle : handles(host)) {
+    if (handle.gpu.uuid == saved.device) return handle;
+  }
+  throw Error("NVML does not show that GPU.");
+}
+
+Probe<std::vector<Dial>> find_dials(const Host& host,
+                                    const std::function<Probe<Dial>(const Handle&)>& make_dial) {
+  const auto is_hidden = [&](const Allotment& rank) { return has_hidden_gpus(rank, host.job()); };
+  if (std::ranges::any_of(host.job().allotments, is_hidden)) {
+    return Unavailable{
+        "Each rank's GPU is hidden from the other ranks, so only some of them could be set.",
+        "Give the GPUs to the step as a whole, as with srun --gpu-bind=none."};
+  }
+  std::vector<Dial> dials;
+  for (const Handle& handle : handles(host)) {
+    const Gpu& gpu = handle.gpu;
+    if (!gpu.is_visible) continue;
+    if (gpu.failure != success)
+      return Unavailable{gpu.name + " cannot be reached.", "Have the node checked."};
+    if (gpu.is_doubtful) {
+      return Unavailable{
+          "These GPUs differ, so the numbers in CUDA_VISIBLE_DEVICES could mean any.",
+          "Name them by UUID, or set CUDA_DEVICE_ORDER=PCI_BUS_ID."};
+    }
+    const auto made = make_dial(handle);
+    if (const auto* why = std::get_if<Unavailable>(&made)) return *why;
+    Dial& dial = dials.emplace_back(std::get<Dial>(made));
+    dial.label = gpu.name;
+    dial.driver = "nvml";
+    dial.is_shared = gpu.is_shared;
+    if (handle.keeps_settings()) continue;
+    dial.why_not_lasting = Unavailable{
+        fmt::format(
+            "{} is not in persistence mode, so it would forget the setting when perwatt ends.",
+            gpu.name),
+        "Start nvidia-persistenced first, or use perwatt measure --set."};
+  }
+  return dials;
+}
+
+}  // namespace perwatt::nvml

@@ -1,0 +1,227 @@
+#include "measure/cross_check.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <thread>
+
+#include "sensors/containment.hpp"
+
+namespace perwatt {
+namespace {
+
+using Faults = std::vector<std::optional<SensorFault>>;
+/// Places in the list of sensors.
+using Places = std::vector<std::size_t>;
+
+/// A node also has fans and supplies, while a module is hardly more than its parts.
+constexpr double node_shortfall = 0.02;
+constexpr double module_shortfall = 0.1;
+/// A module's power may rightly rest for some seconds.
+constexpr Seconds longest_rest_of_module{10};
+/// Every meter follows a change of this share of its reading.
+constexpr double visible_change = 0.1;
+/// A meter may lag by this many of its updates.
+constexpr double lag_in_updates = 3;
+/// A plateau shorter than this share of the run does little harm to the energy.
+constexpr double harmless_plateau = 0.1;
+/// A meter slower than this averages over so much time outside a short run that its figure is
+/// worse than none.
+constexpr Seconds slowest_for_short_runs{1};
+
+constexpr const char* have_it_checked =
+    "Have the meter checked, or leave it out with --ignore-sensor.";
+
+bool is_much_faster(const SensorInfo& sensor, const SensorInfo& than) {
+  return sensor.update_period * 2 < than.update_period;
+}
+
+/// The sensors that would make the total without the one at `place`: its parts, or, if that is
+/// allowed, a faster meter of its own kind.
+Places stand_ins(std::size_t place, const SensorSet& set, const Faults& faults, bool may_be_peers) {
+  const SensorInfo& meter = set.sensors[place].info;
+  std::vector<bool> usable;
+  for (std::size_t i = 0; i < faults.size(); ++i) {
+    const SensorInfo& other = set.sensors[i].info;
+    const bool is_inside = encloses(meter, other) && other.part != Part::platform;
+    const bool is_peer = may_be_peers && other.part == meter.part && is_much_faster(other, meter);
+    usable.push_back(!faults[i] && (is_inside || is_peer));
+  }
+  const auto reasons = exclusions(set.sensors, usable);
+  Places places;
+  for (std::size_t i = 0; i < reasons.size(); ++i) {
+    if (reasons[i].empty()) places.push_back(i);
+  }
+  return places;
+}
+
+std::optional<SensorFault> below_parts(const SensorInfo& meter, Watts own, Watts parts) {
+  if (own >= parts * (1 - (meter.part == Part::node ? node_shortfall : module_shortfall)))
+    return std::nullopt;
+  return SensorFault{fmt::format("it read {}, less than the {} of its parts", rough_power(own),
+                                 rough_power(parts)),
+                     have_it_checked};
+}
+
+/// Holds the meters of nodes and modules against the sensors inside them.
+class CrossCheck {
+ public:
+  CrossCheck(const std::vector<SensorAccount>& accounts, const SensorSet& set, Seconds span)
+      : accounts_(accounts), set_(set), span_(span) {
+    for (const SensorAccount& account : accounts)
+      faults_.push_back(account.energy() ? std::nullopt : std::optional{account.fault()});
+  }
+
+  /// Modules come first, so that a node is held only against those that can be trusted.
+  Faults run() {
+    for (const Part part : {Part::module, Part::node}) {
+      for (std::size_t i = 0; i < accounts_.size(); ++i) {
+        if (accounts_[i].info.part == part && !faults_[i]) faults_[i] = wrong_reading(i);
+      }
+    }
+    for (std::size_t i = 0; i < accounts_.size(); ++i) {
+      if (accounts_[i].info.part == Part::node && !faults_[i]) faults_[i] = too_slow(i);
+    }
+    return faults_;
+  }
+
+ private:
+  [[nodiscard]] std::optional<SensorFault> wrong_reading(std::size_t place) const {
+    const SensorAccount& meter = accounts_[place];
+    const Places parts = stand_ins(place, set_, faults_, false);
+    Joules of_parts;
+    for (const std::size_t part : parts) of_parts += *accounts_[part].energy();
+    const auto low = below_parts(meter.info, *meter.energy() / span_, of_parts / span_);
+    const auto stuck = meter.has_only_power() ? stuck_reading(meter, parts) : std::nullopt;
+    if (!low) return stuck;
+    // A slow meter may only lag, and a longer run would then mend it.
+    const auto other = stuck ? stuck : too_slow(place);
+    if (!other) return low;
+    return SensorFault{low->cause + "; " + other->cause,
+                       stuck ? low->remedy : slow_or_broken(*other)};
+  }
+
+  [[nodiscard]] static std::string slow_or_broken(const SensorFault& slow) {
+    return slow.remedy + " If it reads too little then too, have it checked.";
+  }
+
+  /// ACPI's driver repeats the last value when the firmware stops answering.
+  [[nodiscard]] std::optional<SensorFault> stuck_reading(const SensorAccount& meter,
+                                                         const Places& parts) const {
+    const EnergyTrack::Plateau& plateau = meter.track().longest_plateau();
+    const std::string stay = fmt::format("it was stuck at {} for {:.3g} s",
+                                         rough_power(plateau.power), plateau.length().value);
+    const Seconds longest_rest =
+        std::max(meter.info.update_period * updates_for_precision,
+                 meter.info.part == Part::module ? longest_rest_of_module : Seconds{});
+    if (plateau.length() >= meter.track().total().time && plateau.length() >= longest_rest)
+      return SensorFault{stay, have_it_checked};
+    if (plateau.length() < span_ * harmless_plateau) return std::nullopt;
+    const auto powers = powers_during(plateau, meter.info.update_period, parts);
+    if (powers.empty()) return std::nullopt;
+    const auto [least, most] = std::ranges::minmax(powers);
+    if (most - least <= plateau.power * visible_change) return std::nullopt;
+    return SensorFault{fmt::format("{}, while its parts drew from {} to {}", stay,
+                                   rough_power(least), rough_power(most)),
+                       have_it_checked};
+  }
+
+  /// The mean power of `parts` in each of a few windows, all of which the meter had time to show.
+  [[nodiscard]] std::vector<Watts> powers_during(const EnergyTrack::Plateau& plateau,
+                                                 Seconds period, const Places& parts) const {
+    constexpr double most_windows = 8;
+    const Seconds length = plateau.length() - period * lag_in_updates;
+    Seconds shortest = period * lag_in_updates;
+    for (const std::size_t part : parts)
+      shortest =
+          std::max(shortest, accounts_[part].track().mean_interval() * updates_for_precision);
+    const int windows = static_cast<int>(std::min(length / shortest, most_windows));
+    std::vector<Watts> powers;
+    for (int window = 0; window < windows && !parts.empty(); ++window) {
+      const Seconds width = length * (1.0 / windows);
+      const Seconds start = plateau.start + width * window;
+      std::optional sum{Watts{}};
+      for (const std::size_t part : parts) {
+        const auto power = accounts_[part].track().power_between(start, start + width);
+        sum = sum && power ? std::optional{*sum + *power} : std::nullopt;
+      }
+      if (sum) powers.push_back(*sum);
+    }
+    return powers;
+  }
+
+  /// A meter that is merely imprecise still counts if nothing in its place would do better.
+  [[nodiscard]] std::optional<SensorFault> too_slow(std::size_t place) const {
+    const Seconds period = accounts_[place].info.update_period;
+    const Seconds enough = period * updates_for_precision;
+    if (set_.usual_time.value_or(span_) >= enough) return std::nullopt;
+    const Places others = stand_ins(place, set_, faults_, true);
+    const auto is_faster = [&](std::size_t i) {
+      return is_much_faster(accounts_[i].info, accounts_[place].info);
+    };
+    if (period <= slowest_for_short_runs &&
+        (others.empty() || !std::ranges::all_of(others, is_faster)))
+      return std::nullopt;
+    return SensorFault{
+        fmt::format("it updates every {:g} s, too slowly for this run", period.value),
+        fmt::format("It needs a run of {:g} s.", enough.value)};
+  }
+
+  const std::vector<SensorAccount>& accounts_;
+  const SensorSet& set_;
+  Seconds span_;
+  Faults faults_;
+};
+
+/// Each sensor's power over the next moment.
+std::vector<std::optional<Watts>> present_powers(const SensorSet& set) {
+  std::vector<std::pair<Seconds, Reading>> before;
+  before.reserve(set.sensors.size());
+  for (const Sensor& sensor : set.sensors) before.emplace_back(now(), sensor.read());
+  std::this_thread::sleep_for(std::chrono::milliseconds{500});
+  std::vector<std::optional<Watts>> powers;
+  for (std::size_t i = 0; i < before.size(); ++i) {
+    const auto& [start, first] = before[i];
+    const Reading last = set.sensors[i].read();
+    const bool has_counted = first.counter && last.counter > first.counter;
+    powers.push_back(has_counted && !last.power
+                         ? std::optional{(*last.counter - *first.counter) / (now() - start)}
+                         : last.power);
+  }
+  return powers;
+}
+
+}  // namespace
+
+Faults cross_check(const std::vector<SensorAccount>& accounts, const SensorSet& set, Seconds span) {
+  return CrossCheck{accounts, set, span}.run();
+}
+
+// A moment holds few updates, and a meter lags a load that has just begun, so only half counts.
+void drop_faulty_meters(SensorSet& set) {
+  const auto is_enclosing = [](const Sensor& sensor) {
+    return sensor.info.part == Part::node || sensor.info.part == Part::module;
+  };
+  if (std::ranges::none_of(set.sensors, is_enclosing)) return;
+  const auto powers = present_powers(set);
+  Faults faults(powers.size());
+  for (std::size_t i = 0; i < powers.size(); ++i) {
+    if (powers[i] > implausible_power) faults[i] = impossible_reading(*powers[i]);
+  }
+  for (std::size_t i = 0; i < powers.size(); ++i) {
+    if (!is_enclosing(set.sensors[i]) || !powers[i] || faults[i]) continue;
+    Watts of_parts;
+    for (const std::size_t part : stand_ins(i, set, faults, false))
+      of_parts += powers[part].value_or(Watts{});
+    if (*powers[i] < of_parts * 0.5)
+      faults[i] = below_parts(set.sensors[i].info, *powers[i], of_parts);
+  }
+  for (std::size_t i = powers.size(); i-- > 0;) {
+    if (!faults[i]) continue;
+    const SensorInfo& info = set.sensors[i].info;
+    set.absences.push_back(Absence::of(info, faults[i]->of(info.name)));
+    set.sensors.erase(set.sensors.begin() + static_cast<std::ptrdiff_t>(i));
+  }
+}
+
+}  // namespace perwatt

@@ -1,0 +1,127 @@
+"""Which GPUs, dies, partitions, tiles and modules are the job's."""
+
+import pytest
+from fake_node import meters
+from fake_node.amd_gpu import Mi250Die, Mi300, add_kfd
+from fake_node.intel_gpu import add_intel_gpu
+from harness import counted
+
+ON_CPU_0 = ["taskset", "-c", "0"]
+SHARED = ", shared with other jobs"
+
+
+def measured(perwatt, **options):
+    return perwatt("measure", "sleep", "0.3", **options).result
+
+
+def assert_total(result, names, covers):
+    assert (counted(result), result["energy_covers"]) == (set(names), covers)
+    assert result["energy_complete"]
+
+
+def confine(node, partitions, allowed):
+    """As a device cgroup does, for the compute driver's nodes."""
+    denied = [files for number, files in enumerate(partitions) if number not in allowed]
+    node.tree.forbidden = set().union(*denied)
+
+
+@pytest.mark.parametrize("powers", [[500, None, 300, None], [None, 500, None, 300]])
+def test_each_die_of_an_mi250_leads_to_its_own_card(perwatt, mounted_node, powers):
+    node = mounted_node()
+    for watts in powers:
+        Mi250Die(node, watts)
+    dies = add_kfd(node)
+    first, second = [f"amdgpu-{number}" for number, watts in enumerate(powers) if watts]
+    node.serve()
+    for allowed, names, covers in [
+        ([1], [first], "1 GPU" + SHARED),
+        ([0, 3], [first, second], "2 GPUs" + SHARED),
+        ([2, 3], [second], "1 GPU"),
+    ]:
+        confine(node, dies, allowed)
+        numbers = ",".join(map(str, range(len(allowed))))
+        assert_total(measured(perwatt, env={"ROCR_VISIBLE_DEVICES": numbers}), names, covers)
+    confine(node, dies, range(4))
+    assert_total(measured(perwatt, env={"HIP_VISIBLE_DEVICES": "3"}), [second], "1 GPU" + SHARED)
+
+
+def test_gpus_are_numbered_in_the_compute_drivers_order(perwatt, mounted_node):
+    node = mounted_node()
+    add_kfd(node, [Mi300(node, 500), Mi300(node, 300)][::-1])
+    node.serve()
+    assert_total(measured(perwatt, env={"ROCR_VISIBLE_DEVICES": "0"}), ["amdgpu-1"], "1 GPU")
+
+
+def test_partitions_count_as_their_card(perwatt, mounted_node):
+    node = mounted_node()
+    partitions = add_kfd(node, [Mi300(node, 500, partitions=8), Mi300(node, 300, partitions=8)])
+    node.serve()
+    for numbers, names, covers in [
+        ("1", ["amdgpu-0"], "1 GPU" + SHARED),
+        ("8", ["amdgpu-1"], "1 GPU" + SHARED),
+        ("8,9,10,11,12,13,14,15", ["amdgpu-1"], "1 GPU"),
+    ]:
+        assert_total(measured(perwatt, env={"ROCR_VISIBLE_DEVICES": numbers}), names, covers)
+    confine(node, partitions, [8, 9])
+    assert_total(measured(perwatt), ["amdgpu-1"], "1 GPU" + SHARED)
+
+
+def test_an_mi300a_counts_for_its_cpus_or_its_gpu(perwatt, mounted_node):
+    node = mounted_node()
+    apus = add_kfd(node, [Mi300(node, 550, package=1), Mi300(node, 140, package=0)])
+    node.serve()
+    confine(node, apus, [1])
+    assert_total(measured(perwatt, prefix=ON_CPU_0), ["amdgpu-1"], "1 CPU package" + SHARED)
+    confine(node, apus, [0])
+    both = ["amdgpu-0", "amdgpu-1"]
+    assert_total(measured(perwatt, prefix=ON_CPU_0), both, "2 CPU packages" + SHARED)
+    confine(node, apus, [0, 1])
+    assert_total(measured(perwatt), both, "2 CPU packages")
+
+
+def test_a_grace_is_known_by_its_socket_whatever_its_package_id(perwatt, new_node):
+    node = new_node()
+    meters.add_grace(node, socket=0, watts=80)
+    meters.add_grace(node, socket=1, watts=250)
+    node.serve()
+    assert_total(measured(perwatt, prefix=ON_CPU_0), ["grace-0"], "1 CPU package" + SHARED)
+
+
+def test_each_grace_hopper_holds_only_its_own_grace(perwatt, new_node):
+    node = new_node()
+    for socket in (0, 1):
+        node.add_nvidia(600, "NVIDIA GH200 120GB")
+        node.tree.add(node.gpus[socket].pci_folder, {"local_cpulist": node.cpu_list(1 - socket)})
+        meters.add_grace(node, 600, socket)
+    node.serve()
+    assert_total(measured(perwatt), ["gpu-0", "gpu-1"], "2 CPU-GPU modules")
+    first = {"CUDA_VISIBLE_DEVICES": "0"}
+    covers = "1 CPU-GPU module + 1 CPU package"
+    assert_total(measured(perwatt, env=first), ["gpu-0", "grace-0"], covers)
+    result = measured(perwatt, env=first, prefix=ON_CPU_0)
+    assert_total(result, ["gpu-0", "grace-0"], covers + SHARED)
+
+
+TILES = ["intel-gpu-0/tile-1", "intel-gpu-1/tile-0"]
+
+
+@pytest.mark.parametrize(
+    "driver, mask, hierarchy, names, covers",
+    [
+        ("i915", "", "", ["intel-gpu-0", "intel-gpu-1"], "2 GPUs"),
+        ("i915", "1,2", "", TILES, "2 GPU tiles"),
+        ("i915", "0.1,1.0", "", TILES, "2 GPU tiles"),
+        ("i915", "9,2,3,1", "FLAT", ["intel-gpu-1", TILES[0]], "1 GPU + 1 GPU tile"),
+        ("i915", "1", "COMPOSITE", ["intel-gpu-1"], "1 GPU"),
+        ("xe", "1", "", ["intel-gpu-0"], "1 GPU" + SHARED),
+    ],
+)
+def test_an_intel_gpu_counts_by_card_or_tile(
+    perwatt, new_node, driver, mask, hierarchy, names, covers
+):
+    node = new_node()
+    for number in (0, 1):
+        add_intel_gpu(node, driver, number, [200, 100])
+    node.serve()
+    variables = {"ZE_AFFINITY_MASK": mask, "ZE_FLAT_DEVICE_HIERARCHY": hierarchy}
+    assert_total(measured(perwatt, env=variables), names, covers)
