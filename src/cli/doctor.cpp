@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "backends/backend.hpp"
 #include "cli/command.hpp"
 #include "cli/output.hpp"
@@ -7,6 +9,8 @@
 #include "controls/control.hpp"
 #include "controls/journal.hpp"
 #include "core/registry.hpp"
+#include "core/text.hpp"
+#include "measure/cross_check.hpp"
 #include "report/figures.hpp"
 #include "report/terminal_text.hpp"
 #include "sensors/containment.hpp"
@@ -24,9 +28,15 @@ std::vector<Finding> examine_sensors(const SensorSet& set) {
     const auto use = reasons[i].empty()
                          ? fmt::format("{}, through {}", describe_coverage({info}), info.source)
                          : "shown but not counted: " + reasons[i];
-    findings.push_back({info.name, use + (power ? "; now " + figure(*power) : "")});
+    findings.push_back(
+        {info.name, use + (power ? "; now " + figure(*power) : ""), !reasons[i].empty()});
   }
-  for (const Absence& absence : set.absences) findings.push_back({absence.name, absence.why});
+  const auto counted = counted_sensors(set);
+  for (const Absence& absence : set.absences) {
+    const bool explains_all = counted.empty() && absence.why.text() == why_no_meter(set).text();
+    const bool matters = explains_all || absence.is_broken || !is_covered(absence, counted);
+    findings.push_back({absence.name, absence.why, !matters});
+  }
   return findings;
 }
 
@@ -35,9 +45,13 @@ std::vector<Finding> examine_knobs(const Host& host) {
   for (const Knob& knob : distinct_knobs()) {
     const std::string name{knob.name};
     const auto opened = Control::open(name, host);
-    const auto* control = std::get_if<Control>(&opened);
-    findings.push_back(control != nullptr ? Finding{name, control->describe()}
-                                          : Finding{name, std::get<Unavailable>(opened)});
+    if (const auto* why = std::get_if<Unavailable>(&opened)) {
+      // Every node has a CPU clock, so its absence wants explaining.
+      const bool has_no_hardware = why->reason == knob.why_absent(host).reason;
+      findings.push_back({name, *why, has_no_hardware && name != "cpu-clock"});
+    } else {
+      findings.push_back({name, std::get<Control>(opened).describe()});
+    }
   }
   findings.push_back({"threads", fmt::format("sets OMP_NUM_THREADS; the job's CPUs are {}",
                                              format_cpu_set(affinity_mask()))});
@@ -77,13 +91,57 @@ std::vector<std::string> pending_changes(const Host& host) {
 Finding examine(const Backend& backend, const Host& host) {
   const auto found = probe_backend(backend, "nbody", host);
   const auto* open = std::get_if<OpenBackend>(&found);
-  if (open == nullptr) return {std::string{backend.name}, std::get<Unavailable>(found)};
+  if (open == nullptr) return {std::string{backend.name}, std::get<Unavailable>(found), true};
   return {open->name, open->device.name};
+}
+
+bool works(const Finding& finding) { return std::holds_alternative<std::string>(finding.state); }
+
+std::string meters_summary(SensorSet set) {
+  const auto counted = counted_sensors(set);
+  if (counted.empty()) return "none. " + why_no_meter(set).reason;
+  std::string summary = describe_coverage(counted);
+  std::vector<std::string> lacking;
+  for (const Absence& absence : set.absences) {
+    if (absence.part != Part::node && !is_covered(absence, counted))
+      lacking.push_back(absence.name);
+  }
+  if (!lacking.empty()) return summary + "; incomplete without " + join(lacking, ", ");
+  if (counted[0].part != Part::node) return summary;
+  std::erase_if(set.sensors, [](const Sensor& sensor) { return sensor.info.part == Part::node; });
+  const auto parts = counted_sensors(set);
+  return fmt::format("{} in runs of {:g} s or more{}", summary,
+                     counted[0].update_period.value * updates_for_precision,
+                     parts.empty() ? "" : ", and " + describe_coverage(parts));
+}
+
+Checkup::Summary summary_of(const Checkup& checkup, const SensorSet& sensors) {
+  std::vector<std::string> knobs;
+  for (const Finding& knob : checkup.knobs) {
+    if (works(knob)) knobs.push_back(knob.name);
+  }
+  const bool has_only_threads = knobs.size() == 1;
+  std::string next_step = checkup.next_command;
+  if (!checkup.warnings.empty()) {
+    next_step = "perwatt restore";
+  } else if (!checkup.rules.empty() && (has_only_threads || counted_sensors(sensors).empty())) {
+    next_step = "ask an administrator to grant the access that is shown below";
+  }
+  return {meters_summary(sensors), (has_only_threads ? "only " : "") + join(knobs, ", "),
+          next_step};
+}
+
+void mark_all_as_major(Checkup& checkup) {
+  for (auto* findings : {&checkup.sensors, &checkup.knobs, &checkup.backends}) {
+    for (Finding& finding : *findings) finding.is_minor = false;
+  }
 }
 
 class Doctor {
  public:
   explicit Doctor(Arguments& arguments) {
+    arguments.flag("--all", shows_all_,
+                   "Also explain what the node lacks, and what is not counted");
     declare_whole_node(arguments, whole_node_);
     declare_sensor_options(arguments, sensor_options_);
   }
@@ -93,22 +151,25 @@ class Doctor {
     const Host host = job_host(context, whole_node_);
     SensorSet sensors = open_sensors(host, sensor_options_);
     drop_frozen_sensors(sensors);
+    drop_faulty_meters(sensors);
     Checkup checkup{.sensors = examine_sensors(sensors),
                     .knobs = examine_knobs(host),
                     .warnings = pending_changes(host)};
     for (const Backend& backend : backends()) checkup.backends.push_back(examine(backend, host));
     checkup.rules = rules_for(checkup);
     const auto clock = std::ranges::find(checkup.knobs, "cpu-clock", &Finding::name);
-    checkup.next_command =
-        fmt::format("perwatt tune --over {}{} -- perwatt linpack",
-                    std::holds_alternative<Unavailable>(clock->state) ? "threads" : "cpu-clock",
-                    counted_sensors(sensors).empty() ? " --objective time" : "");
+    checkup.next_command = fmt::format("perwatt tune --over {}{} -- perwatt linpack",
+                                       works(*clock) ? "cpu-clock" : "threads",
+                                       counted_sensors(sensors).empty() ? " --objective time" : "");
+    checkup.summary = summary_of(checkup, sensors);
+    if (shows_all_) mark_all_as_major(checkup);
     print(simulation_notice(host) + terminal_text(checkup));
     file.save(checkup);
     return {};
   }
 
  private:
+  bool shows_all_ = false;
   bool whole_node_ = false;
   SensorOptions sensor_options_{.try_every_route = true};
 };
@@ -116,7 +177,7 @@ class Doctor {
 const Registration<Command> doctor_command{
     {.name = "doctor",
      .summary = "List the sensors, knobs and back ends, and why any of them does not work here",
-     .examples = "  perwatt doctor",
+     .examples = "  perwatt doctor\n  perwatt doctor --all",
      .declare = declare<Doctor>}};
 
 }  // namespace

@@ -1,25 +1,55 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "core/text.hpp"
 #include "report/table.hpp"
 #include "report/terminal_text.hpp"
 
 namespace perwatt {
 namespace {
 
-std::string section(const std::string& title, const std::vector<Finding>& findings) {
-  std::vector<Row> rows;
-  const Unavailable* previous = nullptr;
+std::string indented_lines(const std::string& text) {
+  std::string lines;
+  for (const std::string& line : split(text, '\n')) lines += "    " + printable(line) + "\n";
+  return lines;
+}
+
+/// Those that fail for the same reason share one entry.
+std::string obstacles_text(const std::vector<Finding>& findings) {
+  std::vector<std::pair<Unavailable, std::vector<std::string>>> groups;
   for (const Finding& finding : findings) {
-    const auto* absent = std::get_if<Unavailable>(&finding.state);
-    if (absent == nullptr) {
-      rows.push_back({finding.name, "yes", std::get<std::string>(finding.state)});
-    } else if (previous != nullptr && previous->text() == absent->text()) {
-      rows.push_back({finding.name, "no", "The same."});
-    } else {
-      rows.push_back({finding.name, "no", absent->reason});
-      rows.push_back({"", "", absent->remedy});
-    }
-    previous = absent;
+    const auto* why = std::get_if<Unavailable>(&finding.state);
+    if (why == nullptr || finding.is_minor) continue;
+    auto group = std::ranges::find(groups, why->text(),
+                                   [](const auto& known) { return known.first.text(); });
+    if (group == groups.end()) group = groups.insert(group, {*why, {}});
+    group->second.push_back(finding.name);
   }
-  return title + "\n" + table(rows, "lll") + "\n";
+  std::string text;
+  for (const auto& [why, names] : groups) {
+    text += fmt::format("  Cannot use {}:\n", printable(join(names, ", "))) +
+            indented_lines(why.reason) + indented_lines(why.remedy);
+  }
+  return text;
+}
+
+std::string findings_text(const std::string& title, const std::vector<Finding>& findings) {
+  std::vector<Row> working;
+  std::vector<std::string> uncounted;
+  std::vector<std::string> absent;
+  for (const Finding& finding : findings) {
+    const auto* description = std::get_if<std::string>(&finding.state);
+    if (finding.is_minor) {
+      (description != nullptr ? uncounted : absent).push_back(printable(finding.name));
+    } else if (description != nullptr) {
+      working.push_back({finding.name, *description});
+    }
+  }
+  std::string text = title + "\n" + table(working, "ll") + obstacles_text(findings);
+  if (!uncounted.empty()) text += "  Read, but not counted: " + join(uncounted, ", ") + "\n";
+  if (!absent.empty()) text += "  Not available: " + join(absent, ", ") + "\n";
+  return text + "\n";
 }
 
 std::string rules_text(const std::vector<std::string>& rules) {
@@ -35,9 +65,14 @@ std::string rules_text(const std::vector<std::string>& rules) {
 }  // namespace
 
 std::string terminal_text(const Checkup& checkup) {
-  return section("Sensors", checkup.sensors) + section("Knobs", checkup.knobs) +
-         section("Back ends", checkup.backends) + rules_text(checkup.rules) +
-         warning_lines(checkup.warnings) + "Try: " + checkup.next_command + "\n";
+  const Checkup::Summary& summary = checkup.summary;
+  const bool is_abridged = std::ranges::any_of(checkup.sensors, &Finding::is_minor);
+  return fmt::format("Meters:  {}\nKnobs:   {}\nNext:    {}\n\n", printable(summary.meters),
+                     summary.knobs, summary.next_step) +
+         findings_text("Sensors", checkup.sensors) + findings_text("Knobs", checkup.knobs) +
+         findings_text("Back ends", checkup.backends) + rules_text(checkup.rules) +
+         warning_lines(checkup.warnings) +
+         (is_abridged ? "For every reason and remedy: perwatt doctor --all\n" : "");
 }
 
 }  // namespace perwatt

@@ -258,7 +258,11 @@ std::string result_json(const Machine& machine, const WrittenReport& report) {
 
 std::string result_json(const Machine& machine, const Checkup& checkup) {
   return document("doctor", machine,
-                  {{"sensors", encode(checkup.sensors)},
+                  {{"summary",
+                    {{"meters", checkup.summary.meters},
+                     {"knobs", checkup.summary.knobs},
+                     {"next_step", checkup.summary.next_step}}},
+                   {"sensors", encode(checkup.sensors)},
                    {"knobs", encode(checkup.knobs)},
                    {"backends", encode(checkup.backends)},
                    {"warnings", checkup.warnings},

@@ -1,8 +1,9 @@
+from fake_node import meters
 from harness import by_name
 
 
 def test_everything_that_is_absent_has_a_reason_and_a_remedy(perwatt):
-    run = perwatt("doctor")
+    run = perwatt("doctor --all")
     findings = by_name(run.result["sensors"] + run.result["knobs"] + run.result["backends"])
     for name in ["rapl", "nvml", "cpu-clock"]:
         assert not findings[name]["available"]
@@ -27,6 +28,49 @@ def test_names_a_frozen_counter_and_a_mismatched_driver(perwatt, new_node):
     node.add_zone("intel-rapl:0", "package-0", lambda: 0)
     node.tree.add("fake-nvml", {"init_status": 18})
     node.serve()
-    sensors = by_name(perwatt("doctor").result["sensors"])
+    run = perwatt("doctor")
+    sensors = by_name(run.result["sensors"])
     assert "does not advance" in sensors["package-0"]["reason"]
-    assert "reboot" in sensors["nvml"]["remedy"]
+    assert "reboot" in sensors["nvml"]["remedy"] and "reboot" in run.out
+
+
+def summary(run):
+    """The three lines that follow the notice of a simulated node."""
+    lines = [line for line in run.out.splitlines() if line and "imulated" not in line]
+    assert [line.split(":")[0] for line in lines[:3]] == ["Meters", "Knobs", "Next"]
+    texts = [line.split(":", 1)[1].strip() for line in lines[:3]]
+    assert texts == [run.result["summary"][key] for key in ("meters", "knobs", "next_step")]
+    return texts
+
+
+def test_a_bare_node_gets_a_short_report_and_the_whole_json(perwatt):
+    short, whole = perwatt("doctor"), perwatt("doctor --all")
+    metered, knobs, next_step = summary(short)
+    assert (
+        metered.startswith("none") and knobs == "only threads" and "--objective time" in next_step
+    )
+    assert len(short.out.splitlines()) < 26 < len(whole.out.splitlines())
+    assert by_name(short.result["sensors"])["rapl"]["remedy"] in short.out
+    assert all(short.result[key] == whole.result[key] for key in ("sensors", "knobs", "backends"))
+    assert "simulated node has no" in by_name(short.result["backends"])["cuda"]["reason"]
+
+
+def test_the_next_step_is_the_one_that_the_node_needs(perwatt, mounted_node):
+    node = mounted_node().add_rapl().serve()
+    assert summary(perwatt("doctor"))[:2] == ["2 CPU packages + DRAM", "cpu-clock, threads"]
+    perwatt("set cpu-clock=2GHz")
+    assert summary(perwatt("doctor"))[2] == "perwatt restore"
+    perwatt("restore")
+    node.tree.forbidden = {"class/powercap/intel-rapl:2/energy_uj"}
+    assert "incomplete without package-1" in summary(perwatt("doctor"))[0]
+    node.tree.forbidden = {path for path in node.tree.readers if path.endswith("energy_uj")}
+    run = perwatt("doctor")
+    assert "administrator" in summary(run)[2] and run.out.count("chmod") == 1
+
+
+def test_a_node_meter_below_its_parts_is_not_promised(perwatt, mounted_node):
+    node = mounted_node().add_rapl()
+    meters.add_acpi(node, 12)
+    node.serve()
+    run = perwatt("doctor")
+    assert summary(run)[0] == "2 CPU packages + DRAM" and "it read 12 W, less than" in run.out
