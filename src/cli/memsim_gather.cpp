@@ -4,6 +4,7 @@
 
 #include "backends/cpu/topology.hpp"
 #include "cli/output.hpp"
+#include "core/file_guard.hpp"
 #include "core/memory.hpp"
 #include "core/parse.hpp"
 #include "core/registry.hpp"
@@ -12,6 +13,7 @@
 #include "memsim/study.hpp"
 #include "report/memsim_text.hpp"
 #include "report/progress.hpp"
+#include "report/terminal_text.hpp"
 #include "workloads/spmv/matrix_source.hpp"
 
 namespace perwatt::cli {
@@ -65,7 +67,9 @@ class MemsimGatherCommand {
                      "The defaults for --device, --channels, --link and --processor-cache "
                      "(default 2011)");
     arguments.text("--device", "A,B,...", devices_,
-                   "Files of DRAMsim3's, or ddr3-1333, ddr4-3200, hbm2-2000");
+                   "Files of DRAMsim3's or DRAMSim2's, or ddr3-1333, ddr4-3200, hbm2-2000");
+    arguments.input("--system", "FILE.ini", system_,
+                    "DRAMSim2's system file, beside its device files");
     arguments.texts("--with", "KEY=VALUE", changes_, "Change a key of every device");
     arguments.text("--channels", "N,N,...", channels_, "Channels of the gather memory");
     arguments.text("--width", "BITS,BITS,...", widths_,
@@ -107,8 +111,11 @@ class MemsimGatherCommand {
   [[nodiscard]] memsim::Sweep chosen_sweep() const {
     const MemoryParts& parts = parts_ == "today" ? parts_of_today : parts_of_2011;
     memsim::Sweep sweep{.interleave_bytes = static_cast<int>(interleave_)};
-    for (const std::string& name : split(devices_.value_or(parts.devices), ','))
-      sweep.devices.push_back(memsim::load_device(name, changes_));
+    for (const std::string& name : split(devices_.value_or(parts.devices), ',')) {
+      claim_file(name, an_input);
+      tell(warning_lines(
+          sweep.devices.emplace_back(memsim::load_device(name, changes_, system_)).warnings));
+    }
     if (sweep.devices.empty()) refuse_option("--device", "files or presets", *devices_);
     sweep.channels = counts_in(channels_.value_or(parts.channels), "--channels",
                                "whole numbers from 1 to 1024", [](std::uint64_t) { return true; });
@@ -137,8 +144,8 @@ class MemsimGatherCommand {
          [&](double done) { progress.update(done); }});
   }
 
-  std::optional<std::string> parts_, devices_, channels_, widths_, cache_, processor_cache_, link_,
-      latency_, precision_;
+  std::optional<std::string> parts_, devices_, system_, channels_, widths_, cache_,
+      processor_cache_, link_, latency_, precision_;
   std::vector<std::string> changes_;
   long interleave_ = 1, window_ = GatherSettings{}.window, threads_ = 0;
   bool scatters_ = false;

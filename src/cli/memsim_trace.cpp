@@ -7,6 +7,7 @@
 #include "memsim/presets.hpp"
 #include "memsim/trace.hpp"
 #include "report/memsim_text.hpp"
+#include "report/terminal_text.hpp"
 
 namespace perwatt::cli {
 namespace {
@@ -15,7 +16,9 @@ class MemsimTraceCommand {
  public:
   explicit MemsimTraceCommand(Arguments& arguments) {
     arguments.input("--device", "FILE.ini|PRESET", device_,
-                    "A file of DRAMsim3's, or ddr3-1333, ddr4-3200 or hbm2-2000");
+                    "A file of DRAMsim3's or DRAMSim2's, or ddr3-1333, ddr4-3200 or hbm2-2000");
+    arguments.input("--system", "FILE.ini", system_,
+                    "DRAMSim2's system file, beside its device file");
     arguments.texts("--with", "KEY=VALUE", changes_, "Change a key of the device");
     arguments.integer("--per-cycle", per_cycle_, 1, 4096,
                       "The most requests offered in a cycle (default: the number of channels)");
@@ -31,12 +34,14 @@ class MemsimTraceCommand {
                                    join(memsim::preset_names(), ", ")));
     }
     const ResultFile file{context};
-    const memsim::Device device = memsim::load_device(*device_, changes_);
+    const memsim::Device device = memsim::load_device(*device_, changes_, system_);
     const Seconds start = now();
     MemsimTrace result = simulate(context.operands[0], device);
     result.host_time = now() - start;
     result.trace = context.operands[0];
+    result.warnings = device.warnings;
     print(terminal_text(result));
+    tell(warning_lines(result.warnings));
     file.save(result);
     return {};
   }
@@ -50,7 +55,7 @@ class MemsimTraceCommand {
                           {static_cast<int>(per_cycle_), drains_writes_, log ? &*log : nullptr});
   }
 
-  std::optional<std::string> device_, log_;
+  std::optional<std::string> device_, system_, log_;
   std::vector<std::string> changes_;
   long per_cycle_ = 0;
   bool drains_writes_ = false;

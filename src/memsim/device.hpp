@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "core/units.hpp"
 
@@ -55,6 +56,10 @@ struct Device {
   /// A row command and a column command may share a cycle, as in HBM.
   bool has_two_command_buses = false;
   int request_queue = 0, bank_queue = 0;
+  /// The banks of a rank share the `bank_queue` places of one queue.
+  bool has_rank_queues = false;
+  /// What was assumed, or looks wrong, in the device's file.
+  std::vector<std::string> warnings;
 
   [[nodiscard]] int banks_per_rank() const { return groups * banks_per_group; }
   [[nodiscard]] int banks() const { return ranks * banks_per_rank(); }

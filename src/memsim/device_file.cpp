@@ -6,6 +6,7 @@
 #include <bit>
 
 #include "core/text.hpp"
+#include "memsim/dialects.hpp"
 #include "memsim/presets.hpp"
 #include "memsim/settings.hpp"
 #include "perwatt/errors.hpp"
@@ -33,7 +34,9 @@ void read_geometry(const Settings& file, Device& device) {
   device.bus_bits = file.power_of_two("bus_width", std::max(device.chip_bits, 8), 1024);
   device.channels = file.power_of_two("channels", 1, 256);
   device.ranks = 1;
-  const std::int64_t bytes = std::int64_t{file.integer("channel_size", 1, 1 << 24)} << 20;
+  const std::int64_t bytes = file.has("NUM_RANKS")
+                                 ? file.power_of_two("NUM_RANKS", 1, 16) * device.channel_bytes()
+                                 : std::int64_t{file.integer("channel_size", 1, 1 << 24)} << 20;
   const std::int64_t ranks = std::max<std::int64_t>(bytes / device.channel_bytes(), 1);
   file.require(std::has_single_bit<std::uint64_t>(ranks) && ranks <= 16 &&
                    ranks * device.banks() <= most_banks,
@@ -59,8 +62,8 @@ void read_policy(const Settings& file, Device& device) {
   device.closes_pages = file.choice("row_buf_policy", {"OPEN_PAGE", "CLOSE_PAGE"}) == 1;
   device.has_two_command_buses = is_stacked(file) && file.flag("hbm_dual_cmd", true);
   device.request_queue = file.integer("trans_queue_size", 1, 1024);
-  device.bank_queue = file.integer("cmd_queue_size", 1, 256);
-  static_cast<void>(file.choice("queue_structure", {"PER_BANK"}));
+  device.bank_queue = file.integer("cmd_queue_size", 1, 1024);
+  device.has_rank_queues = file.choice("queue_structure", {"PER_BANK", "PER_RANK"}) == 1;
   static_cast<void>(file.choice("refresh_policy", {"RANK_LEVEL_STAGGERED"}));
   for (const char* key : {"unified_queue", "enable_self_refresh"})
     file.require(!file.flag(key, false), key, "be false: nothing else is modelled");
@@ -68,8 +71,11 @@ void read_policy(const Settings& file, Device& device) {
 
 void read_timings(const Settings& file, int groups, Timings& t) {
   const auto cycles = [&](const std::string& key) { return file.integer(key, 1, longest_timing); };
+  const auto cycles_or_none = [&](const std::string& key) {
+    return file.integer(key, 0, longest_timing);
+  };
   const auto across_and_within = [&](const std::string& key) {
-    const int across = cycles(key + "_S");
+    const int across = cycles_or_none(key + "_S");
     return std::pair{across,
                      groups == 1 ? across : file.integer(key + "_L", across, longest_timing)};
   };
@@ -82,11 +88,10 @@ void read_timings(const Settings& file, int groups, Timings& t) {
   t.rp = cycles("tRP");
   t.ras = cycles("tRAS");
   t.wr = cycles("tWR");
-  t.faw = cycles("tFAW");
+  t.faw = cycles_or_none("tFAW");
   t.rfc = cycles("tRFC");
-  // DRAMsim3's HBM files lack these two, and run on its defaults.
-  t.rtp = is_hbm && !file.has("tRTP") ? 5 : cycles("tRTP");
-  t.rtrs = is_hbm && !file.has("tRTRS") ? 2 : file.integer("tRTRS", 0, longest_timing);
+  t.rtp = cycles_or_none("tRTP");
+  t.rtrs = cycles_or_none("tRTRS");
   std::tie(t.ccd_s, t.ccd_l) = across_and_within("tCCD");
   std::tie(t.rrd_s, t.rrd_l) = across_and_within("tRRD");
   std::tie(t.wtr_s, t.wtr_l) = across_and_within("tWTR");
@@ -97,32 +102,38 @@ void read_timings(const Settings& file, int groups, Timings& t) {
 /// With less time between two refreshes, a request might never be served.
 void read_refresh_interval(const Settings& file, Device& device) {
   Timings& t = device.timings;
-  // Many of DRAMsim3's files spell it so.
-  const char* key = file.has("REFI") && !file.has("tREFI") ? "REFI" : "tREFI";
-  t.refi = file.integer(key, 1, 100 * longest_timing);
+  t.refi = file.integer("tREFI", 1, 100 * longest_timing);
   const int closing =
       std::max({t.ras, t.al + t.rtp, t.write_delay() + t.wr}) + t.rp + device.banks_per_rank();
   const int serving = std::max({t.faw, t.rrd_l, t.ccd_l}) + t.ras + t.read_delay() +
                       t.write_delay() + t.wtr_l + t.rtrs;
   const int least = t.rfc + device.ranks * (closing + serving);
-  file.require(t.refi >= least, key,
+  file.require(t.refi >= least, "tREFI",
                fmt::format("be at least {}, to leave time for tRFC and for a request", least));
 }
 
-Supply read_supply(const Settings& file, const Timings& t) {
-  const auto current = [&](const char* key) { return file.number(key, 0.001, 100'000); };
-  const Supply supply{file.number("VDD", 0.1, 10),
-                      current("IDD0"),
-                      current("IDD2N"),
-                      current("IDD3N"),
-                      current("IDD4R"),
-                      current("IDD4W"),
-                      current("IDD5AB")};
-  for (const char* key : {"IDD4R", "IDD4W", "IDD5AB"})
-    file.require(current(key) >= supply.idd3n, key, "be at least IDD3N, which it includes");
-  file.require(supply.idd0 * (t.ras + t.rp) >= supply.idd3n * t.ras + supply.idd2n * t.rp, "IDD0",
-               "be at least the standby currents IDD3N and IDD2N, which it includes");
-  return supply;
+/// A command's current includes that of standby, so with less its energy would be negative.
+void read_supply(const Settings& file, Device& device) {
+  const auto current = [&](const char* key, double least = 0) {
+    const double given = file.number(key, 0.001, 100'000);
+    if (given < least) {
+      device.warnings.push_back(fmt::format(
+          "In {}, {} is below the standby current that it includes, so the energy is not to be "
+          "trusted. That command is counted as taking none.",
+          device.name, key));
+    }
+    return std::max(given, least);
+  };
+  const Timings& t = device.timings;
+  const double idle = current("IDD2N");
+  const double active = current("IDD3N");
+  device.supply = {file.number("VDD", 0.1, 10),
+                   current("IDD0", (active * t.ras + idle * t.rp) / (t.ras + t.rp)),
+                   idle,
+                   active,
+                   current("IDD4R", active),
+                   current("IDD4W", active),
+                   current("IDD5AB", active)};
 }
 
 Settings settings_of(const std::string& name) {
@@ -132,14 +143,26 @@ Settings settings_of(const std::string& name) {
     throw InputError(fmt::format("'{}' is neither a file nor one of the presets {}.", name,
                                  join(preset_names(), ", ")));
   }
-  return Settings::read(name);
+  Settings settings{name};
+  settings.read(name);
+  return settings;
 }
 
 }  // namespace
 
-Device load_device(const std::string& preset_or_file, const std::vector<std::string>& changes) {
+Device load_device(const std::string& preset_or_file, const std::vector<std::string>& changes,
+                   const std::optional<std::string>& system) {
   Settings file = settings_of(preset_or_file);
+  if (system && !is_dramsim2(file))
+    throw InputError(fmt::format("--system goes with a device file of DRAMSim2's, and {} is none.",
+                                 preset_or_file));
+  if (system) file.read(*system);
   for (const std::string& change : changes) file.assign(change);
+  if (is_dramsim2(file)) {
+    translate_dramsim2(file);
+  } else {
+    add_dramsim3_defaults(file);
+  }
   static_cast<void>(file.choice("protocol", {"DDR3", "DDR4", "LPDDR", "LPDDR3", "HBM", "HBM2"}));
   const Path path{preset_or_file};
   Device device{.name = (path.extension() == ".ini" ? path.stem() : path.filename()).string()};
@@ -149,7 +172,12 @@ Device load_device(const std::string& preset_or_file, const std::vector<std::str
   device.clock_period = {file.number("tCK", 0.01, 1000) * 1e-9};
   read_timings(file, device.groups, device.timings);
   read_refresh_interval(file, device);
-  device.supply = read_supply(file, device.timings);
+  read_supply(file, device);
+  if (const auto assumed = file.assumptions(); !assumed.empty()) {
+    device.warnings.push_back(fmt::format("For keys that {} lacks, {}'s defaults are taken: {}.",
+                                          device.name, is_dramsim2(file) ? "DRAMSim2" : "DRAMsim3",
+                                          join(assumed, ", ")));
+  }
   for (const std::string& change : changes) {
     const auto key = trim(std::string_view{change}.substr(0, change.find('=')));
     if (!file.is_used(key))

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -7,9 +8,11 @@
 
 namespace perwatt::memsim {
 
-/// A preset by its name, or else a file in DRAMsim3's form. Each of `changes` is KEY=VALUE.
+/// A preset by its name, or else a file of DRAMsim3's or DRAMSim2's; the latter may have a `system`
+/// file beside it. Each of `changes` is KEY=VALUE.
 /// Throws InputError for a key that is missing or impossible, or a policy that is not modelled.
 [[nodiscard]] Device load_device(const std::string& preset_or_file,
-                                 const std::vector<std::string>& changes = {});
+                                 const std::vector<std::string>& changes = {},
+                                 const std::optional<std::string>& system = {});
 
 }  // namespace perwatt::memsim

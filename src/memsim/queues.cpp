@@ -1,18 +1,21 @@
 #include "memsim/queues.hpp"
 
 #include <algorithm>
+#include <bit>
 
 namespace perwatt::memsim {
 
 Queues::Queues(const Device& device)
     : request_capacity_(device.request_queue),
       bank_capacity_(device.bank_queue),
-      banks_(device.banks()) {}
+      pool_shift_(device.has_rank_queues ? std::countr_zero<unsigned>(device.banks_per_rank()) : 0),
+      banks_(device.banks()),
+      pools_(device.banks() >> pool_shift_) {}
 
 void Queues::push(const Request& request) {
   const int kind = request.is_write ? 1 : 0;
   intakes_[kind].requests.push_back(request);
-  ++banks_[request.location.bank].waiting[kind];
+  ++pools_[request.location.bank >> pool_shift_].waiting[kind];
   if (has_room_in(request.location.bank)) ++intakes_[kind].movable;
 }
 
@@ -23,10 +26,10 @@ Request* Queues::pending(const Request& like, bool is_write) {
     }
     return nullptr;
   };
-  Bank& bank = banks_[like.location.bank];
+  const Pool& pool = pools_[like.location.bank >> pool_shift_];
   const int kind = is_write ? 1 : 0;
-  Request* found = search(bank.queue);
-  return found != nullptr || bank.waiting[kind] == 0 ? found : search(intakes_[kind].requests);
+  Request* found = search(banks_[like.location.bank]);
+  return found != nullptr || pool.waiting[kind] == 0 ? found : search(intakes_[kind].requests);
 }
 
 Queues::Step Queues::move_one(Cycle now) {
@@ -53,7 +56,7 @@ int Queues::move_write(Cycle now) {
   if (const Request* reader = pending(*request, false)) {
     draining_ = 0;
     // If the drain is to start again at once, a read outside its bank would wait for ever.
-    const auto& queue = banks_[reader->location.bank].queue;
+    const auto& queue = banks_[reader->location.bank];
     const bool is_in_bank =
         std::ranges::any_of(queue, [&](auto& other) { return &other == reader; });
     return wants_drain() && !is_in_bank ? move_read() : -1;
@@ -82,19 +85,22 @@ Queues::Position Queues::oldest_movable(bool is_write) {
 int Queues::move(Position request) {
   const int index = request->location.bank;
   const int kind = request->is_write ? 1 : 0;
-  Bank& bank = banks_[index];
-  if (bank.queue.empty()) busy_banks_.push_back(index);
-  bank.queue.push_back(*request);
+  Pool& pool = pools_[index >> pool_shift_];
+  if (banks_[index].empty()) busy_banks_.push_back(index);
+  banks_[index].push_back(*request);
+  ++pool.taken;
   intakes_[kind].requests.erase(request);
   --intakes_[kind].movable;
-  --bank.waiting[kind];
-  if (!has_room_in(index)) count_as_movable(bank, -1);
+  --pool.waiting[kind];
+  if (!has_room_in(index)) count_as_movable(pool, -1);
   return index;
 }
 
 Request Queues::take(int bank, int position) {
-  if (!has_room_in(bank)) count_as_movable(banks_[bank], +1);
-  auto& queue = banks_[bank].queue;
+  Pool& pool = pools_[bank >> pool_shift_];
+  if (!has_room_in(bank)) count_as_movable(pool, +1);
+  --pool.taken;
+  auto& queue = banks_[bank];
   const Request request = queue[position];
   queue.erase(queue.begin() + position);
   if (queue.empty()) {
@@ -104,8 +110,8 @@ Request Queues::take(int bank, int position) {
   return request;
 }
 
-void Queues::count_as_movable(const Bank& bank, int sign) {
-  for (const int kind : {0, 1}) intakes_[kind].movable += sign * bank.waiting[kind];
+void Queues::count_as_movable(const Pool& pool, int sign) {
+  for (const int kind : {0, 1}) intakes_[kind].movable += sign * pool.waiting[kind];
 }
 
 }  // namespace perwatt::memsim

@@ -37,7 +37,7 @@ class Queues {
   /// From now on, writes do not wait for more of their kind.
   void flush() { is_flushing_ = true; }
 
-  [[nodiscard]] const std::vector<Request>& of_bank(int bank) const { return banks_[bank].queue; }
+  [[nodiscard]] const std::vector<Request>& of_bank(int bank) const { return banks_[bank]; }
   /// Those with a request, in no order.
   [[nodiscard]] const std::vector<int>& busy_banks() const { return busy_banks_; }
   Request take(int bank, int position);
@@ -48,8 +48,9 @@ class Queues {
     /// How many of them have a bank with room.
     int movable = 0;
   };
-  struct Bank {
-    std::vector<Request> queue;
+  /// The places that a bank has for requests, or that the banks of a rank share.
+  struct Pool {
+    int taken = 0;
     /// Its requests in each intake.
     std::array<int, 2> waiting{};
   };
@@ -62,18 +63,19 @@ class Queues {
     return writes >= request_capacity_ || (writes >= worth_a_drain && busy_banks_.empty());
   }
   [[nodiscard]] bool has_room_in(int bank) const {
-    return std::ssize(banks_[bank].queue) < bank_capacity_;
+    return pools_[bank >> pool_shift_].taken < bank_capacity_;
   }
   [[nodiscard]] Position oldest_movable(bool is_write);
   int move(Position request);
   int move_write(Cycle now);
   int move_read(Cycle accepted_before = never);
-  void count_as_movable(const Bank& bank, int sign);
+  void count_as_movable(const Pool& pool, int sign);
 
-  int request_capacity_, bank_capacity_;
+  int request_capacity_, bank_capacity_, pool_shift_;
   /// Reads, then writes.
   std::array<Intake, 2> intakes_;
-  std::vector<Bank> banks_;
+  std::vector<std::vector<Request>> banks_;
+  std::vector<Pool> pools_;
   std::vector<int> busy_banks_;
   /// Writes that the present drain has yet to move.
   int draining_ = 0;

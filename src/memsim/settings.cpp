@@ -25,38 +25,62 @@ std::string_view unquoted(std::string_view text) {
 
 }  // namespace
 
-Settings Settings::read(const Path& file) {
-  Settings settings{file.string()};
+void Settings::read(const Path& file) {
+  const std::size_t before = entries_.size();
   LineReader reader{file};
-  for (std::string line; reader.next(line);) settings.add_line(line, reader.number());
-  if (settings.entries_.empty()) throw InputError(fmt::format("{} holds no keys.", file.string()));
-  return settings;
+  for (std::string line; reader.next(line);) add_line(line, file, reader.number());
+  if (entries_.size() == before) throw InputError(fmt::format("{} holds no keys.", file.string()));
 }
 
-void Settings::add_line(std::string_view line, long number) {
+void Settings::add_line(std::string_view line, const Path& file, long number) {
   line = trim(line.substr(0, line.find_first_of(";#")));
   if (line.empty() || (line.starts_with('[') && line.ends_with(']'))) return;
   const auto sign = line.find_first_of("=:");
   if (sign == std::string_view::npos || sign == 0)
-    fail_at(source_, number, fmt::format("'{:.40}' is neither KEY = VALUE nor a [section]", line));
+    fail_at(file, number, fmt::format("'{:.40}' is neither KEY = VALUE nor a [section]", line));
   const auto key = trim(line.substr(0, sign));
   const std::string value{unquoted(line.substr(sign + 1))};
-  const Entry& kept = entries_.emplace(lower_case(key), Entry{value, number}).first->second;
+  if (value.empty()) return;
+  const Entry& kept =
+      entries_.emplace(lower_case(key), Entry{std::string{key}, value, file, number}).first->second;
   if (kept.value != value)
-    fail_at(source_, number, fmt::format("{:.40} has another value on line {}", key, kept.line));
+    fail_at(file, number, fmt::format("{:.40} has another value on line {}", key, kept.line));
   if (entries_.size() > most_keys)
-    fail_at(source_, number, fmt::format("a device has at most {} keys", most_keys));
+    fail_at(file, number, fmt::format("a device has at most {} keys", most_keys));
 }
 
 void Settings::assign(std::string_view assignment) {
   const auto sign = assignment.find('=');
   if (sign == std::string_view::npos)
     throw InputError(fmt::format("'{}' is not KEY=VALUE, such as tFAW=16.", assignment));
-  entries_[lower_case(trim(assignment.substr(0, sign)))] = {
-      std::string{trim(assignment.substr(sign + 1))}};
+  const std::string key{trim(assignment.substr(0, sign))};
+  entries_[lower_case(key)] = {key, std::string{trim(assignment.substr(sign + 1))}};
 }
 
-bool Settings::has(std::string_view key) const { return entries_.contains(lower_case(key)); }
+void Settings::alias(const std::string& key, const std::string& other) {
+  if (!has(key)) aliases_[lower_case(key)] = other;
+}
+
+void Settings::derive(const std::string& key, const std::string& value) {
+  if (!has(key)) entries_[lower_case(key)] = {key, value};
+}
+
+void Settings::assume(const std::string& key, const std::string& value) {
+  if (!has(key)) entries_[lower_case(key)] = {.key = key, .value = value, .is_assumed = true};
+}
+
+std::vector<std::string> Settings::assumptions() const {
+  std::vector<std::string> used;
+  for (const auto& [name, one] : entries_) {
+    if (one.is_assumed && one.is_used) used.push_back(one.key + "=" + one.value);
+  }
+  return used;
+}
+
+bool Settings::has(std::string_view key) const {
+  const std::string name = lower_case(key);
+  return entries_.contains(name) || (aliases_.contains(name) && has(aliases_.at(name)));
+}
 
 bool Settings::is_used(std::string_view key) const {
   return has(key) && entries_.at(lower_case(key)).is_used;
@@ -64,6 +88,8 @@ bool Settings::is_used(std::string_view key) const {
 
 const Settings::Entry& Settings::entry(std::string_view key) const {
   const auto found = entries_.find(lower_case(key));
+  if (found == entries_.end() && aliases_.contains(lower_case(key)))
+    return entry(aliases_.at(lower_case(key)));
   if (found == entries_.end()) throw InputError(fmt::format("{}: {} is missing.", source_, key));
   found->second.is_used = true;
   return found->second;
@@ -72,8 +98,9 @@ const Settings::Entry& Settings::entry(std::string_view key) const {
 void Settings::require(bool holds, std::string_view key, std::string_view requirement) const {
   if (holds) return;
   const Entry& given = entry(key);
-  const auto fault = fmt::format("{} is '{:.40}', but must {}", key, given.value, requirement);
-  if (given.line > 0) fail_at(source_, given.line, fault);
+  const auto fault =
+      fmt::format("{} is '{:.40}', but must {}", given.key, given.value, requirement);
+  if (given.line > 0) fail_at(given.file, given.line, fault);
   throw InputError(fmt::format("{}: {}.", source_, printable(fault)));
 }
 

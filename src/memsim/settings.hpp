@@ -15,11 +15,23 @@ class Settings {
  public:
   /// `source` names them in messages.
   explicit Settings(std::string source) : source_(std::move(source)) {}
-  [[nodiscard]] static Settings read(const Path& file);
+  /// Adds a file's keys.
+  void read(const Path& file);
 
   /// From "KEY=VALUE", in place of any earlier value.
   void assign(std::string_view assignment);
 
+  // These three leave a key alone that has a value.
+  /// Lets the key stand for `other`, whose name messages then give.
+  void alias(const std::string& key, const std::string& other);
+  /// A value that follows from other keys.
+  void derive(const std::string& key, const std::string& value);
+  /// A default, which `assumptions` lists once it is used.
+  void assume(const std::string& key, const std::string& value);
+  /// As KEY=VALUE.
+  [[nodiscard]] std::vector<std::string> assumptions() const;
+
+  /// An empty value counts as none.
   [[nodiscard]] bool has(std::string_view key) const;
   /// In lower case.
   [[nodiscard]] std::string word(std::string_view key) const;
@@ -37,17 +49,22 @@ class Settings {
 
  private:
   struct Entry {
+    /// As it was spelled.
+    std::string key;
     std::string value;
-    /// 0 if it is not from the file.
+    Path file;
+    /// 0 if it is not from a file.
     long line = 0;
+    bool is_assumed = false;
     mutable bool is_used = false;
   };
 
-  void add_line(std::string_view line, long number);
+  void add_line(std::string_view line, const Path& file, long number);
   [[nodiscard]] const Entry& entry(std::string_view key) const;
 
   std::string source_;
   std::map<std::string, Entry> entries_;
+  std::map<std::string, std::string> aliases_;
 };
 
 }  // namespace perwatt::memsim

@@ -15,7 +15,7 @@ struct TraceEntry {
   Cycle cycle = 0;
 };
 
-/// Reads "ADDRESS READ|WRITE CYCLE" lines one at a time. Faults are
+/// Reads the requests of DRAMsim3's, DRAMSim2's and Ramulator's traces one at a time. Faults are
 /// InputError.
 class TraceReader {
  public:
@@ -25,12 +25,13 @@ class TraceReader {
   std::optional<TraceEntry> next();
 
  private:
-  [[nodiscard]] TraceEntry parse(std::string_view address, std::string_view rest) const;
+  [[nodiscard]] TraceEntry parse(std::string_view address, std::string_view rest);
 
   Path path_;
   LineReader lines_;
   std::string line_;
-  bool has_entry_ = false;
+  /// The first request says whether they have cycles.
+  std::optional<bool> is_timed_;
 };
 
 }  // namespace perwatt::memsim

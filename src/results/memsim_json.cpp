@@ -80,7 +80,8 @@ std::string result_json(const Machine& machine, const MemsimTrace& trace) {
                    {"energy_j", trace.energy.total().value},
                    {"energy_parts_j", energy_parts(trace.energy)},
                    {"energy_covers", dram_energy_covers},
-                   {"host_time_s", trace.host_time.value}});
+                   {"host_time_s", trace.host_time.value},
+                   {"warnings", trace.warnings}});
 }
 
 std::string result_json(const Machine& machine, const GatherStudy& study) {

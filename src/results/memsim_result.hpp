@@ -49,6 +49,7 @@ struct MemsimTrace {
   DramEnergy energy;
   /// What reading and simulating the trace took on this machine.
   Seconds host_time;
+  std::vector<std::string> warnings;
 
   [[nodiscard]] Seconds time() const { return clock_period * static_cast<double>(cycles); }
   [[nodiscard]] double requests() const {

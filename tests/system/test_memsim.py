@@ -29,6 +29,8 @@ VARIANTS = {
     "closed page": {"row_buf_policy": "CLOSE_PAGE"},
     "additive latency": {"AL": "12"},
     "tiny queues": {"cmd_queue_size": "1", "trans_queue_size": "1"},
+    "rank queues": {"queue_structure": "PER_RANK", "cmd_queue_size": "6"},
+    "no tRTP": {"tRTP": "0"},
     "one group": {"protocol": "DDR3", "bankgroups": "1", "banks_per_group": "8"},
     "two command buses": {"protocol": "HBM", "tRCDRD": "13", "tRCDWR": "9", "columns": "64"},
 }
@@ -280,7 +282,6 @@ def test_a_day_without_requests_is_skipped(perwatt):
         ({"tRAS": "5"}, "tRAS is '5', but must be at least tRCD"),
         ({"tREFI": "95"}, "tREFI is '95', but must be at least"),
         ({"tCCD_L": "4"}, "tCCD_L"),
-        ({"IDD4R": "10"}, "IDD4R"),
         ({"rows": "100"}, "power of two"),
         ({"channel_size": "3"}, "channel_size"),
         ({"address_mapping": "rorobgbachco"}, "address_mapping"),
@@ -311,6 +312,79 @@ def test_files_as_people_save_them_give_the_same_result(perwatt):
     untidy = perwatt("memsim trace t --device device.ini --drain-writes").result
     timeless = {"host_time_s": 0, "written": ""}
     assert untidy | timeless == clean | timeless
+
+
+@pytest.mark.parametrize(
+    "name, text, writes",
+    [
+        ("k6_a.trc", "0x40 P_FETCH 0\n0x2000 P_LOCK_RD 0\n0x4000 P_LOCK_WR 0\n", 0),
+        ("mase_a.trc", "0x40 IFETCH  0\n0x2000 READ    0\n0x4000 WRITE   0\n", 1),
+        ("misc_a.trc", "0x4000 write 1234\n0x40 read\n0x2000 read\n", 1),
+        ("a.trc", "0x40 read\n0x2000 read\n0x4000 write 00ff00ff00ff00ff\n", 1),
+        ("ramulator", "0x40 R\n0x2000 R\n0x4000 W\n", 1),
+        ("ramulator2", "LD 64\nLD 0x2000\nST 16384\n", 1),
+    ],
+)
+def test_each_simulators_trace_is_read(perwatt, name, text, writes):
+    (perwatt.folder / name).write_text(text)
+    result = perwatt(f"memsim trace {name} --device ddr3-1333 --log log").result
+    accepted = [e for e in read_log(perwatt.folder / "log")[0] if e.name.startswith("accept")]
+    assert sorted(event.address for event in accepted) == [0x40, 0x2000, 0x4000]
+    assert [event.cycle for event in accepted] == [0, 1, 2]
+    assert (result["reads"], result["writes"]) == (3 - writes, writes)
+
+
+DRAMSIM2 = """; invented
+NUM_BANKS=8
+NUM_ROWS=8192
+NUM_COLS=1024
+DEVICE_WIDTH=8
+REFRESH_PERIOD=1125
+tCK=1.25 ;*
+""" + "\n".join(
+    """CL=15 AL=0 BL=8 tRAS=29; tRCD=13 tRRD=6 tRC=41 tRP=12 tCCD=5 tRTP=10 tWTR=3 tWR=14 tRTRS=2
+    tRFC=90 tFAW=37 tCMD=1 IDD0=60 IDD2N=30 IDD3N=45 IDD4R=160 IDD4W=150 IDD5=240""".split()
+)
+
+
+@pytest.mark.parametrize(
+    "system, keys",
+    [
+        (
+            None,
+            "channels=1 address_mapping=chrocobgbara queue_structure=PER_RANK "
+            "cmd_queue_size=16 trans_queue_size=32 channel_size=2048",
+        ),
+        (
+            "NUM_CHANS=2 ; two\nROW_BUFFER_POLICY=close_page\nADDRESS_MAPPING_SCHEME=scheme7\n"
+            "QUEUING_STRUCTURE=per_rank_per_bank\nTRANS_QUEUE_DEPTH=16\nCMD_QUEUE_DEPTH=8\n",
+            "row_buf_policy=CLOSE_PAGE address_mapping=rocorabgbach channel_size=1024",
+        ),
+    ],
+)
+def test_dramsim2s_files_describe_the_same_memory(perwatt, system, keys):
+    chip = "protocol=DDR3 bankgroups=1 banks_per_group=8 rows=8192 columns=1024 CWL=14 VDD=1.5 "
+    same = DEVICE | dict(item.split("=") for item in (chip + keys).split())
+    expected, _ = replay(perwatt, random_trace(0), same)
+    (perwatt.folder / "part.ini").write_text(DRAMSIM2)
+    (perwatt.folder / "system.ini").write_text(system or "")
+    words = "memsim trace t --device part.ini --drain-writes" + " --system system.ini" * bool(
+        system
+    )
+    run = perwatt(words)
+    for key in ("ranks", "cycles", "activates", "refreshes", "energy_j"):
+        assert run.result[key] == expected[key], key
+    assert "VDD=1.5" in run.err and ("scheme2" in run.err) == (not system)
+    assert perwatt(words + " --with tRRD=30").result["cycles"] > expected["cycles"]
+    assert "tCCD is '-1'" in perwatt(words + " --with tCCD=-1", status=2).err
+
+
+def test_what_a_dramsim3_file_lacks_is_assumed_and_named(perwatt):
+    expected, _ = replay(perwatt, random_trace(0), DEVICE | {"tRFC": "74", "IDD4R": "45"})
+    save_device(perwatt, DEVICE | {"tRFC": "", "VDD": None, "IDD4R": "10"})
+    run = perwatt("memsim trace t --device device.ini --drain-writes")
+    assert run.result["energy_j"] == expected["energy_j"] and not expected["warnings"]
+    assert "tRFC=74, VDD=1.2" in run.err and "IDD4R is below" in run.result["warnings"][0]
 
 
 def test_a_compressed_trace_is_read_unless_it_is_cut_short(perwatt):

@@ -126,7 +126,11 @@ class PlainController {
 
   void move_oldest(Requests& intake) {
     const auto request = std::ranges::find_if(intake, [&](const Request& waiting) {
-      return std::ssize(banks_[waiting.location.bank].queue) < device_.bank_queue;
+      const int sharing = device_.has_rank_queues ? device_.banks_per_rank() : 1;
+      long taken = 0;
+      for (int i = 0; i < sharing; ++i)
+        taken += std::ssize(banks_[waiting.location.bank / sharing * sharing + i].queue);
+      return taken < device_.bank_queue;
     });
     if (request == intake.end()) return;
     if (request->is_write && is_pending(*request, false)) {
@@ -155,6 +159,7 @@ RC_GTEST_PROP(DramChannel, IssuesWhatAPlainControllerIssues, (unsigned seed)) {
   device.closes_pages = below(4) == 0;
   device.request_queue = 1 + below(14);
   device.bank_queue = 1 + below(8);
+  device.has_rank_queues = below(3) == 0;
   Schedule schedule;
   Channel channel{device,
                   [&](auto& c) {

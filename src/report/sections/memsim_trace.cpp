@@ -30,6 +30,7 @@ Section dram_trace_section(const Source& source) {
                 {"Read latency", plain(source["read_latency_cycles"].maybe(), "cycles")},
                 {"Energy covers", coverage(source.root)}},
       .charts = {parts},
+      .warnings = source.root.optional("warnings").texts(),
       .bases = {memory_model()}};
 }
 
