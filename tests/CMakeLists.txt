@@ -16,7 +16,7 @@ endfunction()
 
 perwatt_tests(perwatt_tests
   SOURCES core_test.cpp hpl_files_test.cpp market_file_test.cpp measure_test.cpp parsers_test.cpp
-          particle_table_test.cpp suite_test.cpp sweep_test.cpp trace_test.cpp tune_test.cpp
+          particle_table_test.cpp suite_test.cpp sweep_test.cpp table_reader_test.cpp trace_test.cpp tune_test.cpp
           job_test.cpp
   USES perwatt_harness perwatt_nbody perwatt_spmv_files perwatt_suite rapidcheck)
 

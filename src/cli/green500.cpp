@@ -85,6 +85,8 @@ class Green {
     arguments.text("--job-start", "TIME", job_start_, "Of the full run, for levels 2 and 3");
     arguments.text("--job-end", "TIME", job_end_, "Of the full run");
     arguments.texts("--column", "NAME", columns_, "A column to add up, or a pattern: 'pdu*'");
+    arguments.texts("--meter-column", "NAME", meter_columns_, "A column that names a row's meter");
+    arguments.texts("--meter", "NAME", meters_, "A meter whose rows to add up, or a pattern");
     arguments.text("--time-column", "NAME", time_column_, "If several columns hold times");
     arguments.text("--unit", "UNIT", unit_, "Of columns that name none: W, kW, J, kWh, ...");
     arguments.text("--power-zone", "ZONE", power_zone_,
@@ -129,7 +131,8 @@ class Green {
   [[nodiscard]] TraceOptions trace_options() const {
     const auto unit = parse_meter_unit(unit_.value_or(""));
     if (unit_ && !unit) refuse("--unit", "one such as W, kW, MW, mW, J, Wh or kWh", *unit_);
-    return {time_column_, columns_, unit, zone_of(power_zone_), date_order()};
+    return {time_column_,         columns_,    meter_columns_, meters_, unit,
+            zone_of(power_zone_), date_order()};
   }
 
   [[nodiscard]] Period in_run_zone(Period period) const {
@@ -204,7 +207,7 @@ class Green {
 
   Text power_, log_, start_, end_, gflops_, job_start_, job_end_, interconnect_;
   Text time_column_, unit_, power_zone_, run_zone_, date_order_, stamps_, max_gap_;
-  std::vector<std::string> columns_;
+  std::vector<std::string> columns_, meter_columns_, meters_;
   long run_ = 0;
   NodeCounts nodes_;
 };

@@ -7,7 +7,7 @@ LinpackForecast forecast(const LinpackJob& job, const linpack::Plan& plan) {
   linpack::Resources ample = job.resources;
   ample.memory.available = 1e18;
   const linpack::Grid grid = lay_out(plan, ample);
-  const linpack::KernelRates rates = measure_rates(grid, job.resources);
+  const linpack::KernelRates rates = measure_rates(grid, ample);
   const linpack::TimeBudget budget =
       predict_time(grid, footprint_of(grid, job.resources), rates, job.network);
   LinpackForecast result{job.shape_of(grid),

@@ -4,6 +4,7 @@
 
 #include <limits>
 
+#include "core/cpu_set.hpp"
 #include "core/parse.hpp"
 #include "core/text.hpp"
 
@@ -98,7 +99,7 @@ LinpackOptions::LinpackOptions(Arguments& arguments)
   arguments.integer("--nodes", nodes_, 1, most_ranks,
                     "For a dry run: imagine so many nodes like this one");
   arguments.integer("--ranks-per-node", ranks_per_node_, 1, 4096,
-                    "For a dry run (default: 1, or what --grid needs)");
+                    "For a dry run (default: 1, or all of a small grid)");
   arguments.text("--latency", "TIME", latency_, "For a dry run: of a message (default: 2us)");
   arguments.text("--bandwidth", "RATE", bandwidth_,
                  "For a dry run: of a node, each way (default: 25GB/s)");
@@ -138,8 +139,10 @@ int LinpackOptions::imagine_cluster(LinpackJob& job, const Cluster& cluster) con
   if (const auto asked = grid()) needed = long{asked->first} * asked->second;
   for (const auto& [p, q] : job.hpl ? job.hpl->grids : decltype(job.hpl->grids){})
     needed = std::max(needed, long{p} * q);
-  const long on_node =
-      ranks_per_node_ > 0 ? ranks_per_node_ : divide_up(needed, std::max(nodes_, 1L));
+  // A grid of more ranks than this node has CPUs is meant for a cluster.
+  const bool is_one_node = nodes_ == 0 && needed <= std::max(std::ssize(affinity_mask()), 8L);
+  const long filling = is_one_node ? needed : nodes_ > 0 ? divide_up(needed, nodes_) : 1;
+  const long on_node = ranks_per_node_ > 0 ? ranks_per_node_ : filling;
   const long nodes = nodes_ > 0 ? nodes_ : divide_up(needed, on_node);
   if (nodes * on_node > most_ranks)
     throw InputError(fmt::format("A dry run can have {} ranks at most.", most_ranks));

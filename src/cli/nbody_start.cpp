@@ -72,7 +72,7 @@ nbody::Snapshot NbodyStart::resumed(const Host& host, const Cluster& cluster) co
 }
 
 nbody::Snapshot NbodyStart::fresh(const Host& host, const Cluster& cluster) const {
-  const bool is_snapshot = input_ && Path{*input_}.extension() == ".h5";
+  const bool is_snapshot = input_ && nbody::is_hdf5(*input_);
   const nbody::Snapshot earlier = is_snapshot ? nbody::read_snapshot(*input_) : nbody::Snapshot{};
   // A snapshot's physics stand unless the command line changes them.
   nbody::Options physics =

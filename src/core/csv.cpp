@@ -1,48 +1,34 @@
 #include "core/csv.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
+#include <cctype>
 
-#include "core/line_reader.hpp"
-#include "core/parse.hpp"
 #include "core/text.hpp"
-#include "perwatt/errors.hpp"
 
 namespace perwatt {
 namespace {
 
-constexpr std::uintmax_t largest_file = 64 << 20;
+constexpr auto nowhere = std::string_view::npos;
+constexpr int most_lines_in_a_cell = 100;
 
-std::vector<std::string> cells_of(std::string line, char separator) {
-  const auto cells = split_cells(line, separator);
-  return {cells.begin(), cells.end()};
-}
-
-std::vector<std::string> as_names(std::vector<std::string> cells) {
-  for (std::string& cell : cells) {
-    cell = lower_case(cell);
-    std::erase_if(
-        cell, [](char c) { return std::string_view{"()[]"}.find(c) != std::string_view::npos; });
-    std::ranges::replace_if(
-        cell, [](char c) { return c == ' ' || c == '-'; }, '_');
+/// A quote opens a cell only at its start, so that 19" is plain text.
+bool ends_in_quotes(std::string_view text) {
+  bool is_open = false;
+  for (auto at = text.find('"'); at != nowhere; at = text.find('"', at + 1)) {
+    if (is_open && text.substr(at, 2) == "\"\"") {
+      ++at;
+    } else {
+      is_open = !is_open && (at == 0 || std::string_view{",;|\t "}.find(text[at - 1]) != nowhere);
+    }
   }
-  return cells;
+  return is_open;
 }
 
-std::optional<double> with_decimal_comma(std::string cell) {
-  if (cell.find('.') != std::string::npos) return std::nullopt;
-  std::ranges::replace(cell, ',', '.');
-  return parse_number(cell);
-}
-
-/// Whether `mark` can only be a decimal one here: 1,200 may be 1200.
-bool must_be_decimal(std::string_view text, char mark) {
-  const auto at = text.find(mark);
-  if (at == std::string::npos) return false;
-  std::string cell{text};
-  cell[at] = '.';
-  return parse_number(cell) && (cell.size() - at != 4 || at > 3 || cell[0] == '0');
+/// Moves the quoted text at `from` to `to`, and leaves both after it.
+void unquote(char*& from, const char* end, char*& to) {
+  for (++from; from < end; *to++ = *from++) {
+    if (*from == '"' && *++from != '"') return;
+  }
 }
 
 /// A spreadsheet would run a cell that starts so, unless an apostrophe comes first.
@@ -50,127 +36,87 @@ bool looks_like_formula(std::string_view text) { return trim(text).find_first_of
 
 }  // namespace
 
-std::vector<std::string_view> split_cells(std::string& line, char separator) {
-  std::vector<std::string_view> cells;
-  char* first = line.data();
-  char* last = first;
-  bool is_quoted = false;
-  for (std::size_t i = 0; i < line.size(); ++i) {
-    if (line[i] == separator && !is_quoted) {
-      cells.push_back(trim({first, last}));
-      first = last;
-    } else if (line[i] != '"') {
-      *last++ = line[i];
-    } else if (is_quoted && line[i + 1] == '"') {
-      *last++ = line[i++];
-    } else {
-      is_quoted = !is_quoted;
-    }
+bool read_record(LineReader& lines, CsvRecord& record) {
+  do {
+    if (!lines.next(record.text)) return false;
+  } while (std::ranges::none_of(record.text, [](unsigned char c) { return std::isalnum(c) != 0; }));
+  record.line = lines.number();
+  for (std::string more; !is_comment(record.text) && ends_in_quotes(record.text);) {
+    if (lines.number() - record.line > most_lines_in_a_cell || !lines.next(more))
+      fail_at(lines.path(), record.line, "a quote is not closed");
+    record.text += " " + more;
+    // Two stray quotes would hide the rows between them.
+    const auto close = std::min(more.find('"'), more.size());
+    if (close + 1 < more.size() && std::isalnum(static_cast<unsigned char>(more[close + 1])) != 0 &&
+        !ends_in_quotes(record.text))
+      fail_at(lines.path(), record.line, "a quote is not closed");
   }
-  cells.push_back(trim({first, last}));
-  return cells;
+  if (record.text.find('\0') != nowhere)
+    fail_at(lines.path(), record.line, "this is not UTF-8 text; save it as such");
+  return true;
+}
+
+void split_cells(std::string& text, char separator, Cells& cells) {
+  cells.clear();
+  if (separator == ' ') std::ranges::replace(text, '\t', ' ');
+  const char* end = text.data() + text.size();
+  for (char* from = text.data(); from < end; ++from) {
+    while (*from == ' ' || (*from == '\t' && separator != '\t')) ++from;
+    char* first = from;
+    char* to = from;
+    if (*from == '"') unquote(from, end, to);
+    for (; from < end && *from != separator; *to++ = *from++) {
+      const bool follows_a_value =
+          *from == '#' &&
+          is_value(to == first && separator == ' ' && !cells.empty() ? cells.back()
+                                                                     : trim({first, to}));
+      if (follows_a_value) end = from;
+      if (follows_a_value) break;
+    }
+    cells.push_back(trim({first, to}));
+  }
+  while (!cells.empty() && cells.back().empty()) cells.pop_back();
+}
+
+bool is_comment(std::string_view line) {
+  line = trim(line);
+  if (!line.starts_with('#')) return line.starts_with('%');
+  const auto word = line.substr(0, line.find_first_of(",;|\t "));
+  return word != "#N/A" && word != "#NAME?" && (word.size() < 4 || !word.ends_with('!'));
+}
+
+bool is_value(std::string_view cell) {
+  constexpr std::string_view digits = "0123456789";
+  const auto first = cell.find_first_of(digits);
+  const auto last = cell.find_last_of(digits);
+  if (first == nowhere || cell.find_first_of(";|\t\"") != nowhere || cell.ends_with(','))
+    return false;
+  if (const auto colon = cell.find(':', first); colon < last)
+    return digits.find(cell[colon - 1]) != nowhere;
+  return cell.find_first_not_of("+-.,") == first &&
+         cell.find_first_not_of("0123456789+-.,'/eEdD") > last;
 }
 
 bool is_absent(std::string_view cell) {
-  constexpr std::string_view spellings[] = {"", "-", "na", "n/a", "#n/a", "null", "none"};
+  constexpr std::string_view spellings[] = {"", "-", "na", "n/a", "#n/a", "[n/a]", "null", "none"};
   return std::ranges::count(spellings, lower_case(cell)) > 0;
 }
 
-void CsvNumbers::learn_from(std::string_view cell) {
-  has_decimal_commas_ = has_decimal_commas_ || must_be_decimal(cell, ',');
-  has_decimal_points_ = has_decimal_points_ || must_be_decimal(cell, '.');
+bool is_total(std::string_view cell) {
+  constexpr std::string_view labels[] = {"total", "totals", "subtotal", "grand total", "sum",
+                                         "mean",  "avg",    "average",  "summe",       "gesamt"};
+  return std::ranges::count(labels, lower_case(cell.substr(0, cell.find(':')))) > 0;
 }
-
-std::optional<double> CsvNumbers::read(std::string_view cell, char separator) const {
-  const auto is_as_the_others = [&] {
-    return cell.find('.') == std::string::npos ? !has_decimal_points_
-                                               : separator != ',' && !must_be_decimal(cell, '.');
-  };
-  const bool uses_commas =
-      must_be_decimal(cell, ',') || (has_decimal_commas_ && is_as_the_others());
-  return uses_commas ? with_decimal_comma(std::string{cell})
-                     : parse_number(cell.substr(cell.starts_with('+') ? 1 : 0));
-}
-
-std::string CsvNumbers::fault(std::string_view column, std::string_view cell) const {
-  return fmt::format(
-      "{} is '{}', which is not a plain number; write it with no unit or thousands separator, "
-      "and a decimal {}",
-      column, cell, has_decimal_commas_ ? "comma like the others" : "point");
-}
-
-CsvTable::CsvTable(Path file, const std::string& key_column) : file_(std::move(file)) {
-  LineReader lines{file_};
-  std::size_t size = 0;
-  for (std::string line; lines.next(line);) {
-    size += line.size() + 1;
-    if (size > largest_file)
-      throw InputError(fmt::format("{} is larger than 64 MiB.", file_.string()));
-    if (line.find('\0') != std::string::npos)
-      fail(lines.number(), "this is not UTF-8 text; save it as CSV UTF-8");
-    if (header_.empty()) {
-      take_header(line, lines.number(), key_column);
-    } else {
-      take_row(line, lines.number());
-    }
-  }
-  if (header_.empty())
-    throw InputError(fmt::format("{} has no header with a column {}.", file_.string(), key_column));
-}
-
-void CsvTable::take_header(const std::string& line, long number, const std::string& key_column) {
-  for (const char separator : {',', ';', '\t', '|'}) {
-    const auto names = as_names(cells_of(line, separator));
-    if (std::ranges::count(names, key_column) == 0) continue;
-    for (const std::string& name : names) {
-      if (!name.empty() && std::ranges::count(names, name) > 1)
-        fail(number, fmt::format("two columns are named {}", name));
-    }
-    header_ = names;
-    separator_ = separator;
-  }
-}
-
-void CsvTable::take_row(const std::string& line, long number) {
-  if (std::ranges::count(line, '"') % 2 != 0)
-    fail(number, "a quote is not closed, or a cell has a line break in it");
-  auto cells = cells_of(line, separator_);
-  const auto filled =
-      std::ranges::count_if(cells, [](const std::string& cell) { return !cell.empty(); });
-  const bool is_remark = filled == 1 && !cells[0].empty() && !parse_number(cells[0]);
-  if (filled == 0 || is_remark || as_names(cells) == header_) return;
-  while (cells.size() > header_.size() && cells.back().empty()) cells.pop_back();
-  if (cells.size() > header_.size())
-    fail(number, fmt::format("it has {} cells, and the header {}", cells.size(), header_.size()));
-  for (const std::string& cell : cells) numbers_.learn_from(cell);
-  rows_.push_back({number, std::move(cells)});
-}
-
-std::string CsvTable::text(const CsvRow& row, const std::string& column) const {
-  const auto place = std::ranges::find(header_, column) - header_.begin();
-  return place < std::ssize(row.cells) ? row.cells[place] : "";
-}
-
-std::optional<double> CsvTable::number(const CsvRow& row, const std::string& column) const {
-  const std::string cell = text(row, column);
-  if (is_absent(cell)) return std::nullopt;
-  const auto value = numbers_.read(cell, separator_);
-  if (!value) fail(row.line, numbers_.fault(column, cell));
-  return value;
-}
-
-void CsvTable::fail(long line, const std::string& fault) const { fail_at(file_, line, fault); }
 
 std::string csv_cell(const std::string& text) {
   std::string plain = printable(text);
   if (looks_like_formula(plain)) plain.insert(0, "'");
-  return plain.find_first_of(",;|\"") == std::string::npos
-             ? plain
-             : '"' + replaced(plain, "\"", "\"\"") + '"';
+  return plain.find_first_of(",;|\"#%") == nowhere ? plain
+                                                   : '"' + replaced(plain, "\"", "\"\"") + '"';
 }
 
-std::string unguarded(const std::string& cell) {
-  return cell.starts_with('\'') && looks_like_formula(cell.substr(1)) ? cell.substr(1) : cell;
+std::string unguarded(std::string_view cell) {
+  return std::string{cell.substr(cell.starts_with('\'') && looks_like_formula(cell.substr(1)))};
 }
 
 }  // namespace perwatt

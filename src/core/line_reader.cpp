@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
+#include <utility>
 
 #include "core/text.hpp"
 #include "perwatt/errors.hpp"
@@ -21,6 +21,7 @@ void fail_at(const Path& file, long line, const std::string& fault) {
 
 LineReader::LineReader(Path file) : file_(std::move(file)) {
   refill();
+  if (block_.starts_with("\x89HDF")) fail_at(path(), 1, "this is HDF5, and not text");
   // UTF-16, archives and spreadsheets all have a zero byte this early.
   if (block_.find('\0') < 16) fail_at(file_.path(), 1, "this is not UTF-8 text; save it as such");
   if (block_.starts_with("\uFEFF")) used_ = 3;
@@ -41,11 +42,12 @@ bool LineReader::next(std::string& line) {
   while (!is_ended && (used_ < block_.size() || refill())) {
     if (std::exchange(follows_return_, false) && block_[used_] == '\n') ++used_;
     const auto rest = std::string_view{block_}.substr(used_);
-    const auto end = std::ranges::find_if(rest, [](char c) { return c == '\n' || c == '\r'; });
-    line.append(rest.begin(), end);
-    is_ended = end != rest.end();
-    follows_return_ = is_ended && *end == '\r';
-    used_ += end - rest.begin() + (is_ended ? 1 : 0);
+    const auto up_to_newline = rest.substr(0, rest.find('\n'));
+    const auto text = up_to_newline.substr(0, up_to_newline.find('\r'));
+    line.append(text);
+    is_ended = text.size() < rest.size();
+    follows_return_ = is_ended && rest[text.size()] == '\r';
+    used_ += text.size() + (is_ended ? 1 : 0);
     if (line.size() > longest_line) fail_at(file_.path(), number_ + 1, "it is longer than 16 MiB");
   }
   if (!is_ended && line.empty()) return false;

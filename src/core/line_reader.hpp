@@ -21,6 +21,7 @@ class LineReader {
 
   /// Of the last line read, counted from 1.
   [[nodiscard]] long number() const { return number_; }
+  [[nodiscard]] const Path& path() const { return file_.path(); }
 
  private:
   bool refill();

@@ -23,6 +23,8 @@ std::string shell_word(const std::string& word) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
+  // Most cells of a large table need nothing.
+  if (!text.empty() && text.front() > ' ' && text.back() > ' ') return text;
   constexpr std::string_view blank{" \t\r\n\0", 5};
   const auto first = text.find_first_not_of(blank);
   if (first == std::string_view::npos) return {};

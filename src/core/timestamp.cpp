@@ -29,7 +29,9 @@ constexpr DateFormat date_formats[] = {{"%Y-%m-%d"},
                                        {"%d-%b-%Y"},
                                        {"%b %d %Y"},
                                        {"%d/%m/%Y", DateOrder::day_first},
-                                       {"%m/%d/%Y", DateOrder::month_first}};
+                                       {"%m/%d/%Y", DateOrder::month_first},
+                                       {"%d-%m-%Y", DateOrder::day_first},
+                                       {"%m-%d-%Y", DateOrder::month_first}};
 constexpr const char* clock_formats[] = {" %T", " %R"};
 constexpr const char* ctime_formats[] = {"%a %b %d %T %Y", "%a %b %d %T %Z %Y"};
 

@@ -5,3 +5,6 @@ perwatt_component(results
           memsim_json.cpp memsim_study.cpp power_layout.cpp power_trace.cpp suite_json.cpp thinning.cpp
   USES perwatt_job nlohmann_json::nlohmann_json)
 target_compile_definitions(perwatt_results PUBLIC PERWATT_VERSION="${PROJECT_VERSION}")
+# It sees every cell of a meter's file, which may have billions.
+set_source_files_properties(power_trace.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON
+                            COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)

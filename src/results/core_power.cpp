@@ -4,10 +4,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <span>
 
 #include "core/line_reader.hpp"
 #include "core/statistics.hpp"
+#include "core/text.hpp"
 #include "perwatt/errors.hpp"
 
 namespace perwatt {
@@ -15,13 +17,28 @@ namespace {
 
 using Readings = std::span<const PowerReading>;
 
-Readings within(const PowerTrace& trace, TimeSpan span) {
+/// One meter of a trace. `file` names the meter too, for messages.
+struct MeterView {
+  MeterView(const PowerTrace& trace, const MeterLog& meter)
+      : file(trace.file.string() +
+             (trace.meters.size() == 1 ? "" : ", meter " + printable(meter.name))),
+        clock(trace.clock),
+        is_energy(trace.is_energy),
+        readings(meter.readings) {}
+
+  Path file;
+  Clock clock;
+  bool is_energy;
+  Readings readings;
+};
+
+Readings within(const MeterView& trace, TimeSpan span) {
   return {std::ranges::lower_bound(trace.readings, span.start, {}, &PowerReading::time),
           std::ranges::upper_bound(trace.readings, span.end, {}, &PowerReading::time)};
 }
 
 /// With the reading on either side, where there is one.
-Readings around(const PowerTrace& trace, TimeSpan span) {
+Readings around(const MeterView& trace, TimeSpan span) {
   auto first = std::ranges::upper_bound(trace.readings, span.start, {}, &PowerReading::time);
   auto last = std::ranges::lower_bound(trace.readings, span.end, {}, &PowerReading::time);
   return {first - (first == trace.readings.begin() ? 0 : 1),
@@ -36,13 +53,13 @@ std::vector<double> intervals_of(Readings readings) {
 }
 
 /// Among a few intervals, a gap could be the median.
-Seconds usual_interval(const PowerTrace& trace, TimeSpan span) {
+Seconds usual_interval(const MeterView& trace, TimeSpan span) {
   const Readings near = around(trace, span);
   const auto intervals = intervals_of(near.size() > 5 ? near : trace.readings);
   return {intervals.empty() ? 0 : median(intervals)};
 }
 
-void check_coverage(const PowerTrace& trace, TimeSpan span, std::string_view name,
+void check_coverage(const MeterView& trace, TimeSpan span, std::string_view name,
                     Seconds interval) {
   const TimeSpan all{trace.readings.front().time, trace.readings.back().time};
   const Seconds slack = std::min(interval, span.length() * 0.1);
@@ -54,12 +71,14 @@ void check_coverage(const PowerTrace& trace, TimeSpan span, std::string_view nam
       text(span.end), trace.clock == Clock::elapsed ? "" : " Check --power-zone and --run-zone."));
 }
 
-void check_gaps(const PowerTrace& trace, TimeSpan span, std::string_view name, Seconds usual,
+void check_gaps(const MeterView& trace, TimeSpan span, std::string_view name, Seconds usual,
                 Seconds allowed) {
   const Readings near = around(trace, span);
   for (std::size_t i = 1; i < near.size(); ++i) {
     const TimeSpan gap{std::max(near[i - 1].time, span.start), std::min(near[i].time, span.end)};
-    if (gap.length() <= allowed) continue;
+    // A counter loses nothing by a gap between two readings that both count.
+    const bool is_inside = near[i - 1].time >= span.start && near[i].time <= span.end;
+    if (gap.length() <= allowed || (trace.is_energy && is_inside)) continue;
     fail_at(trace.file, near[i].line,
             fmt::format("the {} has a gap of {:.6g} s from {}, where readings are {:.6g} s apart. "
                         "To accept that, give --max-gap",
@@ -88,18 +107,34 @@ Readings between_ticks(Readings readings) {
   return first < last ? Readings{first, last + 1} : readings.first(1);
 }
 
-/// Meters report a fault as a huge number, such as 65535.
-void check_spikes(const PowerTrace& trace, Readings inside, std::string_view name) {
+/// Meters report a fault as 0, or as a huge number such as 65535.
+void check_extremes(const MeterView& trace, Readings inside, std::string_view name) {
   std::vector<double> values(inside.size());
   std::ranges::transform(inside, values.begin(), &PowerReading::value);
-  const PowerReading& highest = *std::ranges::max_element(inside, {}, &PowerReading::value);
-  if (highest.value > 10 * median(std::move(values)))
+  const double usual = median(std::move(values));
+  const auto [lowest, highest] = std::ranges::minmax(inside, {}, &PowerReading::value);
+  if (lowest.value * dropout_ratio <= usual)
+    fail_at(trace.file, lowest.line,
+            fmt::format("the power is {:.6g} within the {}, which is a gap", lowest.value, name));
+  if (highest.value > 10 * usual)
     fail_at(trace.file, highest.line,
             fmt::format("the power is over ten times its median in the {}", name));
 }
 
+/// A logger that asks several meters in turn writes a burst of rows, and then waits.
+void check_bursts(const MeterView& trace, Readings inside) {
+  const auto intervals = intervals_of(inside);
+  std::vector<double> waits;
+  for (std::size_t i = 1; i < intervals.size(); ++i) {
+    if (intervals[i - 1] > 5 * intervals[i]) waits.push_back(intervals[i - 1]);
+  }
+  if (waits.size() >= 3 &&
+      2 * std::reduce(waits.begin(), waits.end()) > (inside.back().time - inside[0].time).value)
+    fail_at(trace.file, inside[0].line, fmt::format("the rows come in bursts. {}", label_remedy));
+}
+
 /// The power is 0 if too few readings count.
-Average mean_of(const PowerTrace& trace, TimeSpan span, Stamps stamps, Seconds usual) {
+Average mean_of(const MeterView& trace, TimeSpan span, Stamps stamps, Seconds usual) {
   const Readings inside = within(trace, span);
   Average average{.span = span, .usual_interval = usual};
   Joules energy;
@@ -120,17 +155,24 @@ Average mean_of(const PowerTrace& trace, TimeSpan span, Stamps stamps, Seconds u
   return average;
 }
 
-}  // namespace
-
-Average average_power(const PowerTrace& trace, TimeSpan span, std::string_view name,
-                      const Averaging& averaging) {
-  for (const TraceDefect& defect : trace.defects) {
-    if (defect.from >= span.start && defect.to <= span.end)
-      fail_at(trace.file, defect.line, fmt::format("within the {}, {}", name, defect.fault));
-  }
+Average average_of(const MeterView& trace, const std::vector<TraceDefect>& defects, TimeSpan span,
+                   std::string_view name, const Averaging& averaging) {
   const Seconds usual = usual_interval(trace, span);
+  const Seconds allowed =
+      averaging.longest_gap.value_or(usual * (trace.is_energy ? 2.5 : 1.5) + Seconds{1});
+  for (const TraceDefect& defect : defects) {
+    const bool is_inside = defect.from >= span.start && defect.to <= span.end;
+    const Seconds overlap = std::min(defect.to, span.end) - std::max(defect.from, span.start);
+    if (!defect.is_outage && is_inside)
+      fail_at(trace.file, defect.line, fmt::format("within the {}, {}", name, defect.fault));
+    if (defect.is_outage && !is_inside && overlap > allowed)
+      fail_at(trace.file, defect.line,
+              fmt::format("for {:.6g} s at an edge of the {}, {}. To accept that, give --max-gap",
+                          overlap.value, name, defect.fault));
+  }
   check_coverage(trace, span, name, usual);
-  check_gaps(trace, span, name, usual, averaging.longest_gap.value_or(usual * 1.5 + Seconds{1}));
+  if (!trace.is_energy) check_bursts(trace, within(trace, span));
+  check_gaps(trace, span, name, usual, allowed);
   Average average = mean_of(trace, span, averaging.stamps, usual);
   if (average.readings < (trace.is_energy ? 2 : 1)) {
     throw InputError(
@@ -138,14 +180,7 @@ Average average_power(const PowerTrace& trace, TimeSpan span, std::string_view n
                     "are {:.6g} s apart.",
                     trace.file.string(), name, span.length().value, usual.value));
   }
-  if (!std::isnormal(average.power.value))
-    throw InputError(fmt::format("{} shows no power in the {}.", trace.file.string(), name));
   const Readings inside = within(trace, span);
-  if (const auto zero = std::ranges::find(inside, 0.0, &PowerReading::value);
-      !trace.is_energy && zero != inside.end())
-    fail_at(trace.file, zero->line,
-            fmt::format("the power is 0 within the {}, which is a gap", name));
-  if (!trace.is_energy) check_spikes(trace, inside, name);
   const auto intervals = intervals_of(inside.size() > 1 ? inside : around(trace, span));
   average.shortest_interval = {std::ranges::min(intervals)};
   average.longest_interval = {std::ranges::max(intervals)};
@@ -153,23 +188,57 @@ Average average_power(const PowerTrace& trace, TimeSpan span, std::string_view n
   return average;
 }
 
+}  // namespace
+
+Average average_power(const PowerTrace& trace, TimeSpan span, std::string_view name,
+                      const Averaging& averaging) {
+  std::optional<Average> all;
+  for (const MeterLog& meter : trace.meters) {
+    const Average one = average_of({trace, meter}, meter.defects, span, name, averaging);
+    if (!all) {
+      all = one;
+      continue;
+    }
+    all->power += one.power;
+    all->readings = std::min(all->readings, one.readings);
+    all->shortest_interval = std::min(all->shortest_interval, one.shortest_interval);
+    for (const auto worst :
+         {&Average::usual_interval, &Average::longest_interval, &Average::uncovered})
+      (*all).*worst = std::max((*all).*worst, one.*worst);
+  }
+  if (!std::isnormal(all->power.value))
+    throw InputError(fmt::format("{} shows no power in the {}.", trace.file.string(), name));
+  // An idle outlet may flicker about 0, and does not matter.
+  const double least = all->power.value / 10 / static_cast<double>(trace.meters.size());
+  for (const MeterLog& meter : trace.meters) {
+    const Readings inside = within({trace, meter}, span);
+    if (!trace.is_energy && std::ranges::max(inside, {}, &PowerReading::value).value > least)
+      check_extremes({trace, meter}, inside, name);
+  }
+  return *all;
+}
+
 int hours_to_higher_power(const PowerTrace& trace, TimeSpan span) {
   constexpr double far_higher = 1.25;
   constexpr int widest_offset = 14;
-  const Seconds usual = usual_interval(trace, span);
-  Watts highest = mean_of(trace, span, Stamps::unstated, usual).power * far_higher;
-  int found = 0;
-  for (int hours = -widest_offset; hours <= widest_offset; ++hours) {
+  const auto power_after = [&](int hours) {
     const Seconds shift{3600.0 * hours};
     const TimeSpan moved{span.start + shift, span.end + shift};
-    if (moved.start < trace.readings.front().time || moved.end > trace.readings.back().time)
-      continue;
-    const Watts power = mean_of(trace, moved, Stamps::unstated, usual).power;
-    if (power <= highest) continue;
-    highest = power;
-    found = hours;
+    Watts sum;
+    for (const MeterLog& meter : trace.meters) {
+      if (hours != 0 &&
+          (moved.start < meter.readings.front().time || moved.end > meter.readings.back().time))
+        return Watts{};
+      sum += mean_of({trace, meter}, moved, Stamps::unstated, usual_interval({trace, meter}, span))
+                 .power;
+    }
+    return sum;
+  };
+  int best = 0;
+  for (int hours = -widest_offset; hours <= widest_offset; ++hours) {
+    if (power_after(hours) > power_after(best)) best = hours;
   }
-  return found;
+  return power_after(best) > power_after(0) * far_higher ? best : 0;
 }
 
 }  // namespace perwatt

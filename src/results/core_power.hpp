@@ -20,7 +20,7 @@ enum class Stamps { unstated, starts, ends };
 
 struct Averaging {
   Stamps stamps = Stamps::unstated;
-  /// By default, one and a half usual intervals and a second.
+  /// By default, one and a half usual intervals and a second; for a counter, one interval more.
   std::optional<Seconds> longest_gap;
 };
 
@@ -36,9 +36,9 @@ struct Average {
   Seconds uncovered;
 };
 
-/// From the readings within `span`: power weighted by time, or the energy from the first to the
-/// last. Nothing is interpolated. Throws InputError, which calls the span `name`, if the trace
-/// misses any of it or has a gap or a defect there.
+/// The sum of the meters' averages, each from its readings within `span`: power weighted by time,
+/// or the energy from the first to the last. Throws InputError, which calls the span `name`, if the
+/// trace misses any of it or has a gap or a defect there.
 [[nodiscard]] Average average_power(const PowerTrace& trace, TimeSpan span, std::string_view name,
                                     const Averaging& averaging);
 

@@ -20,7 +20,7 @@ TimeSpan on_clock_of(const PowerTrace& trace, const Period& period, std::string_
       throw InputError(fmt::format(
           "{} has times such as {}, and the {} has {}. Give both as dates or as Unix time, or both "
           "as elapsed seconds.",
-          file, describe({trace.readings[0].time, trace.clock}), name, describe(stamp)));
+          file, describe({trace.meters[0].readings[0].time, trace.clock}), name, describe(stamp)));
     }
     throw InputError(
         trace.clock == Clock::local
@@ -62,8 +62,9 @@ MeterUnit only_possible_unit(const Submission& submission, const PowerTrace& tra
     if (could_exist(submission.gflops, submission.coverage.whole_machine(mean * unit.scale)))
       possible.push_back(unit);
   }
-  const bool may_be_energy = std::ranges::is_sorted(trace.readings, {}, &PowerReading::value) &&
-                             trace.readings.front().value < trace.readings.back().value;
+  const auto& readings = trace.meters[0].readings;
+  const bool may_be_energy = std::ranges::is_sorted(readings, {}, &PowerReading::value) &&
+                             readings.front().value < readings.back().value;
   if (possible.size() == 1 && !may_be_energy) return possible[0];
   throw InputError(fmt::format(
       "In {}, no unit is given for {}. Name it with --unit: W, kW or MW for power, or J, Wh or kWh "
@@ -80,18 +81,39 @@ void add_warnings(Green500& green, const PowerTrace& trace) {
         "The figure has no interconnect beyond what the meter saw. Add it with "
         "--interconnect-power, or give 0W if the meter saw its share.");
   }
-  if (trace.defects.empty()) return;
-  const TraceDefect& first = trace.defects[0];
-  green.warnings.push_back(
-      printable(fmt::format("Faulty rows outside the core phase: {}. The first is line {}: {}.",
-                            trace.defects.size(), first.line, first.fault)));
+  std::vector<const TraceDefect*> faults;
+  for (const MeterLog& meter : trace.meters) {
+    for (const TraceDefect& defect : meter.defects) {
+      if (!defect.is_outage) faults.push_back(&defect);
+    }
+  }
+  if (!faults.empty()) {
+    green.warnings.push_back(
+        printable(fmt::format("Faulty rows outside the core phase: {}. The first is line {}: {}.",
+                              faults.size(), faults[0]->line, faults[0]->fault)));
+  }
+  if (!trace.timeless_lines.empty()) {
+    green.warnings.push_back(fmt::format(
+        "Rows without a time, such as one of totals, are left out: {}. The first is line {}.",
+        trace.timeless_lines.size(), trace.timeless_lines[0]));
+  }
+}
+
+/// No machine has reached 100 Gflop/s per watt, so there a reading such as 1.200 may well be 1200.
+void check_thousands(const Green500& green, const PowerTrace& trace) {
+  if (!trace.may_have_thousands || green.gflops_per_w() <= 100) return;
+  throw InputError(fmt::format(
+      "{} gives {:.4g} W and {:.4g} Gflop/s per watt, which no machine reaches. If the point in a "
+      "reading such as 1.200 marks thousands, save the file without thousands separators.",
+      trace.file.string(), green.power.value, green.gflops_per_w()));
 }
 
 /// A counter gives the power between its ticks, and none where it fell.
-std::vector<PowerPoint> meter_power(const PowerTrace& trace, double scale) {
+std::vector<PowerPoint> meter_power(const PowerTrace& trace, const MeterLog& meter, double scale) {
   std::vector<PowerPoint> points;
-  const PowerReading* tick = trace.readings.data();
-  for (const PowerReading& reading : trace.readings) {
+  points.reserve(meter.readings.size());
+  const PowerReading* tick = meter.readings.data();
+  for (const PowerReading& reading : meter.readings) {
     if (!trace.is_energy) {
       points.push_back({reading.time, Watts{reading.value * scale}});
     } else if (reading.value != tick->value && reading.time > tick->time) {
@@ -101,6 +123,21 @@ std::vector<PowerPoint> meter_power(const PowerTrace& trace, double scale) {
     }
   }
   return points;
+}
+
+/// At the times of the meter with the most points, where each of the others adds its next one.
+std::vector<PowerPoint> total_power(const PowerTrace& trace, double scale) {
+  std::vector<std::vector<PowerPoint>> meters;
+  for (const MeterLog& meter : trace.meters) meters.push_back(meter_power(trace, meter, scale));
+  std::ranges::sort(meters, std::greater{}, [](const auto& points) { return points.size(); });
+  for (std::size_t i = 1; i < meters.size() && !meters[i].empty(); ++i) {
+    for (PowerPoint& sum : meters[0]) {
+      const auto next = std::ranges::lower_bound(meters[i], sum.time, {}, &PowerPoint::time);
+      const auto part = (next == meters[i].end() ? meters[i].back() : *next).power;
+      sum.power = sum.power && part ? std::optional{*sum.power + *part} : std::nullopt;
+    }
+  }
+  return std::move(meters[0]);
 }
 
 /// The core phase keeps its detail, however long the rest is.
@@ -138,6 +175,11 @@ Green500 assess(const Submission& submission, const PowerTrace& trace) {
                  .is_energy = trace.is_energy,
                  .notes = trace.notes,
                  .warnings = submission.warnings};
+  Names meters;
+  for (const MeterLog& meter : trace.meters) meters.push_back(meter.name);
+  if (meters.size() > 1)
+    green.notes.push_back(
+        fmt::format("{} meters are added up: {}.", meters.size(), some_names(meters)));
   if (submission.is_logged && trace.clock == Clock::local) {
     check_same_clock(trace, core);
     green.notes.emplace_back("Neither file names a time zone, so times are compared as written.");
@@ -151,7 +193,8 @@ Green500 assess(const Submission& submission, const PowerTrace& trace) {
   }
   green.core.power = green.core.power * unit.scale;
   green.power = green.coverage.whole_machine(green.core.power);
-  green.trace = thinned_around(meter_power(trace, unit.scale), core);
+  check_thousands(green, trace);
+  green.trace = thinned_around(total_power(trace, unit.scale), core);
   if (submission.job) {
     const TimeSpan job = on_clock_of(trace, *submission.job, "job");
     if (job.start > core.start || job.end < core.end)

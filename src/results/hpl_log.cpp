@@ -3,6 +3,7 @@
 #include <fmt/chrono.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/line_reader.hpp"
 #include "core/parse.hpp"
@@ -47,11 +48,14 @@ bool has_any(std::string_view line, std::initializer_list<std::string_view> labe
   return std::ranges::any_of(labels, [&](auto label) { return after(label, line).has_value(); });
 }
 
-/// Such as WR11C2R4, or NVIDIA's WC0.
+/// A launcher may put the rank in front, as in "0:" or "[1,0]<stdout>:".
+std::vector<std::string> log_words(const std::string& line) {
+  return split(replaced(replaced(line, "\t", " "), ":", " "), ' ');
+}
+
+/// Such as netlib's WR11C2R4, NVIDIA's WC0 or AMD's WRC17R4C32c.
 bool is_variant(std::string_view word) {
-  return word.starts_with(mixed_variant) ||
-         (word.size() > 2 && (word.starts_with("WR") || word.starts_with("WC")) &&
-          parse_integer(word.substr(2, 1)));
+  return word.starts_with(mixed_variant) || word.starts_with("WR") || word.starts_with("WC");
 }
 
 class LogReader {
@@ -79,24 +83,39 @@ class LogReader {
 
  private:
   bool take_result(const std::string& line, long number) {
-    // A launcher may put the rank in front, as in "0:" or "[1,0]<stdout>:".
-    auto words = split(replaced(replaced(line, "\t", " "), ":", " "), ' ');
+    auto words = log_words(line);
+    if (const auto first = std::ranges::find(words, "T/V");
+        std::find(first, words.end(), "NB") != words.end()) {
+      // NVIDIA's rate for each GPU follows in brackets. HPL-GPU's "CPU time" has a blank in it.
+      header_ =
+          split(replaced(lower_case(join({first, words.end()}, " ")), "cpu time", "cpu"), ' ');
+      return false;
+    }
     words.erase(words.begin(), std::ranges::find_if(words, is_variant));
-    if (words.size() < 2 || !parse_integer(words[1])) return false;
-    words.resize(std::max<std::size_t>(words.size(), 8));
-    const auto integer = [&](int place) { return parse_integer(words[place]).value_or(0); };
+    if (words.size() < 3 || !parse_integer(words[1]) || !parse_integer(words[2])) return false;
+    const auto number_under = [&](std::string_view name) {
+      const auto is_named = [&](const std::string& own) {
+        return own.substr(0, own.find('(')) == name;
+      };
+      const std::size_t place = std::ranges::find_if(header_, is_named) - header_.begin();
+      return place < std::min(header_.size(), words.size())
+                 ? parse_number(words[place]).value_or(-1)
+                 : -1;
+    };
+    const auto integer = [&](auto name) { return std::lround(std::min(number_under(name), 1e15)); };
     const LoggedRun run{.line = number,
-                        .n = integer(1),
-                        .nb = integer(2),
-                        .p = integer(3),
-                        .q = integer(4),
-                        .time = {parse_number(words[5]).value_or(-1)},
-                        .gflops = parse_number(words[6]).value_or(-1),
+                        .n = integer("n"),
+                        .nb = integer("nb"),
+                        .p = integer("p"),
+                        .q = integer("q"),
+                        .time = {number_under("time")},
+                        .gflops = std::max(number_under("gflops"), number_under("gflop/s")),
                         .is_mixed = is_mixed_ || words[0].starts_with(mixed_variant)};
-    // With one more number, as HPL-GPU prints, the rate would be in another column.
-    if (std::min({run.nb, run.p, run.q}) < 1 || run.time.value < 0 || run.gflops < 0 ||
-        parse_number(words[7]))
-      throw InputError("a result line should have N, NB, P, Q, the time and the rate");
+    if (std::min({run.n + 1, run.nb, run.p, run.q}) < 1 || run.time.value < 0 || run.gflops < 0 ||
+        (words.size() > header_.size() && parse_number(words[header_.size()])))
+      throw InputError(
+          "a result line should have N, NB, P, Q, Time and Gflops, as the line T/V above it names "
+          "them");
     runs_.push_back(run);
     return true;
   }
@@ -109,6 +128,8 @@ class LogReader {
   }
 
   std::vector<LoggedRun> runs_;
+  /// netlib's serves a log from which the header was cut.
+  std::vector<std::string> header_{"t/v", "n", "nb", "p", "q", "time", "gflops"};
   TimeParser times_;
   /// A mixed-precision program has named itself, and has not ended.
   bool is_mixed_ = false;

@@ -4,9 +4,13 @@
 #include <fnmatch.h>
 
 #include <algorithm>
+#include <array>
 #include <cctype>
 #include <cmath>
+#include <map>
+#include <set>
 
+#include "core/parse.hpp"
 #include "core/text.hpp"
 #include "perwatt/errors.hpp"
 
@@ -30,31 +34,46 @@ constexpr std::pair<MeterUnit, std::string_view> units[] = {{{"W", 1}, "watt"},
                                                             {{"MWh", 3.6e9, true}, "megawatthour"},
                                                             {{"mWh", 3.6, true}, "milliwatthour"}};
 
-constexpr std::string_view total_words[] = {"total", "totals", "subtotal", "sum",
-                                            "all",   "system", "overall"};
-/// Beside columns that lack the word, these are inside another column or are no draw at all.
-constexpr std::string_view suspect_words[] = {"min",   "max",      "minimum", "maximum", "peak",
-                                              "limit", "cap",      "avg",     "average", "mean",
-                                              "idle",  "apparent", "input",   "output",  "cpu",
-                                              "gpu",   "pkg",      "package", "dram",    "memory"};
+constexpr std::string_view reading_words = "power pwr energy w mw watt watts consumedenergy";
 
-/// The lower-case words of a name, without digits.
-std::vector<std::string> stem_of(const PowerColumn& column) {
-  std::string name = lower_case(column.name);
-  std::erase_if(name, [](unsigned char c) { return std::isdigit(c) != 0; });
-  return words_of(name);
+/// The runs of letters and digits, as they are spelled.
+Names words_of(std::string_view name) {
+  std::string text = replaced(replaced(name, "（", "("), "）", ")");
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0; }, ' ');
+  return split(text, ' ');
 }
 
-bool has_word(const PowerColumn& column, std::string_view word) {
-  return std::ranges::count(stem_of(column), word) > 0;
-}
-
-bool is_named_total(const PowerColumn& column) {
-  return std::ranges::any_of(total_words, [&](auto word) { return has_word(column, word); });
+/// A name's lower-case words without its unit, apart from the numbers and letters that tell one
+/// meter from another. The 5 of "5min" is no such number.
+std::pair<Names, std::string> stem_and_label(std::string_view name) {
+  std::pair<Names, std::string> parts;
+  for (const std::string& spelled : words_of(name)) {
+    if (parse_meter_unit(spelled) || lower_case(spelled).starts_with("hour")) continue;
+    const std::string word = lower_case(spelled);
+    const bool is_span =
+        std::ranges::any_of(std::array{"s", "ms", "sec", "m", "min", "h"},
+                            [&](auto unit) { return number_before(word, unit).has_value(); });
+    std::string stem;
+    for (const char c : word) {
+      const bool is_label =
+          (c >= '0' && c <= '9' && !is_span) || (word.size() == 1 && c >= 'a' && c <= 'h');
+      (is_label ? parts.second : stem) += c;
+    }
+    if (stem != word) parts.second += ' ';
+    if (!stem.empty()) parts.first.push_back(stem);
+  }
+  return parts;
 }
 
 bool has_numbers(const PowerColumn& column) {
-  return std::ranges::any_of(column.sample, [](auto value) { return value.has_value(); });
+  return !std::ranges::all_of(column.sample, [](double value) { return std::isnan(value); });
+}
+
+bool is_named_like_a_reading(const PowerColumn& column) {
+  return (name_has_word(column.name, reading_words) || name_has_word(column.name, total_words)) &&
+         !name_has_word(column.name, "factor percent pct current") &&
+         column.name.find('%') == std::string::npos;
 }
 
 template <class Predicate>
@@ -64,112 +83,72 @@ Columns those(const Columns& columns, Predicate predicate) {
   return found;
 }
 
-std::string names_of(const Columns& columns) {
-  std::vector<std::string> names(columns.size());
+Names names_of(const Columns& columns) {
+  Names names(columns.size());
   std::ranges::transform(columns, names.begin(), &PowerColumn::name);
-  return some_names(names);
+  return names;
 }
 
-[[noreturn]] void ask(const std::string& doubt, const Columns& columns) {
+[[noreturn]] void ask(const std::string& doubt, Columns columns) {
+  std::ranges::stable_partition(
+      columns, [](const auto& column) { return column.unit || is_named_like_a_reading(column); });
   throw InputError(fmt::format("{}. Name the columns to add up with --column; there are {}", doubt,
-                               names_of(columns)));
+                               some_names(names_of(columns))));
 }
 
-Columns matching(const Columns& all, const std::vector<std::string>& patterns) {
-  const auto matches = [](const std::string& pattern, const PowerColumn& column) {
-    return lower_case(pattern) == lower_case(column.name) ||
-           ::fnmatch(pattern.c_str(), column.name.c_str(), FNM_CASEFOLD) == 0;
+Columns matching(const Columns& all, const Names& patterns) {
+  const auto fits = [](const std::string& pattern, const PowerColumn& column) {
+    return name_matches(pattern, column.name) ||
+           pattern == fmt::format("column {}", column.place + 1);
   };
   for (const std::string& pattern : patterns) {
-    if (std::ranges::none_of(all, [&](const auto& column) { return matches(pattern, column); }))
+    if (std::ranges::none_of(all, [&](const auto& column) { return fits(pattern, column); }))
       ask(fmt::format("no column of readings matches '{}'", pattern), all);
   }
   return those(all, [&](const PowerColumn& column) {
-    return std::ranges::any_of(patterns, [&](auto& pattern) { return matches(pattern, column); });
+    return std::ranges::any_of(patterns, [&](auto& pattern) { return fits(pattern, column); });
   });
 }
 
-/// A dead meter's column is empty, and counts if it is named like the others.
+/// Those that have a unit, with any that may be readings without one. A dead meter's column is
+/// empty, and counts if it is named like the others.
 Columns candidates(const Columns& all) {
-  Columns found = those(all, [](const PowerColumn& column) { return column.unit.has_value(); });
-  if (!found.empty()) return found;
-  std::vector<std::string> stems;
-  for (const PowerColumn& column : those(all, has_numbers))
-    add_once(stems, join(stem_of(column), " "));
-  return those(all, [&](const PowerColumn& column) {
-    return std::ranges::count(stems, join(stem_of(column), " ")) > 0;
+  Columns likely = those(all, [](const PowerColumn& column) {
+    return column.unit || (has_numbers(column) && is_named_like_a_reading(column));
   });
+  if (likely.empty()) likely = those(all, has_numbers);
+  if (likely.empty()) ask("no column has plain numbers, without thousands separators", all);
+  std::set<Names> stems;
+  for (const PowerColumn& column : likely) stems.insert(stem_and_label(column.name).first);
+  return those(
+      all, [&](const auto& column) { return stems.contains(stem_and_label(column.name).first); });
 }
 
-/// The columns that equal the sum of all the others, in every complete row, within that
-/// share of themselves.
-Columns sums_of_the_rest(const Columns& columns, double tolerance = 0.01) {
-  const auto value = [](const PowerColumn& column, std::size_t row) {
-    return column.sample[row].value_or(NAN) * column.unit.value_or(MeterUnit{}).scale;
-  };
-  std::vector<double> sums(columns[0].sample.size());
-  for (const PowerColumn& column : columns) {
-    for (std::size_t row = 0; row < sums.size(); ++row) sums[row] += value(column, row);
+/// Whether the column is named as the total, and within 1% is the sum of the others in every row.
+bool is_total_of(const PowerColumn& total, const Columns& columns) {
+  if (!name_has_word(total.name, total_words) || !has_numbers(total)) return false;
+  for (std::size_t row = 0; row < total.sample.size(); ++row) {
+    double sum = 0;
+    for (const PowerColumn& column : columns) sum += column.sample[row];
+    // A row with NaN compares false.
+    if (std::abs(sum - 2 * total.sample[row]) > 0.005 * sum) return false;
   }
-  if (std::ranges::none_of(sums, [](double sum) { return sum > 0; })) return {};
-  return those(columns, [&](const PowerColumn& column) {
-    for (std::size_t row = 0; row < sums.size(); ++row) {
-      // Parts are rounded. A row with NaN compares false.
-      if (std::abs(sums[row] - 2 * value(column, row)) > tolerance / 2 * sums[row]) return false;
-    }
-    return true;
-  });
-}
-
-void check_that_they_are_parts(const Columns& columns) {
-  const auto some_but_not_all = [&](auto predicate) {
-    const auto count = std::ranges::count_if(columns, predicate);
-    return count > 0 && count < std::ssize(columns);
-  };
-  const auto unlike_first = [&](const auto& other) {
-    return stem_of(other) != stem_of(columns[0]);
-  };
-  if (std::ranges::none_of(columns, unlike_first)) return;
-  if (some_but_not_all(is_named_total))
-    ask("a column is named like a total, and is not the sum of the others", columns);
-  if (!columns[0].unit) ask("the columns name no unit, so some may not be power", columns);
-  for (const std::string_view word : suspect_words) {
-    if (some_but_not_all([&](const PowerColumn& column) { return has_word(column, word); }))
-      ask(fmt::format("a column with '{}' in its name may overlap the others", word), columns);
-  }
-  if (const Columns sums = sums_of_the_rest(columns);
-      sums.size() == 1 || (sums.size() == 2 && sums[0].unit->scale != sums[1].unit->scale))
-    ask(sums[0].name + " equals the rest, and may be their total", columns);
-  // An inlet reads somewhat more than its outlets.
-  if (const Columns sums = sums_of_the_rest(columns, 0.15); sums.size() == 1 && columns.size() > 2)
-    ask(sums[0].name + " is close to the sum of the rest, and may be their total", columns);
-}
-
-/// By its name, or because that is the name of a `used` column without the unit.
-bool may_be_a_reading(const PowerColumn& column, const PowerColumn& used) {
-  const auto stem = stem_of(column);
-  auto used_stem = stem_of(used);
-  if (!used_stem.empty()) used_stem.pop_back();
-  const bool is_named_so = has_word(column, "power") || has_word(column, "energy");
-  return is_named_total(column) || (is_named_so && !has_word(column, "factor")) ||
-         (!stem.empty() && !used_stem.empty() && stem == used_stem) || has_word(column, "mw") ||
-         has_word(column, "w");
+  return std::ranges::all_of(columns, has_numbers);
 }
 
 void settle_units(Columns& columns, std::optional<MeterUnit> given) {
-  const bool is_contradicted = given && std::ranges::all_of(columns, [&](const auto& column) {
-                                 return column.unit && column.unit->symbol != given->symbol;
-                               });
-  if (is_contradicted) {
+  const auto contradicts = [&](const auto& column) {
+    return given && column.unit && column.unit->symbol != given->symbol;
+  };
+  if (std::ranges::all_of(columns, contradicts)) {
     throw InputError(fmt::format("{} is in {}, and --unit says {}", columns[0].name,
                                  columns[0].unit->symbol, given->symbol));
   }
   for (PowerColumn& column : columns) {
     if (!column.unit) column.unit = given;
-  }
-  for (const PowerColumn& column : columns) {
     if (column.unit.has_value() != columns[0].unit.has_value())
-      throw InputError("only some of the columns name a unit; give that of the others with --unit");
+      ask("some columns name no unit, and may belong with the others; --unit gives theirs",
+          columns);
     if (column.unit && column.unit->is_energy != columns[0].unit->is_energy)
       ask("it has both power and energy", columns);
   }
@@ -195,13 +174,6 @@ std::pair<std::string_view, std::optional<MeterUnit>> split_unit(std::string_vie
   return {unit ? trim(cell.substr(0, end)) : cell, unit};
 }
 
-std::vector<std::string> words_of(std::string_view name) {
-  std::string text = replaced(replaced(name, "（", "("), "）", ")");
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0; }, ' ');
-  return split(text, ' ');
-}
-
 std::optional<MeterUnit> unit_in_name(std::string_view name) {
   if (const auto bracket = name.find_last_of("(["); bracket != std::string_view::npos) {
     if (const auto unit = parse_meter_unit(join(words_of(name.substr(bracket)), ""))) return unit;
@@ -224,39 +196,64 @@ std::optional<MeterUnit> unit_in_name(std::string_view name) {
   return std::nullopt;
 }
 
-ColumnChoice choose_columns(const Columns& all, const std::vector<std::string>& patterns,
-                            std::optional<MeterUnit> unit) {
-  ColumnChoice choice{patterns.empty() ? candidates(all) : matching(all, patterns)};
-  if (choice.columns.empty()) throw InputError("no column has readings");
-  const Columns as_named = choice.columns;
-  settle_units(choice.columns, unit);
-  if (const Columns totals = those(sums_of_the_rest(choice.columns), is_named_total);
-      totals.size() == 1) {
-    choice.notes.push_back(totals[0].name + " is the sum of the other columns, and is used alone.");
-    choice.columns = totals;
-  } else if (patterns.empty()) {
-    check_that_they_are_parts(as_named);
-  }
-  if (!patterns.empty()) return choice;
-  const Columns others = those(all, [&](const PowerColumn& column) {
-    return has_numbers(column) &&
-           std::ranges::count(as_named, column.place, &PowerColumn::place) == 0;
-  });
-  for (const PowerColumn& other : others) {
-    if (may_be_a_reading(other, as_named[0]))
-      ask(other.name + " names no unit, and may belong with the others", all);
-  }
-  if (!others.empty())
-    choice.notes.push_back("Left out, for want of a unit of power: " + names_of(others) + ".");
-  return choice;
+bool name_has_word(std::string_view name, std::string_view words) {
+  Names own = words_of(lower_case(name));
+  for (std::string& word : own) word.erase(word.find_last_not_of("0123456789") + 1);
+  return std::ranges::find_first_of(own, split(words, ' ')) != own.end();
 }
 
-std::string some_names(std::vector<std::string> names) {
-  constexpr std::size_t shown = 6;
-  const std::string more =
-      names.size() > shown ? fmt::format(" and {} more", names.size() - shown) : "";
-  names.resize(std::min(names.size(), shown));
-  return printable(join(names, ", ")) + more;
+bool name_matches(const std::string& pattern, const std::string& name) {
+  const std::string bare{trim(name.substr(0, name.find_last_of("([")))};
+  return lower_case(pattern) == lower_case(name) || lower_case(pattern) == lower_case(bare) ||
+         ::fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
+}
+
+bool are_numbered_alike(const Names& names) {
+  std::set<std::string> labels{""};
+  return names.size() == 1 || std::ranges::all_of(names, [&](const std::string& name) {
+           const auto [stem, label] = stem_and_label(name);
+           return stem == stem_and_label(names[0]).first && labels.insert(label).second;
+         });
+}
+
+std::string some_names(const Names& names) {
+  constexpr std::size_t shown = 12;
+  std::map<Names, Names> alike;
+  for (const std::string& name : names) alike[stem_and_label(name).first].push_back(name);
+  Names entries;
+  for (const std::string& name : names) {
+    const Names& group = alike[stem_and_label(name).first];
+    if (group.size() <= 3) entries.push_back(name);
+    if (group.size() > 3 && name == group[0])
+      add_once(entries, fmt::format("{} to {} ({})", name, group.back(), group.size()));
+  }
+  const char* more = entries.size() > shown ? ", ..." : "";
+  entries.resize(std::min(entries.size(), shown));
+  return printable(join(entries, ", ")) + more;
+}
+
+Columns choose_columns(const Columns& all, const Names& patterns, std::optional<MeterUnit> unit,
+                       Names& notes) {
+  Columns chosen = patterns.empty() ? candidates(all) : matching(all, patterns);
+  settle_units(chosen, unit);
+  const Columns totals = those(chosen, [&](auto& column) { return is_total_of(column, chosen); });
+  if (totals.size() == 1 && chosen.size() > 1) {
+    notes.push_back(totals[0].name + " is the sum of the other columns, and is used alone.");
+    return totals;
+  }
+  if (!patterns.empty()) return chosen;
+  if (!are_numbered_alike(names_of(chosen)))
+    ask("the columns are not plainly one quantity on different meters", all);
+  if (name_has_word(chosen[0].name,
+                    "limit cap rated rating capacity min max peak apparent reactive"))
+    ask(chosen[0].name + " may not be the power that is drawn", all);
+  const Columns others = those(all, [&](const PowerColumn& column) {
+    return has_numbers(column) &&
+           std::ranges::count(chosen, column.place, &PowerColumn::place) == 0;
+  });
+  if (!others.empty())
+    notes.push_back("Left out, for want of a unit of power: " + some_names(names_of(others)) + ".");
+  return chosen;
 }
 
 }  // namespace perwatt

@@ -8,6 +8,8 @@
 
 namespace perwatt {
 
+using Names = std::vector<std::string>;
+
 struct MeterUnit {
   std::string_view symbol;
   /// In watts or joules.
@@ -25,31 +27,30 @@ struct MeterUnit {
 /// From a name such as "Power (kW)" or "node1_j".
 [[nodiscard]] std::optional<MeterUnit> unit_in_name(std::string_view name);
 
-/// The runs of letters and digits, as they are spelled.
-[[nodiscard]] std::vector<std::string> words_of(std::string_view name);
+/// Whether the name has one of the `words`, which spaces part, in any case and with any number.
+[[nodiscard]] bool name_has_word(std::string_view name, std::string_view words);
+/// Whether the name is `pattern`, with or without a unit in brackets, or fits it as in the shell.
+[[nodiscard]] bool name_matches(const std::string& pattern, const std::string& name);
+/// Whether the names differ only by numbers or the letters A to H, as meters of one kind do.
+[[nodiscard]] bool are_numbered_alike(const Names& names);
+/// A list for a message, with those that are alike as one entry.
+[[nodiscard]] std::string some_names(const Names& names);
 
-/// A column of a meter's file, and its first rows.
+constexpr std::string_view total_words = "total totals subtotal sum all system overall";
+
 struct PowerColumn {
   std::size_t place = 0;
   std::string name;
   std::optional<MeterUnit> unit;
-  std::vector<std::optional<double>> sample;
+  /// Of the first rows, in watts or joules if there is a unit. NaN stands for no reading.
+  std::vector<double> sample;
 };
 
-struct ColumnChoice {
-  /// Their sum is the reading. All are of power, or all of energy, or none has a unit.
-  std::vector<PowerColumn> columns;
-  std::vector<std::string> notes;
-};
-
-/// Picks the columns to add up: those that match the user's `patterns`, or else those that can
-/// only be parts of one whole, or their total. `unit` serves those that name none.
+/// The columns to add up: those that match the user's `patterns`, or else those that are plainly
+/// one quantity on different meters, or their total. `unit` serves those that name none.
 /// Throws InputError, without the file's name, where that would take a guess.
-[[nodiscard]] ColumnChoice choose_columns(const std::vector<PowerColumn>& all,
-                                          const std::vector<std::string>& patterns,
-                                          std::optional<MeterUnit> unit);
-
-/// The first few of many.
-[[nodiscard]] std::string some_names(std::vector<std::string> names);
+[[nodiscard]] std::vector<PowerColumn> choose_columns(const std::vector<PowerColumn>& all,
+                                                      const Names& patterns,
+                                                      std::optional<MeterUnit> unit, Names& notes);
 
 }  // namespace perwatt

@@ -3,10 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <limits>
+#include <cmath>
+#include <map>
 
-#include "core/csv.hpp"
-#include "core/line_reader.hpp"
 #include "core/text.hpp"
 #include "perwatt/errors.hpp"
 #include "results/power_layout.hpp"
@@ -14,233 +13,273 @@
 namespace perwatt {
 namespace {
 
-/// The first lines settle the layout, the columns and the decimal mark.
-constexpr std::size_t sample_lines = 200;
+/// A column's last reading, and its place among the meter's.
+struct LastValue {
+  double value = NAN;
+  std::size_t place = 0;
+};
 
-using Cells = std::vector<std::string_view>;
-
-/// With a row for each meter, the mean would be that of one meter, and not the sum of all.
-void refuse_a_row_for_each_meter(const std::string& name, const std::vector<Cells>& rows,
-                                 std::size_t place) {
-  constexpr std::string_view labels[] = {"host", "hostname", "node", "nodename", "name",  "index",
-                                         "id",   "uuid",     "gpu",  "device",   "meter", "sensor",
-                                         "pdu",  "outlet",   "rack", "instance"};
-  if (rows.empty() || std::ranges::count(labels, lower_case(name)) == 0) return;
-  const std::string_view first = rows[0][place];
-  const auto is_first = [&](const Cells& cells) { return cells[place] == first; };
-  const auto other = std::ranges::find_if_not(rows, is_first);
-  // Numbers that never come again count the rows.
-  if (other == rows.end() ||
-      (looks_like_number(first) && std::none_of(other, rows.end(), is_first)))
-    return;
-  throw InputError(fmt::format(
-      "the column {} shows that rows are from different meters. Give each meter its own column",
-      name));
-}
-
-class TraceReader {
+/// Adds up the columns of one meter's rows.
+class MeterBuilder {
  public:
-  TraceReader(PowerTrace& trace, std::vector<TraceLine> sample, const TraceOptions& options)
-      : trace_(trace),
-        options_(options),
-        layout_(find_layout(sample, options.time_column)),
-        times_(options.date_order) {
-    const std::vector<Cells> rows = rows_of(sample);
-    ColumnChoice choice = choose_columns(sampled_columns(rows), options.columns, options.unit);
-    for (std::size_t i = 0; i < layout_.names.size(); ++i) {
-      if (std::ranges::count(choice.columns, i, &PowerColumn::place) == 0)
-        refuse_a_row_for_each_meter(layout_.names[i], rows, i);
+  MeterBuilder(std::string name, const PowerTrace& trace)
+      : meter_{std::move(name)}, trace_(trace), last_(trace.columns.size()) {}
+
+  /// NaN is a poll that a counter missed.
+  void add(PowerReading reading, const std::vector<double>& values) {
+    for (const double value : values) reading.value += std::isnan(value) ? 0 : value;
+    const std::size_t place = meter_.readings.size();
+    meter_.readings.push_back(reading);
+    // Each column is checked by itself, since the others could hide a fault in their sum.
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (std::isnan(values[i])) continue;
+      const LastValue last = std::exchange(last_[i], {values[i], place});
+      const double low = std::min(values[i], last.value);
+      const double high = std::max(values[i], last.value);
+      if (std::isnan(last.value)) {
+        complete_from_ = place;
+      } else if (trace_.is_energy) {
+        follow_counter(i, last);
+      } else if (dropout_ratio * low < high && values.size() > 1 &&
+                 10 * high > reading.value / static_cast<double>(values.size())) {
+        // An idle outlet may flicker about 0, and does not matter.
+        note(i, last, " goes to or from 0, as a meter does that drops out");
+      }
     }
-    columns_ = std::move(choice.columns);
-    trace.notes = std::move(choice.notes);
-    for (const PowerColumn& column : columns_) trace.columns.push_back(column.name);
-    trace.has_unit = columns_[0].unit.has_value();
-    trace.is_energy = trace.has_unit && columns_[0].unit->is_energy;
-    values_.resize(columns_.size());
   }
 
-  [[nodiscard]] std::size_t first_row() const { return layout_.first_row; }
+  void add(TraceDefect defect) { meter_.defects.push_back(std::move(defect)); }
 
-  void take(TraceLine& line) {
-    try {
-      Cells cells = split_cells(line.text, layout_.separator);
-      if (!is_reading(cells)) return;
-      while (cells.size() > layout_.names.size() && cells.back().empty()) cells.pop_back();
-      if (cells.size() > layout_.names.size()) {
-        throw InputError(
-            fmt::format("it has {} cells, and the header {}", cells.size(), layout_.names.size()));
-      }
-      cells.resize(layout_.names.size());
-      take_values(cells, time_of(cells), line.number);
-    } catch (const InputError& error) {
-      fail_at(trace_.file, line.number, error.what());
-    }
+  MeterLog finish(const Path& file) {
+    auto& readings = meter_.readings;
+    const auto dead = std::ranges::find_if(last_, [](auto last) { return std::isnan(last.value); });
+    if (readings.empty()) fail_at(file, meter_.defects[0].line, meter_.defects[0].fault);
+    if (dead != last_.end())
+      fail_at(file, readings[0].line, trace_.columns[dead - last_.begin()] + " has no reading");
+    readings.resize(std::ranges::min(last_, {}, &LastValue::place).place + 1);
+    if (complete_from_ >= readings.size())
+      fail_at(file, readings.back().line, "no row has a reading in every column");
+    readings.erase(readings.begin(), readings.begin() + static_cast<long>(complete_from_));
+    std::erase_if(readings, [](const PowerReading& reading) { return std::isnan(reading.value); });
+    if (!std::ranges::is_sorted(readings, {}, &PowerReading::time))
+      std::ranges::stable_sort(readings, {}, &PowerReading::time);
+    return std::move(meter_);
+  }
+
+  [[nodiscard]] std::optional<Seconds> last_time() const {
+    return meter_.readings.empty() ? std::nullopt : std::optional{meter_.readings.back().time};
   }
 
  private:
-  /// Not a comment, a total or the header again. A row lost here would show as a gap.
-  [[nodiscard]] bool is_reading(const Cells& cells) const {
-    const auto fits = [](std::string_view cell, const std::string& name) {
-      return name.starts_with(cell);
-    };
-    if (layout_.time >= cells.size() || cells[layout_.time] != layout_.names[layout_.time])
-      return layout_.has_time(cells);
-    if (!std::ranges::equal(cells, layout_.names, fits))
-      throw InputError("a second header names other columns; split the file here");
-    return false;
+  void note(std::size_t column, LastValue last, const char* fault, bool is_outage = false) {
+    const PowerReading& now = meter_.readings.back();
+    const auto [from, to] = std::minmax(meter_.readings[last.place].time, now.time);
+    add({from, to, now.line, trace_.columns[column] + fault, is_outage});
   }
 
-  /// Learns the decimal mark on the way.
-  std::vector<Cells> rows_of(std::vector<TraceLine>& sample) {
-    std::vector<Cells> rows;
-    for (std::size_t i = layout_.first_row; i < sample.size(); ++i) {
-      Cells cells = split_cells(sample[i].text, layout_.separator);
-      if (!layout_.has_time(cells)) continue;
-      cells.resize(layout_.names.size());
-      for (const auto cell : cells) numbers_.learn_from(split_unit(cell).first);
-      rows.push_back(std::move(cells));
+  /// Fills in the polls that were missed since the `last`. Rows may be newest first.
+  void follow_counter(std::size_t column, LastValue last) {
+    const auto [value, place] = last_[column];
+    const Seconds before = meter_.readings[last.place].time;
+    const Seconds passed = meter_.readings[place].time - before;
+    const bool falls = (value - last.value) * passed.value < 0;
+    if (falls) note(column, last, " falls, so it was reset or is not cumulative energy");
+    if (last.place + 2 < place) note(column, last, " has no reading", true);
+    for (std::size_t i = last.place + 1; i < place; ++i) {
+      const double share = (meter_.readings[i].time - before) / passed;
+      meter_.readings[i].value +=
+          falls || share < 0 || share > 1 ? NAN : std::lerp(last.value, value, share);
     }
-    return rows;
   }
 
-  [[nodiscard]] std::vector<PowerColumn> sampled_columns(const std::vector<Cells>& rows) const {
-    std::vector<PowerColumn> columns;
-    for (std::size_t i = 0; i < layout_.names.size(); ++i) {
-      if (i == layout_.time || (layout_.is_time_split && i == layout_.time + 1)) continue;
-      PowerColumn& column =
-          columns.emplace_back(PowerColumn{i, layout_.names[i], unit_in_name(layout_.names[i])});
-      for (const Cells& cells : rows) {
-        const auto [number, unit] = split_unit(cells[i]);
-        if (!column.unit) column.unit = unit;
-        const auto value = numbers_.read(number, layout_.separator);
-        // A number that cannot be read still makes this a column of numbers, and is reported later.
-        column.sample.push_back(
-            value || !looks_like_number(number) ? value : std::numeric_limits<double>::quiet_NaN());
-      }
-    }
-    return columns;
-  }
-
-  Seconds time_of(const Cells& cells) {
-    std::string text{cells[layout_.time]};
-    if (layout_.is_time_split) text.append(" ").append(cells[layout_.time + 1]);
-    const auto number = numbers_.read(text, layout_.separator);
-    auto stamp = times_.parse(number ? fmt::format("{}", *number) : text);
-    if (!stamp) throw InputError(fmt::format("'{}' is not a date and time", text));
-    if (stamp->clock == Clock::elapsed) stamp->time.value *= layout_.elapsed_scale;
-    if (options_.zone) stamp = options_.zone->to_utc(*stamp, last_time_);
-    if (last_time_ && stamp->clock != trace_.clock)
-      throw InputError(fmt::format("'{}' is not on the clock of the rows above", text));
-    trace_.clock = stamp->clock;
-    last_time_ = stamp->time;
-    return stamp->time;
-  }
-
-  [[nodiscard]] std::optional<double> value_of(std::string_view cell,
-                                               const PowerColumn& column) const {
-    const auto [number, own_unit] = split_unit(cell);
-    const MeterUnit unit = own_unit.value_or(column.unit.value_or(MeterUnit{}));
-    const auto value = numbers_.read(number, layout_.separator);
-    if (!value || unit.is_energy != trace_.is_energy) return std::nullopt;
-    return *value * unit.scale;
-  }
-
-  void take_values(const Cells& cells, Seconds time, long line) {
-    double sum = 0;
-    for (std::size_t i = 0; i < columns_.size(); ++i) {
-      const std::string& name = columns_[i].name;
-      const std::string_view cell = cells[columns_[i].place];
-      const auto value = value_of(cell, columns_[i]);
-      if (!value || *value < 0) {
-        trace_.defects.push_back({time, time, line,
-                                  value             ? name + " is negative"
-                                  : is_absent(cell) ? name + " has no reading"
-                                                    : numbers_.fault(name, cell)});
-        return;
-      }
-      sum += values_[i] = *value;
-    }
-    check_each_meter(time, sum, line);
-    trace_.readings.push_back({time, sum, line});
-  }
-
-  /// One by one, since the others could hide a fault in their sum. Rows may be newest first.
-  void check_each_meter(Seconds time, double sum, long line) {
-    for (std::size_t i = 0; i < last_values_.size(); ++i) {
-      const Seconds before = trace_.readings.back().time;
-      const auto [low, high] = std::minmax(values_[i], last_values_[i]);
-      // An idle outlet may flicker about 0, and does not matter.
-      const bool drops_out =
-          low == 0 && high > 0.1 * sum / static_cast<double>(values_.size()) && values_.size() > 1;
-      if (trace_.is_energy ? (values_[i] - last_values_[i]) * (time - before).value >= 0
-                           : !drops_out)
-        continue;
-      trace_.defects.push_back(
-          {std::min(before, time), std::max(before, time), line,
-           columns_[i].name + (trace_.is_energy
-                                   ? " falls, so it was reset or is not cumulative energy"
-                                   : " goes to or from 0, as a meter does that drops out")});
-      break;
-    }
-    last_values_ = values_;
-  }
-
-  PowerTrace& trace_;
-  const TraceOptions& options_;
-  TraceLayout layout_;
-  TimeParser times_;
-  CsvNumbers numbers_;
-  std::vector<PowerColumn> columns_;
-  std::optional<Seconds> last_time_;
-  std::vector<double> values_;
-  std::vector<double> last_values_;
+  MeterLog meter_;
+  const PowerTrace& trace_;
+  std::vector<LastValue> last_;
+  /// The first reading by which every column has had a value.
+  std::size_t complete_from_ = 0;
 };
 
-void put_in_order(PowerTrace& trace) {
-  auto& readings = trace.readings;
-  if (!std::ranges::is_sorted(readings, {}, &PowerReading::time))
-    std::ranges::stable_sort(readings, {}, &PowerReading::time);
-  const auto is_repeat = [&](const PowerReading& kept, const PowerReading& other) {
-    if (kept.time == other.time && kept.value != other.value) {
-      trace.defects.push_back(
-          {kept.time, kept.time, other.line,
-           fmt::format("line {} has the same time and another reading. Give each meter its own "
-                       "column and each row its own time or, if the clocks went back, --power-zone",
-                       kept.line)});
+class PowerReader {
+ public:
+  PowerReader(const Path& file, const TraceOptions& options)
+      : table_(file), options_(options), trace_{.file = file}, times_(options.date_order) {
+    try {
+      layout_ = find_layout(table_, options, trace_.notes);
+    } catch (const InputError& error) {
+      refuse(error.what());
     }
-    return kept.time == other.time;
-  };
-  readings.erase(std::unique(readings.begin(), readings.end(), is_repeat), readings.end());
-}
+    for (const PowerColumn& column : layout_.readings) trace_.columns.push_back(column.name);
+    trace_.has_unit = layout_.readings[0].unit.has_value();
+    trace_.is_energy = trace_.has_unit && layout_.readings[0].unit->is_energy;
+    values_.resize(layout_.readings.size());
+  }
+
+  PowerTrace read() {
+    while (table_.next()) take_row();
+    if (options_.meters.empty()) check_that_meters_add_up();
+    for (auto& [labels, builder] : meters_) {
+      if (builder) drop_repeats(trace_.meters.emplace_back(builder->finish(trace_.file)));
+    }
+    if (trace_.meters.empty()) refuse("--meter matches none of the meters: " + all_meters());
+    return std::move(trace_);
+  }
+
+ private:
+  [[noreturn]] void refuse(const std::string& fault) const {
+    throw InputError(fmt::format("In {}, {}.", trace_.file.string(), printable(fault)));
+  }
+
+  void take_row() {
+    const std::string_view time = table_[layout_.time];
+    if (time == layout_.names[layout_.time])
+      table_.fail("a second header names other columns; split the file here");
+    if (table_.cells().size() > layout_.names.size())
+      table_.fail(fmt::format("it has more cells than the {} of most rows", layout_.names.size()));
+    if (time.find_first_of("0123456789") == std::string_view::npos) {
+      // If that was a reading, it shows as a gap.
+      trace_.timeless_lines.push_back(table_.line());
+      return;
+    }
+    Names labels;
+    for (const auto& [place, is_series] : layout_.labels) labels.emplace_back(table_[place]);
+    const auto [entry, is_new] = meters_.try_emplace(std::move(labels));
+    if (is_new) {
+      const std::string name = join(entry->first, " ");
+      const auto names_it = [&](const std::string& pattern) { return name_matches(pattern, name); };
+      if (options_.meters.empty() || std::ranges::any_of(options_.meters, names_it))
+        entry->second.emplace(name, trace_);
+    }
+    if (entry->second) take_values(*entry->second, time_of(entry->second->last_time()));
+  }
+
+  Seconds time_of(std::optional<Seconds> last) try {
+    std::string text{table_[layout_.time]};
+    if (layout_.is_time_split) text.append(" ").append(table_[layout_.time + 1]);
+    if (text != stamp_text_) {
+      const double number = table_.number(text);
+      const auto stamp = times_.parse(std::isnan(number) ? text : fmt::format("{}", number));
+      if (!stamp) throw InputError(fmt::format("'{}' is not a date and time", text));
+      stamp_ = *stamp;
+      if (stamp_.clock == Clock::elapsed) stamp_.time.value *= layout_.elapsed_scale;
+    }
+    const Timestamp stamp = options_.zone ? options_.zone->to_utc(stamp_, last) : stamp_;
+    if (!std::exchange(stamp_text_, text).empty() && stamp.clock != trace_.clock)
+      throw InputError(fmt::format("'{}' is not on the clock of the rows above", text));
+    trace_.clock = stamp.clock;
+    return stamp.time;
+  } catch (const InputError& error) {
+    table_.fail(error.what());
+  }
+
+  void take_values(MeterBuilder& meter, Seconds time) {
+    static constexpr MeterUnit as_written;
+    for (std::size_t i = 0; i < values_.size(); ++i) {
+      const PowerColumn& column = layout_.readings[i];
+      const std::string_view cell = table_[column.place];
+      auto [number, own_unit] = split_unit(cell);
+      if (layout_.unit) own_unit = parse_meter_unit(table_[*layout_.unit]);
+      const MeterUnit& unit = own_unit ? *own_unit : column.unit ? *column.unit : as_written;
+      values_[i] = table_.number(number) * unit.scale;
+      if (i == 0 && table_.may_be_thousands(number)) trace_.may_have_thousands = true;
+      if (values_[i] >= 0 && unit.is_energy == trace_.is_energy) continue;
+      const bool is_missing = is_absent(cell) || lower_case(cell) == "nan";
+      if (is_missing && trace_.is_energy) continue;
+      return meter.add({time, time, table_.line(),
+                        values_[i] < 0 ? column.name + " is negative"
+                        : is_missing   ? column.name + " has no reading"
+                                       : table_.number_fault(column.name, cell)});
+    }
+    Names remarks;
+    for (const std::size_t place : layout_.remarks) remarks.emplace_back(table_[place]);
+    // Free text, which is new in every row, names no meter and is not kept.
+    if (remarks_.size() < most_remarks) remarks_.try_emplace(remarks, remarks_.size() + 1);
+    const auto known = remarks_.find(remarks);
+    meter.add(
+        {time, 0, static_cast<int>(table_.line()), known == remarks_.end() ? 0 : known->second},
+        values_);
+  }
+
+  /// Rows that take turns in a column that is not read are several meters', and their mean would
+  /// pass for the sum.
+  void check_remarks(const std::vector<PowerReading>& readings) const {
+    std::size_t turns = 0;
+    for (std::size_t i = 1; i < readings.size(); ++i)
+      turns += readings[i].remark != readings[i - 1].remark ? 1 : 0;
+    if (3 * turns < readings.size() || turns < 3 * remarks_.size()) return;
+    const Names& first = remarks_.begin()->first;
+    const auto place = std::ranges::mismatch(first, remarks_.rbegin()->first).in1 - first.begin();
+    refuse(
+        fmt::format("the rows take turns in {0}, which is not read. If it names the meter, give "
+                    "--meter-column '{0}'",
+                    layout_.names[layout_.remarks[place]]));
+  }
+
+  /// Exports may overlap. A row that repeats the one above it may be another meter's.
+  void drop_repeats(MeterLog& meter) const {
+    check_remarks(meter.readings);
+    auto& readings = meter.readings;
+    std::size_t doubled = 0;
+    for (std::size_t i = 1; i < readings.size(); ++i)
+      doubled +=
+          readings[i].time == readings[i - 1].time && readings[i].line == readings[i - 1].line + 1;
+    if (3 * doubled > readings.size())
+      refuse(fmt::format("rows that follow each other have the same time. {}", label_remedy));
+    const auto is_repeat = [&](const PowerReading& kept, const PowerReading& other) {
+      if (kept.time == other.time && kept.value != other.value) {
+        meter.defects.push_back(
+            {kept.time, kept.time, other.line,
+             fmt::format("line {} has the same time and another reading. {}. If the clocks went "
+                         "back, give --power-zone",
+                         kept.line, label_remedy)});
+      }
+      return kept.time == other.time;
+    };
+    readings.erase(std::unique(readings.begin(), readings.end(), is_repeat), readings.end());
+  }
+
+  [[nodiscard]] std::string all_meters() const {
+    Names names;
+    for (const auto& [labels, builder] : meters_) names.push_back(join(labels, " "));
+    return some_names(names);
+  }
+
+  void check_that_meters_add_up() const {
+    for (std::size_t i = 0; i < layout_.labels.size(); ++i) {
+      Names names;
+      for (const auto& [labels, builder] : meters_) names.push_back(labels[i]);
+      std::ranges::sort(names);
+      names.erase(std::unique(names.begin(), names.end()), names.end());
+      const auto is_sum = [](const std::string& name) {
+        return name.empty() || name_has_word(name, total_words) || name_has_word(name, "inlet");
+      };
+      if (are_numbered_alike(names) ||
+          (!layout_.labels[i].second && std::ranges::none_of(names, is_sum)))
+        continue;
+      refuse(
+          "the rows may not all be one quantity on different meters. Name those to add up with "
+          "--meter; there are " +
+          all_meters());
+    }
+  }
+
+  static constexpr std::size_t most_remarks = 10'000;
+  TableReader table_;
+  const TraceOptions& options_;
+  PowerTrace trace_;
+  TraceLayout layout_;
+  TimeParser times_;
+  std::string stamp_text_;
+  Timestamp stamp_;
+  /// By their labels. One that the user did not choose has no builder.
+  std::map<Names, std::optional<MeterBuilder>> meters_;
+  std::map<Names, int> remarks_;
+  std::vector<double> values_;
+};
 
 }  // namespace
 
 PowerTrace read_power_trace(const Path& file, const TraceOptions& options) {
-  LineReader lines{file};
-  std::vector<TraceLine> sample;
-  for (std::string text; sample.size() < sample_lines && lines.next(text);) {
-    if (!trim(text).empty()) sample.push_back({lines.number(), text});
-  }
-  if (sample.empty()) throw InputError(file.string() + " is empty.");
-  PowerTrace trace{.file = file};
-  TraceReader reader = [&] {
-    try {
-      return TraceReader{trace, sample, options};
-    } catch (const InputError& error) {
-      throw InputError(fmt::format("In {}, {}.", file.string(), printable(error.what())));
-    }
-  }();
-  for (std::size_t i = reader.first_row(); i < sample.size(); ++i) reader.take(sample[i]);
-  for (TraceLine line; lines.next(line.text);) {
-    line.number = lines.number();
-    reader.take(line);
-  }
-  if (trace.readings.empty()) {
-    if (trace.defects.empty()) throw InputError(file.string() + " has no readings.");
-    fail_at(file, trace.defects[0].line, trace.defects[0].fault);
-  }
-  put_in_order(trace);
-  return trace;
+  return PowerReader{file, options}.read();
 }
 
 }  // namespace perwatt

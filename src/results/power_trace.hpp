@@ -1,9 +1,5 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <vector>
-
 #include "core/file.hpp"
 #include "core/timestamp.hpp"
 #include "results/power_columns.hpp"
@@ -13,8 +9,9 @@ namespace perwatt {
 /// What the user says about a meter's file.
 struct TraceOptions {
   std::optional<std::string> time_column;
-  /// Names, or shell patterns.
-  std::vector<std::string> columns;
+  /// Names, or shell patterns: of the columns to add up, of those that name a row's meter, and of
+  /// the meters to add up.
+  Names columns, meter_columns, meters;
   std::optional<MeterUnit> unit;
   std::optional<TimeZone> zone;
   DateOrder date_order = DateOrder::unknown;
@@ -24,7 +21,9 @@ struct PowerReading {
   Seconds time;
   /// The sum of the columns: in watts or joules, or as written if the trace has no unit.
   double value = 0;
-  long line = 0;
+  int line = 0;
+  /// Rows that agree in the columns of text that are not read have the same number.
+  int remark = 0;
 };
 
 /// A row that gave no reading, or a counter that fell. It matters only within the time of interest.
@@ -33,6 +32,16 @@ struct TraceDefect {
   Seconds to;
   long line = 0;
   std::string fault;
+  /// A counter missed several polls, which matters only across an edge of that time.
+  bool is_outage = false;
+};
+
+struct MeterLog {
+  /// Empty unless the file has a row for each meter.
+  std::string name;
+  /// In order of time, without repeated rows; never empty.
+  std::vector<PowerReading> readings;
+  std::vector<TraceDefect> defects;
 };
 
 struct PowerTrace {
@@ -42,13 +51,21 @@ struct PowerTrace {
   bool has_unit = false;
   /// The readings are of cumulative energy, not of power.
   bool is_energy = false;
-  /// In order of time, without repeated rows; never empty.
-  std::vector<PowerReading> readings;
-  std::vector<TraceDefect> defects;
+  /// A reading such as 1.200 was taken to have a decimal point, with nothing to confirm that.
+  bool may_have_thousands = false;
+  std::vector<MeterLog> meters;
+  /// Rows without a time, such as one of totals.
+  std::vector<long> timeless_lines;
   std::vector<std::string> notes;
 };
 
-/// Reads a CSV file with a row for each time, in one pass that keeps one number for each row.
+/// No load changes by this factor, but a meter that drops out does, as does 998 beside 1.002.
+constexpr double dropout_ratio = 500;
+constexpr const char* label_remedy =
+    "If the rows are from several meters, a column must name them, as nvidia-smi's index does; "
+    "choose it with --meter-column";
+
+/// Reads a meter's table in one pass, which keeps one number for each row.
 /// Throws InputError with the file and the line.
 [[nodiscard]] PowerTrace read_power_trace(const Path& file, const TraceOptions& options);
 

@@ -1,14 +1,17 @@
 #include "results/sweep.hpp"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <array>
+#include <cmath>
+#include <cstring>
 #include <map>
 #include <set>
 
-#include "core/csv.hpp"
 #include "core/statistics.hpp"
+#include "core/table_reader.hpp"
+#include "core/text.hpp"
 #include "perwatt/errors.hpp"
 
 namespace perwatt {
@@ -16,62 +19,128 @@ namespace {
 
 constexpr std::array<const char*, 4> knob_columns{"core_mhz", "mem_mhz", "uncore_mhz",
                                                   "power_cap_w"};
-constexpr std::size_t names_shown = 5;
+constexpr long names_shown = 5;
 
 using Key = std::array<std::optional<double>, knob_columns.size()>;
 
+constexpr long most_rows = 1'000'000;
+/// Columns in which repeats of one setting may differ: those that are read, counts and results.
+constexpr std::string_view incidental_columns =
+    "time_s energy_j voltage_v run rep repeat repetition trial seed sample id index date timestamp "
+    "note notes comment power power_w avg_power_w edp ed2p gflops temp_c temperature_c";
+
 struct Repeats {
   long line = 0;
-  std::vector<double> times;
-  std::vector<double> energies;
-  std::vector<double> voltages;
+  Names first_row;
+  std::vector<double> times, energies, voltages;
 };
 
-std::string workload_of(const CsvTable& table, const CsvRow& row) {
-  return unguarded(table.text(row, "workload"));
-}
+using Groups = std::map<Key, Repeats, std::greater<>>;
 
-std::string choose_workload(const CsvTable& table, const Path& file,
-                            const std::optional<std::string>& wanted) {
-  std::set<std::string> names;
-  for (const CsvRow& row : table.rows()) names.insert(workload_of(table, row));
-  if (names.empty())
-    throw InputError(fmt::format("{} has no rows below its header.", file.string()));
-  if (wanted ? names.contains(*wanted) : names.size() == 1) return wanted.value_or(*names.begin());
-  std::vector<std::string> some{names.begin(), names.end()};
-  some.resize(std::min(some.size(), names_shown));
-  throw InputError(fmt::format(
-      "{} has {}. Name one with --workload: {}{}", file.string(),
-      wanted ? fmt::format("no workload '{}'", *wanted) : fmt::format("{} workloads", names.size()),
-      printable(join(some, ", ")), names.size() > names_shown ? ", ..." : ""));
-}
-
-std::optional<double> positive(const CsvTable& table, const CsvRow& row, const char* column) {
-  const auto value = table.number(row, column);
-  if (value && *value <= 0)
-    table.fail(row.line, fmt::format("{} is {}, and must be above 0", column, *value));
-  return value;
-}
-
-std::map<Key, Repeats, std::greater<>> group_rows(const CsvTable& table,
-                                                  const std::string& workload) {
-  std::map<Key, Repeats, std::greater<>> groups;
-  for (const CsvRow& row : table.rows()) {
-    if (workload_of(table, row) != workload) continue;
-    Key key;
-    std::ranges::transform(knob_columns, key.begin(),
-                           [&](const char* column) { return positive(table, row, column); });
-    const auto time = positive(table, row, "time_s");
-    if (!time) table.fail(row.line, "time_s is empty");
-    Repeats& repeats = groups[key];
-    repeats.line = row.line;
-    repeats.times.push_back(*time);
-    if (const auto energy = positive(table, row, "energy_j")) repeats.energies.push_back(*energy);
-    if (const auto voltage = positive(table, row, "voltage_v"))
-      repeats.voltages.push_back(*voltage);
+/// So that "Time (s)" is time_s.
+Names plain_names(Names names) {
+  for (std::string& name : names) {
+    std::ranges::replace_if(
+        name, [](char c) { return std::strchr("()[]-_", c) != nullptr; }, ' ');
+    name = join(split(lower_case(name), ' '), "_");
   }
-  return groups;
+  return names;
 }
+
+/// The unit may follow in a row of its own.
+bool names_a_time(const Names& names) {
+  const Names plain = plain_names(names);
+  return std::ranges::count(plain, "time_s") + std::ranges::count(plain, "time") > 0;
+}
+
+class SweepReader {
+ public:
+  explicit SweepReader(const Path& file)
+      : file_(file),
+        table_(file, names_a_time, "time_s, energy_j, core_mhz and so on"),
+        names_(plain_names(table_.names())) {
+    for (const std::string& name : names_) {
+      if (!name.empty() && std::ranges::count(names_, name) > 1)
+        fail_at(file, table_.header_line(), "two columns are named " + name);
+    }
+    for (const std::string& name : table_.names()) {
+      for (const std::string read : {"time_s (", "energy_j (", "_mhz (", "power_cap_w ("}) {
+        if (lower_case(name).find(read) != std::string::npos)
+          fail_at(file, table_.header_line(), name + " has two units");
+      }
+    }
+    if (std::ranges::count(names_, "time_s") == 0)
+      throw InputError(file.string() + " has no header with a column time_s.");
+  }
+
+  Groups read(const std::optional<std::string>& wanted) {
+    std::set<std::string> workloads;
+    for (long rows = 1; table_.next(); ++rows) {
+      if (rows > most_rows) table_.fail("a sweep can have a million rows at most");
+      const std::string workload = unguarded(text("workload"));
+      if (!wanted && !workloads.empty() && !workloads.contains(workload) && is_total(workload))
+        table_.fail("this row holds totals; delete it, or name the workload with --workload");
+      if (table_.cells().size() == 1)
+        table_.fail("this is no row of the sweep; start a remark with #");
+      workloads.insert(workload);
+      if (wanted ? workload == *wanted : workloads.size() == 1) take_row();
+    }
+    if (workloads.empty()) throw InputError(file_.string() + " has no rows below its header.");
+    if (wanted ? workloads.contains(*wanted) : workloads.size() == 1) return std::move(groups_);
+    const Names some{workloads.begin(),
+                     std::next(workloads.begin(), std::min(std::ssize(workloads), names_shown))};
+    throw InputError(printable(fmt::format(
+        "{} has {}. Name one with --workload: {}{}", file_.string(),
+        wanted ? fmt::format("no workload '{}'", *wanted) : count_of(workloads.size(), "workload"),
+        join(some, ", "), some.size() < workloads.size() ? ", ..." : "")));
+  }
+
+ private:
+  [[nodiscard]] std::string_view text(std::string_view column) const {
+    return table_[std::ranges::find(names_, column) - names_.begin()];
+  }
+
+  [[nodiscard]] std::optional<double> positive(std::string_view column) const {
+    if (is_absent(text(column))) return std::nullopt;
+    const double value = table_.number(text(column));
+    // No clock is as low as 2.400 MHz.
+    if (std::isnan(value) || (column.ends_with("mhz") && table_.may_be_thousands(text(column))))
+      table_.fail(table_.number_fault(column, text(column)));
+    if (value <= 0) table_.fail(fmt::format("{} is {}, and must be above 0", column, value));
+    return value;
+  }
+
+  void take_row() {
+    Key key;
+    std::ranges::transform(knob_columns, key.begin(), [&](auto name) { return positive(name); });
+    const auto time = positive("time_s");
+    if (!time) table_.fail("time_s is empty");
+    Repeats& repeats = groups_[key];
+    if (repeats.line == 0)
+      repeats = {table_.line(), {table_.cells().begin(), table_.cells().end()}};
+    repeats.first_row.resize(names_.size());
+    static const Names incidental = split(incidental_columns, ' ');
+    for (std::size_t i = 0; i < names_.size(); ++i) {
+      if (table_[i] == repeats.first_row[i] || (i == 0 && names_[i].empty()) ||
+          std::ranges::count(incidental, names_[i]) + std::ranges::count(knob_columns, names_[i]) >
+              0)
+        continue;
+      table_.fail(fmt::format(
+          "line {} has the same setting, but differs in the column '{}', which is not read. Name "
+          "it "
+          "as one of {}; or put it into the workload's name; or delete it, if the rows are repeats",
+          repeats.line, table_.names()[i], fmt::join(knob_columns, ", ")));
+    }
+    repeats.times.push_back(*time);
+    if (const auto energy = positive("energy_j")) repeats.energies.push_back(*energy);
+    if (const auto voltage = positive("voltage_v")) repeats.voltages.push_back(*voltage);
+  }
+
+  Path file_;
+  TableReader table_;
+  Names names_;
+  Groups groups_;
+};
 
 std::string cell(std::optional<double> number) {
   return number ? fmt::format("{:.7g}", *number) : "";
@@ -88,8 +157,7 @@ std::optional<std::string> sweep_column(const std::string& knob) {
 }
 
 std::vector<Trial> read_sweep(const Path& file, const std::optional<std::string>& workload) {
-  const CsvTable table{file, "time_s"};
-  const auto groups = group_rows(table, choose_workload(table, file, workload));
+  const Groups groups = SweepReader{file}.read(workload);
   std::vector<std::size_t> varying;
   for (std::size_t c = 0; c < knob_columns.size(); ++c) {
     const auto differs = [&](const auto& group) {
@@ -105,8 +173,8 @@ std::vector<Trial> read_sweep(const Path& file, const std::optional<std::string>
     Trial& trial = trials.emplace_back(Trial{.time = {mean(repeats.times)}});
     for (const std::size_t c : varying) {
       if (!key[c])
-        table.fail(repeats.line,
-                   fmt::format("{} is empty, and other rows have it", knob_columns[c]));
+        fail_at(file, repeats.line,
+                fmt::format("{} is empty, and other rows have it", knob_columns[c]));
       trial.setting.push_back({knob_columns[c], cell(key[c]), key[c]});
     }
     if (!repeats.energies.empty()) trial.energy = Joules{mean(repeats.energies)};

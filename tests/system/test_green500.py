@@ -55,6 +55,42 @@ def counters(s):
     return f"{at(s)},{(s + 60) / 3.6},{(s + 60) / 1.8 + 1e6}"
 
 
+def with_missed_polls(s):
+    """No row from 100 s to 500 s is whole, nor is the one at the start."""
+    time, a, b = counters(s).split(",")
+    missed = s == 0 or 100 < s < 500
+    return f"{time},{'' if missed and s % 2 else a},{'NaN' if missed and not s % 2 else b}"
+
+
+def gpu_rows(indexed, step=3):
+    def row(s, gpu):
+        time = f"{at(s):%Y/%m/%d %T}.{step * gpu:03}"
+        return f"{time}, Some GPU, {f'{gpu}, ' * indexed}P{int(s < 0)}, {draw(s) / 4:.2f} W"
+
+    return lambda s: "\n".join(row(s, gpu) for gpu in range(4))
+
+
+def pdu_rows(s):
+    places = [(r, p) for r in (1, 2) for p in (1, 2) if (r, p, s) != (2, 1, 200)]
+    return "\n".join(f"{at(s)},{r},{p},{1000 * r + p + s / 4.8}" for r, p in places)
+
+
+def by_meter(header, row, meters):
+    return header + "\n" + "".join(f"{row(s, m)}\n" for m in meters for s in range(-60, 661, 5))
+
+
+def series(*names):
+    return by_meter(
+        'sep=;\n"Series";"Time";"Value"',
+        lambda s, name: f'"{name}";"{at(s):%FT%T}+00:00";{draw(s) // 2}',
+        names,
+    )
+
+
+def in_turns(s):
+    return f"{at(s)},{'oben' if s % 2 else 'unten'},{draw(s) / 2}"
+
+
 SAME = {
     "plain": (trace(), ""),
     "newest first": (trace(seconds=range(660, -61, -5)), ""),
@@ -82,6 +118,30 @@ SAME = {
         trace(row=lambda s: f"{at(s + 7200)},{draw(s)}"),
         "--run-zone UTC --power-zone +02:00",
     ),
+    "line break": (trace('time,"Rack power\n(kW)"', lambda s: f"{at(s)},{draw(s) / 1e3}"), ""),
+    "missed polls": (trace("time,a_wh,b_wh", with_missed_polls), ""),
+    "missed rows": (
+        trace("time,a_wh,b_wh", counters, [*range(-60, 99, 5), *range(300, 700, 5)]),
+        "",
+    ),
+    "nvidia-smi": (trace("timestamp, name, index, pstate, power.draw [W]", gpu_rows(True)), ""),
+    "pdu rows": (trace("time,rack,pdu,energy_wh", pdu_rows), ""),
+    "sh5util": (
+        by_meter(
+            "Step,Node,ElapsedTime,EpochTime,Power,CPUFrequency",
+            lambda s, node: f"0,{node},{s + 60},{EPOCH + s},{draw(s) // 2},2400000",
+            ["ash", "birch"],
+        ),
+        "--run-zone UTC --unit W",
+    ),
+    "grafana": (series("rack1", "rack2"), "--run-zone UTC --unit W"),
+    "meters chosen": (series("rack1", "rack2", "total"), "--run-zone UTC --unit W --meter rack*"),
+    "meter column": (trace("time,Platz,p_w", in_turns), "--meter-column Platz"),
+    "unit column": (trace("time,value,unit", lambda s: f"{at(s)},{draw(s) / 1e3},kW"), ""),
+    "ptdaemon": (
+        trace("", lambda s: f"Time,{at(s):%m-%d-%Y %T}.000,Watts,{draw(s)}.0,Volts,230.1,Mark,x"),
+        "",
+    ),
     "fault outside": (trace().replace("09:59:05,500", "09:59:05,#REF!"), ""),
 }
 
@@ -93,6 +153,9 @@ def test_every_form_of_a_trace_gives_the_same_figure(perwatt, name):
     assert run.result["gflops_per_w"] == pytest.approx(2)
     assert run.result["provisional"] and "2.000 Gflop/s per watt, provisional" in run.out
     assert ("line 3" in run.err) == (name == "fault outside")
+    assert ("without a time" in run.err) == (name == "spreadsheet")
+    inside = [w for t, w in zip(*run.result["trace"].values()) if 20 < t < 580]
+    assert inside and inside == pytest.approx([3000] * len(inside))
 
 
 REFUSED = {
@@ -102,12 +165,25 @@ REFUSED = {
     "1 h after": trace(row=lambda s: f"{at(s)},{draw(s - 3600)}", seconds=range(0, 4300, 20)),
     "--time-column": trace("a,b,p_w", lambda s: f"{at(s)},{at(s + 5)},1"),
     "--date-order": trace(row=lambda s: f"01/02/2024 {at(s):%T},1"),
-    "named like a total": trace("time,a_w,b_w,total_w", lambda s: thirds(s) + ",9000"),
-    "may be their total": trace("time,a_w,b_w,rack_w", lambda s: f"{thirds(s)},{draw(s)}"),
-    "'gpu' in its name": trace("time,node_w,gpu_w", thirds),
     "may belong": trace("time,node1_w,node2", thirds),
     "power and energy": trace("time,a_w,a_j", thirds),
-    "different meters": trace("time,index,p_w", lambda s: f"{at(s)},{s % 2},1"),
+    "in bursts": trace("timestamp, name, pstate, power.draw [W]", gpu_rows(False)),
+    "follow each other": trace("timestamp, name, pstate, power.draw [W]", gpu_rows(False, 0)),
+    "take turns in Platz": trace("time,Platz,p_w", in_turns),
+    "--meter; there are rack1, total": series("rack1", "total"),
+    "--meter; there are cpu, gpu": series("cpu", "gpu"),
+    "meter 1 does not cover": trace(
+        "time,gpu,p_w", lambda s: f"{at(s)},0,9\n" + f"{at(s)},1,9" * (s < 99)
+    ),
+    "at an edge of the core phase, b_wh": trace(
+        "time,a_wh,b_wh", lambda s: f"{at(s)},{s + 60},{'' if -30 < s < 90 else s + 60}"
+    ),
+    "marks thousands": trace("time;power_w", lambda s: f"{at(s)};1.203"),
+    "the power is 1.002": trace("time;power_w", lambda s: f"{at(s)};{'1.002' if s == 50 else 998}"),
+    "limit_w may not be": trace("time,limit_w"),
+    "there are chassis_power, fan_power, b1_t to b4_t": trace(
+        "time,b1_t,b2_t,b3_t,b4_t,chassis_power,fan_power", lambda s: f"{at(s)},1,1,1,1,9,2"
+    ),
     "does not cover": trace(seconds=range(20, 700, 5)),
     "line 35: the core phase has a gap of 60 s": trace(
         seconds=[*range(-60, 101, 5), *range(160, 700, 5)]
@@ -247,7 +323,6 @@ def test_real_files(perwatt):
     "header, cells, cause",
     [
         ("pdu1_w,pdu2_w", lambda s: f"1000,{1200 if s < 200 else 0}", "pdu2_w goes to or from 0"),
-        ("inlet_w,outlet1_w,outlet2_w", lambda s: "2290,1000,1200", "may be their total"),
         ("power_w", lambda s: 65535000 if s == 100 else 3000, "ten times its median"),
     ],
 )
@@ -256,6 +331,40 @@ def test_a_meter_that_would_skew_the_figure_is_refused(perwatt, header, cells, c
         cause
         in green(perwatt, trace(f"time,{header}", lambda s: f"{at(s)},{cells(s)}"), status=2).err
     )
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "a_w,b_w,total_w",
+        "inlet_w,outlet1_w,outlet2_w",
+        "node_w,gpu1_w,gpu2_w",
+        "Load (W),Rated capacity (W),Voltage",
+        "power.draw [W],power.draw.instant [W],utilization.gpu [%]",
+        "power_1min_w,power_5min_w,power_15min_w",
+        "power_w,power1_w,power2_w",
+        "Power (W),Power (W),Power (W)",
+    ],
+)
+def test_columns_that_are_not_plainly_alike_are_never_added(perwatt, header):
+    power = trace(f"time,{header}", lambda s: f"{at(s)},3000,700,500")
+    error = green(perwatt, power, status=2).err
+    assert "--column" in error and header.split(",")[1] in error
+
+
+@pytest.mark.parametrize(
+    "header, result",
+    [
+        ("T/V  SWP  N  NB  P  Q  Time  Gflops", "WRC17R4C32c 111 102600 256 2 2 600.00 6.0e+03"),
+        ("T/V  N  NB  P  Q  Time  Gflops", "WC00C2R2  373504 192 2 3 600.00 6.00000e+03"),
+        ("T/V  N  NB  P  Q  Time  Gflops (   per GPU)", "WC0 92160 1024 2 2 600 6e3 ( 1.5e+03)"),
+        ("T/V  N  NB  P  Q  Time  CPU  Gflops", "WC16L2C64 92160 1024 1 1 600 7200.1 6e3"),
+    ],
+)
+def test_a_result_is_read_by_its_header(perwatt, header, result):
+    hpl = "T/V    : Wall time / encoded variant.\n" + log(result)
+    hpl = hpl.replace("T/V N NB P Q Time Gflops", header)
+    assert green(perwatt, trace(), hpl=hpl).result["gflops"] == 6000
 
 
 def test_a_coarse_counter_is_read_from_tick_to_tick(perwatt):

@@ -74,6 +74,12 @@ def test_a_dry_run_fills_a_thousand_nodes_and_blames_a_slow_network(perwatt):
     assert max(parts, key=parts.get) == "waiting_for_the_network"
 
 
+def test_a_dry_run_spreads_a_large_grid_over_nodes(perwatt):
+    words = "linpack --dry-run -n 2000000 --block-size 256 --grid 64x64"
+    assert "4096 nodes like this one" in perwatt(words).out
+    assert not perwatt(words + " --nodes 1").result["plans"][0]["fits"]
+
+
 def test_no_rank_holds_much_more_than_its_share(perwatt):
     child = "os.wait4(os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]), 0)"
     peak = [sys.executable, "-Sc", f"import os, sys; os.write(1, b'%d\\n' % {child}[2].ru_maxrss)"]

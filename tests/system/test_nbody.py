@@ -136,7 +136,7 @@ def test_a_users_binary_comes_round_after_a_period(perwatt):
     [
         ("1,nan,0,0,0,0,0", "", "in.csv, line 4: x is nan"),
         ("-1,2,0,0,0,0,0", "", "in.csv, line 4: the mass is negative"),
-        ("1,2,0,0,0,0", "", "in.csv, line 4: it has 6 values"),
+        ("1,2,0,0,0,0", "", "in.csv, line 4: vz is missing"),
         ("1,-0.5,0,0,0,0,0", "", "in.csv, lines 2 and 4: Particles 0 and 2"),
         ("", "--softening -1", "softening cannot be -1"),
         ("", "--time 1", "not both"),
@@ -173,3 +173,10 @@ def test_each_node_of_a_ring_is_metered_once(perwatt, cluster, mpirun):
 def test_a_fault_on_every_rank_is_told_once(perwatt, launcher):
     run = perwatt("nbody run -n 2", prefix=[*launcher, "-n", "3"], status=2)
     assert run.err.count("cannot occupy 3 ranks") == 1
+
+
+def test_another_programs_hdf5_file_is_named_as_such(perwatt):
+    with h5py.File(perwatt.folder / "other.hdf5", "w") as file:
+        file["PartType1/Coordinates"] = [[0.0, 0.0, 0.0]]
+    error = perwatt("nbody run --input other.hdf5 --dt 1 --steps 1", status=2).err
+    assert "HDF5, but not perwatt's" in error

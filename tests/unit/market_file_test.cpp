@@ -43,6 +43,8 @@ void expect_refusal(const std::string& text, const std::string& message) {
 TEST(MarketFile, SymmetriesAreMirroredAndRepeatsSummed) {
   EXPECT_EQ(read_entries(market("coordinate integer general", "2 3 3\n2 3 4\n2 1 1\n2 3 -6")),
             (Entries{{{1, 0}, {1}}, {{1, 2}, {-2}}}));
+  EXPECT_EQ(read_entries(market("coordinate unsigned-integer general", "1 1 1\n1 1 7")),
+            (Entries{{{0, 0}, {7}}}));
   EXPECT_EQ(read_entries(market("coordinate pattern symmetric", "2 2 2\n1 2\n2 2\n")),
             (Entries{{{0, 1}, {1}}, {{1, 0}, {1}}, {{1, 1}, {1}}}));
   EXPECT_EQ(read_entries(market("array real skew-symmetric", "2 2\n5\n")),

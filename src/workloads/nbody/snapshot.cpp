@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "backends/module_loader.hpp"
+#include "core/input_file.hpp"
 #include "core/parse.hpp"
 #include "core/user.hpp"
 #include "workloads/nbody/checks.hpp"
@@ -67,6 +68,10 @@ const auto& required(const Map& map, const std::string& name) {
 }
 
 Snapshot decode(const SnapshotContent& content) {
+  if (!content.numbers.contains("format"))
+    throw InputError(
+        "it is HDF5, but not perwatt's. Save its particles as a table of mass, x, y, z, vx, vy and "
+        "vz");
   if (const double format = required(content.numbers, "format"); format != snapshot_format)
     throw InputError(
         fmt::format("it has format {}, and this perwatt reads {}", format, snapshot_format));
@@ -154,6 +159,13 @@ std::string xdmf_text(const Snapshot& snapshot) {
 {}</Grid></Domain></Xdmf>
 )",
                      snapshot.time(), count, data("position", true), attributes);
+}
+
+bool is_hdf5(const Path& file) {
+  std::error_code absent;
+  std::string start(4, ' ');
+  if (is_regular_file(file, absent)) InputFile{file}.read(start.data(), start.size());
+  return file.extension() == ".h5" || start == "\x89HDF";
 }
 
 Snapshot read_snapshot(const Path& file) {

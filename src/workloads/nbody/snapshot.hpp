@@ -37,4 +37,7 @@ struct Snapshot {
 /// Throws InputError, naming the file, if it is missing, damaged or of a newer format.
 [[nodiscard]] Snapshot read_snapshot(const Path& file);
 
+/// By its name, or by its first bytes unless it is a pipe.
+[[nodiscard]] bool is_hdf5(const Path& file);
+
 }  // namespace perwatt::nbody

@@ -118,6 +118,7 @@ class Hdf5 final : public SnapshotModule {
             "the attributes");
     SnapshotContent content;
     for (const std::string& name : attributes) read_attribute(file, name, content);
+    if (!content.numbers.contains("format")) return content;
     const Handle group{H5Gopen2(file, "particle", H5P_DEFAULT), "the group named particle"};
     for (const std::string& name : arrays) {
       if (H5Lexists(group, name.c_str(), H5P_DEFAULT) > 0)
