@@ -163,7 +163,7 @@ const Registration<Command> linpack_command{
      .examples = "  perwatt linpack\n"
                  "  perwatt linpack -n 20000 --threads 16 --json result.json\n"
                  "  mpirun -n 4 --bind-to none perwatt linpack --memory 80%\n"
-                 "  srun perwatt linpack --hpl-dat HPL.dat\n"
+                 "  srun --mpi=pmix perwatt linpack --hpl-dat HPL.dat\n"
                  "  perwatt linpack --dry-run --nodes 1000 --memory 80% --bandwidth 200Gb/s",
      .declare = declare<Linpack>}};
 

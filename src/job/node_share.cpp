@@ -43,9 +43,11 @@ Path own_cpuset_folder(const Host& host) {
 /// The CPUs of the job's own cgroup, which lies above those of its steps and tasks. If the only
 /// others are those that Slurm keeps for the system, it is all of the node.
 CpuSet cpus_of_jobs_cgroup(const Host& host) {
-  for (Path folder = own_cpuset_folder(host); folder.has_relative_path();
-       folder = folder.parent_path()) {
-    if (!folder.filename().string().starts_with("job_") &&
+  for (Path below = own_cpuset_folder(host) / "."; below.has_relative_path();
+       below = below.parent_path()) {
+    // Slurm's releases differ in how they name a job's folder, but not those of its steps.
+    const Path folder = below.parent_path();
+    if (!below.filename().string().starts_with("step_") &&
         !folder.parent_path().string().ends_with("pbs_jobs.service/jobid"))
       continue;
     const CpuSet cpus = cpuset_of(folder);

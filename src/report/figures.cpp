@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "core/text.hpp"
+
 namespace perwatt {
 namespace {
 
@@ -30,6 +32,24 @@ std::string figure(Seconds time) {
 
 std::string figure(Joules energy) { return with_prefix(energy.value, "J", -4, 3); }
 std::string figure(Watts power) { return with_prefix(power.value, "W", -2, 2); }
+
+std::string figure_in_words(double number) {
+  for (const auto& [size, word] :
+       {std::pair{1e12, "trillion"}, {1e9, "billion"}, {1e6, "million"}}) {
+    if (std::abs(number) >= size) return fmt::format("{} {}", figure(number / size), word);
+  }
+  return figure(number);
+}
+
+std::string reading_name(const std::string& gauge) {
+  const auto own = gauge.rfind('/') + 1;  // A node's name may come first.
+  std::string name = gauge.substr(own);
+  for (const auto& [ending, unit] : {std::pair{"_mhz", ", MHz"}, {"_v", ", V"}, {"_c", ", °C"}}) {
+    if (name.ends_with(ending)) name.replace(name.rfind(ending), std::string::npos, unit);
+  }
+  name = replaced(replaced(name, "_", " "), "-", " ");
+  return gauge.substr(0, own) + replaced(replaced(name, "cpu", "CPU"), "gpu", "GPU");
+}
 
 std::string rough_time(Seconds time) {
   if (time.value <= 99) return fmt::format("{:.0f} s", std::ceil(time.value));

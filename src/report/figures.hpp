@@ -14,6 +14,12 @@ namespace perwatt {
 [[nodiscard]] std::string figure(Joules energy);
 [[nodiscard]] std::string figure(Watts power);
 
+/// Four significant digits, with a word for a large number: "327.7 million".
+[[nodiscard]] std::string figure_in_words(double number);
+
+/// A gauge's name as a reader would say it: "gpu-0_clock_mhz" is "GPU 0 clock, MHz".
+[[nodiscard]] std::string reading_name(const std::string& gauge);
+
 /// For a time that is still to come: "40 s", "12 min", "2 h 05 min".
 [[nodiscard]] std::string rough_time(Seconds time);
 

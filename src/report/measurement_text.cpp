@@ -38,9 +38,10 @@ std::string node_table(const Measurement& measurement) {
 
 std::string gauge_table(const Measurement& measurement) {
   if (measurement.gauges.empty()) return "";
-  std::vector<Row> rows{{"gauge", "mean", "lowest", "highest"}};
+  std::vector<Row> rows{{"reading", "mean", "lowest", "highest"}};
   for (const GaugeResult& gauge : measurement.gauges) {
-    rows.push_back({gauge.name, figure(gauge.mean), figure(gauge.lowest), figure(gauge.highest)});
+    rows.push_back({reading_name(gauge.name), figure(gauge.mean), figure(gauge.lowest),
+                    figure(gauge.highest)});
   }
   return "\n" + table(rows, "lrrr");
 }
@@ -70,7 +71,7 @@ std::string region_table(const Measurement& measurement) {
     rows.push_back(
         {(region.parent.empty() ? "" : "  ") + region.name, std::to_string(region.calls),
          figure(region.time), region.energy ? figure(*region.energy) : "",
-         has_efficiency(region) ? fmt::format("{:.4g}", *region.work / region.energy->value) : "",
+         has_efficiency(region) ? figure_in_words(*region.work / region.energy->value) : "",
          region.energy && !region.resolved ? "unresolved: calls too short" : ""});
   }
   return "\n" + table(rows, "lrrrrl");

@@ -87,8 +87,11 @@ std::string search_text(const DefaultSearch& search) {
 
 std::string terminal_text(const Suite& suite) {
   return (suite.nodes.size() == 1 ? one_node_text(suite.nodes[0]) : many_nodes_text(suite.nodes)) +
-         (suite.search && !suite.search->steps.empty() ? search_text(*suite.search) : "") + "\n" +
-         printable(suite.conclusion) + "\n";
+         (suite.search && !suite.search->steps.empty() ? search_text(*suite.search) : "") +
+         (suite.scale == "small"
+              ? "The sizes are tiny, so the rates say little and are not compared.\n"
+              : "") +
+         "\n" + printable(suite.conclusion) + "\n";
 }
 
 }  // namespace perwatt

@@ -9,6 +9,7 @@
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 #include "results/node_part.hpp"
+#include "results/node_warnings.hpp"
 
 namespace perwatt {
 namespace {
@@ -125,32 +126,21 @@ void add_node(const NodePart& part, Measurement& total) {
   add_trace(node.trace, total.trace);
 }
 
-std::string some_of(const std::vector<std::string>& names) {
-  return names.size() <= 3 ? join(names, ", ")
-                           : fmt::format("{} and {} more nodes", names[0], names.size() - 1);
-}
-
 void add_warnings(const Parts& parts, Measurement& total) {
-  std::map<std::string, std::vector<std::string>> where;
+  NodeWarnings warnings;
   for (const NodePart& part : parts) {
     const Measurement& node = part.run.measurement;
-    for (const std::string& warning : node.warnings)
-      where[warning].push_back(part.machine.hostname);
+    const std::string& name = part.machine.hostname;
+    for (const std::string& warning : node.warnings) warnings.add(name, warning);
     if (part.command != parts[0].command)
-      where["The command was another: " + shell_words(part.command)].push_back(
-          part.machine.hostname);
+      warnings.add(name, "The command was another: " + shell_words(part.command));
     if (!part.run.is_finished)
-      where["The run had not ended; the figures go up to the last save."].push_back(
-          part.machine.hostname);
+      warnings.add(name, "The run had not ended; the figures go up to the last save.");
     if (total.energy && !node.energy)
-      where["The total lacks this energy. " + node.why_no_energy.text()].push_back(
-          part.machine.hostname);
+      warnings.add(name, "The total lacks this energy. " + node.why_no_energy.text());
   }
-  for (const auto& [warning, nodes] : where) {
-    add_once(total.warnings, nodes.size() == parts.size()
-                                 ? warning
-                                 : fmt::format("On {}: {}", some_of(nodes), warning));
-  }
+  for (std::string& warning : warnings.sentences(parts.size()))
+    add_once(total.warnings, std::move(warning));
 }
 
 /// Such as "2 nodes, each 1 CPU package"; `kinds` counts the nodes of each coverage.

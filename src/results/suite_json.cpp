@@ -1,4 +1,5 @@
 #include "results/measurement_json.hpp"
+#include "results/node_warnings.hpp"
 #include "results/suite.hpp"
 
 namespace perwatt {
@@ -63,9 +64,12 @@ std::string result_json(const Machine& machine, const Suite& suite) {
   Json body{
       {"conclusion", suite.conclusion}, {"finished", suite.is_finished}, {"scale", suite.scale}};
   for (const char* list : {"warnings", "nodes", "devices", "results"}) body[list] = Json::array();
+  NodeWarnings warnings;
   for (const SuiteNode& node : suite.nodes) {
-    for (const std::string& warning : node.warnings)
-      body["warnings"].push_back(suite.nodes.size() > 1 ? node.name + ": " + warning : warning);
+    for (const std::string& warning : node.warnings) warnings.add(node.name, warning);
+  }
+  body["warnings"] = warnings.sentences(suite.nodes.size());
+  for (const SuiteNode& node : suite.nodes) {
     body["nodes"].push_back({{"name", node.name},
                              {"idle_power_w", encode(node.idle_power)},
                              {"energy_covers", encode(node.covers)},

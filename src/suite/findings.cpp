@@ -38,25 +38,29 @@ std::string equipment(const SuiteNode& node) {
   return join(models, "; ");
 }
 
-void find_outliers(std::vector<SuiteNode>& nodes) {
+/// One tiny run is mostly noise, so without `compares_runs` only the idle power is compared.
+void find_outliers(std::vector<SuiteNode>& nodes, bool compares_runs) {
   Peers times, powers;
   std::map<std::string, std::size_t> equipped;
   for (SuiteNode& node : nodes) {
     node.findings.clear();
     ++equipped[equipment(node)];
     if (node.idle_power)
-      powers[equipment(node) + node.covers].push_back({&node, "Idling", node.idle_power->value});
+      powers[equipment(node) + node.covers].push_back(
+          {&node, "At rest it", node.idle_power->value});
     for (const SuiteScore& score : node.scores) {
       const std::string subject = fmt::format("{} on the {}", score.workload, score.device.label()),
                         kind = score.workload + score.device.model;
       if (!score.failure.empty()) node.findings.push_back(subject + " failed.");
+      if (!compares_runs) continue;
       if (score.gflops) times[kind].push_back({&node, subject, 1 / *score.gflops});
       if (score.power())
-        powers[kind + score.covers].push_back({&node, subject, score.power()->value});
+        powers[kind + score.covers].push_back(
+            {&node, "Under " + subject + " it", score.power()->value});
     }
   }
   note_outliers(times, "{} is slow: it takes {:.0f}% longer than is typical.");
-  note_outliers(powers, "{} is hungry: it draws {:.0f}% more than is typical.");
+  note_outliers(powers, "{} draws {:.0f}% more power than is typical.");
   for (SuiteNode& node : nodes) {
     if (2 * equipped[equipment(node)] < nodes.size())
       node.findings.push_back(
@@ -83,13 +87,14 @@ std::string node_sentence(const SuiteNode& node) {
       efficiency ? fmt::format(", for {:.3g} Gflop/s per watt", *efficiency) : "", state);
 }
 
-std::string cluster_sentence(const std::vector<SuiteNode>& nodes) {
+std::string cluster_sentence(const std::vector<SuiteNode>& nodes, bool is_small) {
   constexpr std::size_t most_named = 8;
   std::vector<std::string> names;
   for (const SuiteNode& node : nodes) {
     if (!node.findings.empty()) names.push_back(node.name);
   }
   const std::size_t count = names.size();
+  if (count == 0 && is_small) return fmt::format("All {} nodes run every workload.", nodes.size());
   if (count == 0) return fmt::format("All {} nodes pass, and none stands out.", nodes.size());
   names.resize(std::min(count, most_named));
   return fmt::format("{} of {} nodes {} a look: {}{}.", count, nodes.size(),
@@ -100,13 +105,14 @@ std::string cluster_sentence(const std::vector<SuiteNode>& nodes) {
 }  // namespace
 
 void conclude(Suite& suite) {
-  find_outliers(suite.nodes);
+  find_outliers(suite.nodes, suite.scale != "small");
   if (!suite.is_finished) {
     suite.conclusion = "The suite did not finish; this is what it had measured.";
     return;
   }
-  const std::string state =
-      suite.nodes.size() == 1 ? node_sentence(suite.nodes[0]) : cluster_sentence(suite.nodes);
+  const std::string state = suite.nodes.size() == 1
+                                ? node_sentence(suite.nodes[0])
+                                : cluster_sentence(suite.nodes, suite.scale == "small");
   suite.conclusion = suite.search ? suite.search->verdict + " " + state : state;
 }
 

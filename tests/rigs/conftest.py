@@ -1,8 +1,10 @@
 """Tests against real parts. They need root and the packages that scripts/test --all installs."""
 
+import os
 import signal
 
 import pytest
+from fake_node.tree import CAN_MOUNT
 from slurm_cluster import SlurmCluster
 
 
@@ -15,6 +17,8 @@ def pytest_configure():
 
 @pytest.fixture(scope="module")
 def running_cluster():
+    if os.geteuid() != 0 or not CAN_MOUNT:
+        pytest.skip("not here: the cluster needs root and FUSE")
     cluster = SlurmCluster()
     try:
         cluster.start()

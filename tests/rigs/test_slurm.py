@@ -158,10 +158,8 @@ def test_a_suspended_job_says_so(slurm):
 
 def test_tune_starts_no_trial_that_would_outlast_the_job(slurm):
     words = "--over n=1,2 --objective time --json result.json"
-    script = f"perwatt tune {words} -- sh -c 'sleep 2; : {{n}}'"
-    # The job is given a minute, and has used most of it by the time that the tuning starts.
-    end = "$(SLURM_TIME_FORMAT=%s squeue -h -j $SLURM_JOB_ID -o %e)"
-    output = slurm.batch("--time=1", f"sleep $(({end} - $(date +%s) - 12)); {script}", status=1)
+    script = f"perwatt tune {words} -- sh -c 'sleep 29; : {{n}}'"
+    output = slurm.batch("--time=1", script, status=1)
     assert "would outlast" in output and "--resume" in output and slurm.result()["trials"]
 
 

@@ -15,7 +15,7 @@ APP = """
 read -r before _ <$PERWATT_SYSROOT/sys/slurm/pm_counters/energy
 lmp -in in.melt -log none -var seconds $1 || exit
 read -r after _ <$PERWATT_SYSROOT/sys/slurm/pm_counters/energy
-echo $before $after >>counters-$HOSTNAME
+echo $before $after >>counters-${PERWATT_SYSROOT##*/}
 """
 INSIDE = "perwatt measure --json result.json -- ./app 6"
 OUTSIDE = "perwatt measure --json result.json --launcher {} -- ./app 6"

@@ -10,7 +10,7 @@ from harness import PACED, by_name, marking, wait_until, watts
 
 
 def srun(perwatt, words, *command, nodes, tasks=2, absent=(), env=lambda rank: {}):
-    """Starts the ranks with the variables that srun gives them."""
+    """Starts ranks with srun's variables, for more nodes and GPUs than the Slurm rig has."""
     ranks = []
     for rank in set(range(nodes * tasks)) - set(absent):
         slurm = dict(
@@ -98,24 +98,9 @@ def test_a_launcher_serves_measure_and_tune_and_sets_every_node(perwatt, cluster
 
 
 def test_a_launchers_own_option_is_a_knob(perwatt):
-    srun = perwatt.folder / "srun"
-    srun.write_text('#!/bin/sh\necho "$1" >> log; shift; exec "$@"\n')
-    srun.chmod(0o755)
-    words = [
-        "tune",
-        "--over",
-        "f=2400000,a b",
-        "--launcher",
-        "./srun --cpu-freq={f}",
-        "--confirm",
-        "0",
-    ]
-    assert "On node: " in perwatt(words, "echo", "ran", status=1).err
-    assert perwatt([*words, "--objective", "time"], "echo", "ran").out == "ran\n" * 2
-    assert (perwatt.folder / "log").read_text().splitlines()[-2:] == [
-        "--cpu-freq=2400000",
-        "--cpu-freq=a b",
-    ]
+    words = ["tune", "--over", "f=1,a b", "--launcher", "env F={f}", "--confirm", "0"]
+    assert "On node: " in perwatt(words, "printenv", "F", status=1).err
+    assert perwatt([*words, "--objective", "time"], "printenv", "F").out == "1\na b\n"
 
 
 def test_one_sampler_covers_the_gpus_of_all_ranks_until_the_last_ends(perwatt, cluster):
@@ -210,23 +195,6 @@ def test_a_killed_run_leaves_a_readable_result(perwatt, new_node):
     result = perwatt.result()
     assert not result["finished"] and result["exit_status"] is None and result["trace"]["power_w"]
     assert watts(result) == pytest.approx(node.cpu_watts(), rel=0.05)
-
-
-def test_a_launcher_within_the_command_is_labelled_and_not_tuned(perwatt, new_node):
-    new_node().add_rapl().serve()
-    (perwatt.folder / "srun").symlink_to(shutil.which("true"))
-    batch = {"SLURM_JOB_NUM_NODES": "8", "SLURM_PROCID": "0", "SLURM_NTASKS": "64"}
-    run = perwatt("measure", "sh", "-c", "sleep 0.1; ./srun ./app", env=batch)
-    assert (
-        run.result["energy_covers"].startswith("1 of 8 nodes") and not run.result["energy_complete"]
-    )
-    assert (
-        "of 8" not in perwatt("measure", "sh", "-c", "sleep 0.1; ./srun -N1 ./app", env=batch).err
-    )
-    assert (
-        "--launcher" in perwatt("tune --over threads", "./srun", "./app", env=batch, status=2).err
-    )
-    perwatt("tune --over threads=1,2 --objective time --confirm 0", "./srun", "./app", env=batch)
 
 
 @pytest.mark.parametrize("words", ["tune --over threads", "measure --runs 2"])

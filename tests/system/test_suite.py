@@ -43,9 +43,9 @@ def test_names_a_hungry_node(perwatt, cluster):
     on_nodes = ["sh", "-c", 'PERWATT_SYSROOT=$PERWATT_SYSROOT$OMPI_COMM_WORLD_RANK exec "$@"', "-"]
     ranks = [*OPEN_MPI, "-n", "3"]
     run = perwatt("suite --small", prefix=ranks + on_nodes, env={"OMP_NUM_THREADS": "1"})
-    hungry = [n["name"] for n in run.result["nodes"] if "Idling is hungry" in str(n["findings"])]
+    hungry = [n["name"] for n in run.result["nodes"] if "At rest it draws" in str(n["findings"])]
     assert hungry == ["node1"] and "node1" in run.result["conclusion"]
-    assert len(run.result["results"]) == 12
+    assert len(run.result["results"]) == 12 and "sizes are tiny" in run.out
     assert "one rank on each node" in perwatt("suite --small", prefix=ranks, status=2).err
 
 

@@ -96,7 +96,10 @@ TEST(Suite, SlowAndHungryNodesAreNamed) {
   conclude(suite);
   EXPECT_EQ(suite.conclusion, "2 of 8 nodes need a look: n2, n5.");
   EXPECT_THAT(suite.nodes[2].findings, testing::ElementsAre(testing::HasSubstr("slow")));
-  EXPECT_THAT(suite.nodes[5].findings, testing::ElementsAre(testing::HasSubstr("hungry")));
+  EXPECT_THAT(suite.nodes[5].findings, testing::ElementsAre(testing::HasSubstr("more power")));
+  suite.scale = "small";
+  conclude(suite);
+  EXPECT_EQ(suite.conclusion, "All 8 nodes run every workload.");
 }
 
 TEST(Suite, TemperaturesAreSteadyOnceTheSlowestHasLevelledOff) {

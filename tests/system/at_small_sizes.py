@@ -1,10 +1,8 @@
-"""NAME ARGUMENT...: stands in for a program that the manual names."""
+"""PROGRAM ARGUMENT...: runs perwatt as the manual says, but with sizes that take a moment."""
 
 import os
 import re
 import sys
-
-from harness import OPEN_MPI, PROGRAM
 
 QUICK = ["--runs", "1", "--repeat", "1"]
 SHAPE = re.compile(r"^(stencil|banded|uniform|power-law|dense-row)(:[^:]*)?")
@@ -21,7 +19,6 @@ def with_values(words, values):
 
 
 def small(words):
-    """The same options, with sizes that take a moment."""
     command = words[0]
     if command == "linpack" and not {"--hpl-dat", "--dry-run"} & set(words):
         return [*without(words, "--memory"), "-n", "300"]
@@ -49,19 +46,5 @@ def small(words):
     return words
 
 
-def launched(words):
-    """Two ranks, unless the line asks for one task, or one on each node."""
-    first = 0
-    while words[first].startswith("-"):
-        first += 2 if words[first] in ("-n", "--bind-to") else 1
-    is_one = any(re.match(r"--ntasks(-per-node)?=1$", word) for word in words[:first])
-    launcher = [] if is_one else [os.environ["MPIRUN"], *OPEN_MPI[1:], "-n", "2"]
-    return [*launcher, *words[first:]]
-
-
-name, *arguments = sys.argv[1:]
-if name == "perwatt":
-    command = [PROGRAM, *small(arguments)]
-else:
-    command = launched(arguments)
-os.execvp(command[0], command)
+program, *arguments = sys.argv[1:]
+os.execv(program, [program, *small(arguments)])
