@@ -258,3 +258,54 @@ def test_a_newer_or_damaged_result_is_refused_by_name(perwatt, text, fault):
     run = perwatt(["report", *others, "odd.json", "--output", "page.html"], status=2)
     assert run.err.startswith("perwatt: odd.json ") and fault in run.err
     assert not (perwatt.folder / "page.html").exists()
+
+
+def job(number, time, energy, **changes):
+    result = stored("measure") | {"time_s": time, "energy_j": energy} | changes
+    return result | {"job": {"id": str(number), "user": "u", "account": f"a{number % 2}"}}
+
+
+def test_several_jobs_have_a_total_that_includes_the_stopped_ones(perwatt):
+    stopped = job(3, 70, 8700, exit_status=143, signal=15, energy_covers="1 GPU")
+    page = report(perwatt, job(1, 2, 600), job(2, 3, 700), stopped)
+    assert page.headline == (
+        "3 measurements took 75.00 s and 10.00 kJ in all; "
+        "1 stopped or failed, with 87.0% of the energy."
+    )
+    assert page.values("Energy (", "Stopped or failed") == {"result2": 8700}
+    words = " ".join(page.text.split())
+    assert "3 (u, a1)" in words and "a1 2 72.00 s 9.300 kJ" in words
+    assert "it was stopped by SIGTERM." in words and "different hardware" in words
+
+
+def test_a_total_counts_every_run_and_says_when_it_lacks_some(perwatt):
+    energy = sum(run["energy_j"] for run in stored("measure-runs")["runs"])
+    page = report(perwatt, "measure-runs", "measure-no-meter")
+    number, prefix = re.search(r"at least ([0-9.]+) (k?)J in all", page.headline).groups()
+    assert float(number) * (1000 if prefix else 1) == pytest.approx(energy, rel=1e-3)
+
+
+def test_a_result_without_a_section_keeps_its_warning(perwatt):
+    jobs = [job(i, 1, 100 + i) for i in range(1, 20)]
+    page = report(perwatt, job(0, 1, 1, warnings=["It ran hot."]), *jobs)
+    assert "result0: It ran hot." in page.text
+
+
+def test_a_trace_that_would_be_solid_is_a_mean_in_a_band(perwatt):
+    result = stored("measure")
+    times = [i / 20 for i in range(1, 1441)]
+    result["trace"].update(time_s=times, power_w=[100, 500] * 720, sensor_power_w={}, gauges={})
+    points = report(perwatt, result).points("Power over time", "Total")
+    assert {(round(p["y"]), p["low"], p["high"]) for p in points} == {(300, 100, 500)}
+
+
+def test_a_run_on_several_nodes_shows_their_sensors_and_clocks(perwatt):
+    result = stored("measure-nodes")
+    names = [node["name"] for node in result["nodes"]]
+    clock = {"mean": 2400, "lowest": 800, "highest": 3000}
+    result["gauges"] = [clock | {"name": f"{name}/cpu_clock_mhz"} for name in names]
+    page = report(perwatt, result)
+    assert page.values("Mean clock by node", "CPU clock") == dict.fromkeys(names, 2400)
+    words = " ".join(page.text.split())
+    assert result["sensors"][0]["name"].replace("/", " ") in words
+    assert "CPU clock 2400 MHz" in words and "cpu_clock_mhz" not in words and "Gauge" not in words

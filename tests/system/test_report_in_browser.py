@@ -12,12 +12,25 @@ pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed"
 
 HOSTILE = "=1+1,\"q\" 'q' </script><!--<script><img src=x onerror=alert(1)>&lt;{script}"
 WEEK = 7 * 86_400
-# For each chart, whether it is drawn within the page, with a titled axis and every series.
+# For each chart, whether it is drawn within the page, with a titled axis, every series, and
+# each interval whole.
 SOUND_CHARTS = """Object.values(Chart.instances).map((chart) =>
   chart.chartArea.width > 100 && chart.chartArea.height > 20 &&
   chart.canvas.getBoundingClientRect().right <= innerWidth &&
   chart.options.scales.x.title.text > "" &&
+  (() => {
+    const spec = JSON.parse(chart.canvas.closest("figure").querySelector("script").text);
+    const {size} = unitFor(spec.y, valuesOn(spec, "y", "high"));
+    const {min, max} = chart.scales[hasLook(spec, "bars") ? "x" : "y"];
+    return valuesOn(spec, "low", "high").every((end) => end / size >= min && end / size <= max);
+  })() &&
   chart.getSortedVisibleDatasetMetas().every(({data}) => data.some(({x, y}) => isFinite(x + y))))"""
+SCROLL_THROUGH = """(async () => {
+  for (const figure of document.querySelectorAll("figure")) {
+    figure.scrollIntoView();
+    while (!figure.querySelector("canvas")) await new Promise(requestAnimationFrame);
+  }
+})()"""
 HOVER = """for (const {data, tooltip} of Object.values(Chart.instances)) {
   data.datasets.forEach((_, datasetIndex) => tooltip.setActiveElements([{datasetIndex, index: 0}]));
 }"""
@@ -32,6 +45,7 @@ def browser(tmp_path_factory):
 
 def open_soundly(browser, page, width=1200):
     browser.open(page.file, width)
+    browser.evaluate(SCROLL_THROUGH)
     figures = page.file.read_text().count("<script type=application/json>")
     assert browser.evaluate(SOUND_CHARTS) == [True] * figures
     assert browser.evaluate("document.documentElement.scrollWidth") <= width
@@ -133,4 +147,22 @@ def test_a_week_from_a_meter_keeps_its_peak_and_the_detail_of_the_core_phase(per
     assert page.values("Power at the meter", "Meter")[499_000] == 9900
     assert list(page.values("Power in the core phase", "Meter")) == list(range(0, 3001, 10))
     assert perwatt.result_file.stat().st_size < 200_000
+    open_soundly(browser, page)
+
+
+def test_wide_intervals_are_drawn_whole(perwatt, browser):
+    result = stored("compare")
+    result["differences"][0]["time_s"].update(ratio=1.15, ratio_interval=[0.57, 1.73])
+    runs = stored("measure-runs")
+    runs["time_interval_s"] = [-2 * runs["time_s"], 4 * runs["time_s"]]
+    open_soundly(browser, report(perwatt, result, runs, "measure"))
+
+
+def test_a_thousand_measurements_draw_only_the_charts_in_view(perwatt, browser):
+    one = stored("measure")
+    page = report(perwatt, *[one | {"energy_j": 1.0 + i} for i in range(1000)])
+    assert "500.5 kJ in all" in page.headline and page.file.stat().st_size < 3e6
+    assert len(page.values("Energy (", "Energy")) == 1000
+    browser.open(page.file)
+    assert browser.evaluate("Object.keys(Chart.instances).length") < 8
     open_soundly(browser, page)

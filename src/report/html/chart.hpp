@@ -14,7 +14,7 @@ struct Point {
   /// An absent one breaks a line.
   Number y;
   std::string label;
-  /// The 95% interval of `y`.
+  /// The 95% interval of `y`, or the range of the values whose mean it is.
   Number low;
   Number high;
   /// What colours a cell.

@@ -1,6 +1,5 @@
-
-
 #include <algorithm>
+#include <cmath>
 
 #include "report/html/measured.hpp"
 #include "report/html/words.hpp"
@@ -11,6 +10,7 @@ namespace {
 
 /// Two for each pixel of a wide chart.
 constexpr std::size_t most_line_points = 2000;
+constexpr std::size_t most_stretches = 120;
 
 struct GaugeKind {
   const char* ending;
@@ -21,11 +21,55 @@ struct GaugeKind {
 constexpr GaugeKind gauge_kinds[] = {{"_mhz", "Clock", "MHz"},
                                      {"_temperature_c", "Temperature", "°C"}};
 
+/// A line that travels the chart's height this often would fill a band of it solid.
+bool is_too_dense(const std::vector<Point>& points) {
+  constexpr double most_heights = 25;
+  double path = 0;
+  for (std::size_t i = 1; i < points.size(); ++i) {
+    if (points[i].y && points[i - 1].y) path += std::abs(*points[i].y - *points[i - 1].y);
+  }
+  return points.size() > 2 * most_stretches &&
+         path > most_heights * std::ranges::max(points, {}, &Point::y).y.value_or(0);
+}
+
+/// The mean of each stretch, in a band from its lowest to its highest value.
+Series banded_line(Series line, const std::vector<double>& times,
+                   const std::vector<Number>& values) {
+  const std::size_t length = (times.size() + most_stretches - 1) / most_stretches;
+  line.look = Look::band;
+  line.points.clear();
+  for (std::size_t first = 0; first < times.size(); first += length) {
+    const std::size_t end = std::min(first + length, times.size());
+    const double start = first == 0 ? 0 : times[first - 1];
+    Point& point = line.points.emplace_back(Point{(start + times[end - 1]) / 2});
+    double sum = 0, covered = 0;
+    for (std::size_t i = first; i < end; ++i) {
+      if (!values[i]) continue;
+      const double interval = times[i] - (i == 0 ? 0 : times[i - 1]);
+      sum += *values[i] * interval;
+      covered += interval;
+      point.low = std::min(point.low.value_or(*values[i]), *values[i]);
+      point.high = std::max(point.high, values[i]);
+    }
+    point.y = quotient(sum, covered);
+  }
+  line.points.front().x = 0;
+  line.points.back().x = times.back();
+  return line;
+}
+
 /// Each value is the mean up to its time, so a trace that is drawn whole is drawn in steps.
-Series trace_line(std::string name, const Chart& chart, const std::vector<double>& times,
+Series trace_line(std::string name, Chart& chart, const std::vector<double>& times,
                   const Field& values) {
-  Series line = thinned_line(std::move(name), static_cast<int>(chart.series.size()), times,
-                             values.maybes(times.size()));
+  const int colour = static_cast<int>(chart.series.size());
+  const auto numbers = values.maybes(times.size());
+  Series line = thinned_line(std::move(name), colour, times, numbers);
+  if (is_too_dense(line.points)) {
+    constexpr const char* note =
+        " A line in a band is a mean, between the lowest and highest readings.";
+    if (chart.caption.find(note) == std::string::npos) chart.caption += note;
+    return banded_line(std::move(line), times, numbers);
+  }
   if (line.points.size() == times.size()) line.look = Look::steps;
   line.points.insert(line.points.begin(), {0, line.points[0].y});
   return line;
@@ -111,8 +155,7 @@ void add_trace_charts(const Field& measurement, const std::string& subject, Sect
     Chart chart = over_time(quantity, unit);
     for (const auto& [name, values] : measurement["trace"]["gauges"].members()) {
       if (!name.ends_with(ending)) continue;
-      const std::string label = replaced(name.substr(0, name.rfind('_')), "_", " ");
-      chart.series.push_back(trace_line(label, chart, times, values));
+      chart.series.push_back(trace_line(gauge_label(name), chart, times, values));
     }
 
     section.charts.push_back(std::move(chart));

@@ -70,6 +70,21 @@ std::string coverage(const Field& measurement) {
                        measurement.optional("energy_omits").text());
 }
 
+std::string gauge_label(const std::string& name) {
+  const std::string stem = gauge_unit(name).empty() ? name : name.substr(0, name.rfind('_'));
+  const std::string words = replaced(replaced(stem, "cpu-", "cpu "), "gpu-", "gpu ");
+  return capitalised(replaced(replaced(replaced(words, "_", " "), "cpu", "CPU"), "gpu", "GPU"));
+}
+
+std::string gauge_unit(const std::string& name) {
+  constexpr std::pair<const char*, const char*> units[] = {
+      {"_mhz", "MHz"}, {"_c", "°C"}, {"_v", "V"}};
+  for (const auto& [ending, unit] : units) {
+    if (name.ends_with(ending)) return unit;
+  }
+  return "";
+}
+
 std::string knob_unit(const std::string& knob) {
   constexpr std::pair<const char*, const char*> units[] = {{"-clock", "MHz"},
                                                            {"_mhz", "MHz"},

@@ -39,6 +39,10 @@ namespace perwatt::html {
 /// Such as "2 CPU packages; not fans", from `energy_covers` and `energy_omits`.
 [[nodiscard]] std::string coverage(const Field& measurement);
 
+/// From a name such as "cpu_clock_mhz": "CPU clock" and "MHz".
+[[nodiscard]] std::string gauge_label(const std::string& name);
+[[nodiscard]] std::string gauge_unit(const std::string& name);
+
 /// The unit of a knob's numbers in results; empty for a count or a user's parameter.
 [[nodiscard]] std::string knob_unit(const std::string& knob);
 [[nodiscard]] std::string knob_value(const std::string& knob, const Field& value);

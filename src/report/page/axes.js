@@ -115,8 +115,11 @@ function scaleFor(axis, unit, values) {
     return { ...scale, min: least, max: most, ticks: { ...scale.ticks, maxTicksLimit: 11 } };
   }
   const margin = 0.06 * (most - least || Math.abs(most) || 1);
-  if (axis.scale === "fromZero")
-    return { ...scale, beginAtZero: true, suggestedMax: most + margin };
+  if (axis.scale === "fromZero") {
+    // Chart.js itself knows the values, but not their intervals.
+    const suggestedMin = least < 0 ? least - margin : 0;
+    return { ...scale, beginAtZero: true, suggestedMin, suggestedMax: most + margin };
+  }
   const stopsAtZero = axis.unit !== "%" && least >= 0 && least < margin;
   return { ...scale, min: stopsAtZero ? 0 : least - margin, max: most + margin };
 }

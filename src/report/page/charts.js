@@ -1,6 +1,7 @@
 // Draws each <figure> from the JSON that it holds; report/html/chart.hpp describes that.
 
 const PRINTED_WIDTHS = { wide: 860, half: 420 };
+const MOST_CHARTS_AT_ONCE = 24;
 
 function hasLook(spec, ...looks) {
   return spec.series.some((series) => looks.includes(series.look));
@@ -28,7 +29,7 @@ function scalesOf(spec, units) {
   const name = (place) =>
     spec.x.categories[place].split(" · ", 2).map((line) => shortened(line, 24));
   return {
-    x: { ...y, suggestedMax: 0, ticks: { ...y.ticks, maxTicksLimit: 6 } },
+    x: { ...y, suggestedMax: Math.max(y.suggestedMax ?? 0, 0), ticks: { ...y.ticks, maxTicksLimit: 6 } },
     y: {
       type: "category",
       grid: { display: false },
@@ -112,7 +113,7 @@ function drawChart(figure) {
   const spec = JSON.parse(figure.querySelector("script").textContent);
   const units = {
     x: unitFor(spec.x, valuesOn(spec, "x")),
-    y: unitFor(spec.y, valuesOn(spec, "y")),
+    y: unitFor(spec.y, valuesOn(spec, "y", "high")),
   };
   const plot = Object.assign(document.createElement("div"), { className: "plot" });
   const canvas = plot.appendChild(document.createElement("canvas"));
@@ -144,6 +145,20 @@ function drawChart(figure) {
   addEventListener("afterprint", () => chart.resize());
 }
 
+/** Each chart is drawn as it nears the window, and all of them before printing. */
+function drawWhenNear(figures) {
+  const waiting = new Set(figures);
+  const draw = (figure) => {
+    if (waiting.delete(figure)) drawChart(figure);
+  };
+  const observer = new IntersectionObserver(
+    (entries) => entries.filter((entry) => entry.isIntersecting).forEach((e) => draw(e.target)),
+    { rootMargin: "600px" },
+  );
+  for (const figure of figures) observer.observe(figure);
+  addEventListener("beforeprint", () => figures.forEach(draw));
+}
+
 function drawCharts() {
   Object.assign(Chart.defaults, {
     animation: false,
@@ -154,7 +169,8 @@ function drawCharts() {
   Chart.defaults.font.family = getComputedStyle(document.body).fontFamily;
   const figures = document.querySelectorAll("figure");
   for (const figure of figures) figure.classList.add("drawn");
-  figures.forEach(drawChart);
+  if (figures.length <= MOST_CHARTS_AT_ONCE) figures.forEach(drawChart);
+  else drawWhenNear(figures);
 }
 
 if (window.Chart) drawCharts();

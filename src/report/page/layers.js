@@ -87,6 +87,21 @@ function drawWhisker(context, low, high, y) {
   context.stroke();
 }
 
+/** Bars that became dots keep their intervals. */
+function drawDotIntervals(chart, spec, units) {
+  const { ctx: context, scales } = chart;
+  for (const { series } of visibleSeries(chart, spec, "dots")) {
+    context.strokeStyle = colourOf(series);
+    context.beginPath();
+    for (const { x, low, high } of series.points.filter((point) => "low" in point)) {
+      const pixel = scales.x.getPixelForValue(x / units.x.size);
+      context.moveTo(pixel, scales.y.getPixelForValue(low / units.y.size));
+      context.lineTo(pixel, scales.y.getPixelForValue(high / units.y.size));
+    }
+    context.stroke();
+  }
+}
+
 /** With its unit where that is short, since its prefix may differ from the axis's. */
 function barText(point, axis) {
   const amount = axis.unit.length === 1 ? valueText(axis, point.y, 3) : numberText(point.y, 3);
@@ -154,7 +169,7 @@ function layersOf(spec, units) {
       };
     },
     beforeDraw: drawing(drawShades),
-    beforeDatasetsDraw: drawing(drawBands, drawMap),
+    beforeDatasetsDraw: drawing(drawBands, drawMap, drawDotIntervals),
     afterDatasetsDraw: drawing(drawBarEnds, drawNames),
   };
 }

@@ -1,8 +1,11 @@
+#include "report/sections/measure.hpp"
+
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cstring>
+#include <map>
 
-#include "core/registry.hpp"
 #include "core/text.hpp"
 #include "report/html/measured.hpp"
 #include "report/html/words.hpp"
@@ -10,25 +13,9 @@
 namespace perwatt::html {
 namespace {
 
-Number half_width(const Field& interval) {
-  const auto ends = interval.numbers();
-  return ends.size() == 2 ? (ends[1] - ends[0]) / 2 : Number{};
-}
-
-Number mean_power(const Field& measurement) {
-  return quotient(measurement["energy_j"].maybe(), measurement["time_s"].maybe());
-}
-
 std::size_t good_runs(const Source& source) {
   return std::ranges::count_if(source["runs"].items(),
                                [](const Field& run) { return run["exit_status"].maybe() == 0; });
-}
-
-std::string mishap_of(const Source& source) {
-  if (!source["finished"].flag()) return "it had not finished";
-  return source["exit_status"].maybe() == 0
-             ? ""
-             : "it failed with exit status " + source["exit_status"].as_written();
 }
 
 std::string outliers_of(const Source& source) {
@@ -47,7 +34,7 @@ std::string measure_conclusion(const Source& source) {
          (nodes > 1 ? " on " + count_of(nodes, "node") : "") +
          around(", at a mean power of ", watts(mean_power(source.root))) +
          (runs > 1 ? fmt::format(" (mean of {} runs)", runs) : "") +
-         around("; ", outliers_of(source)) + around("; ", mishap_of(source)) + ".";
+         around("; ", outliers_of(source)) + around("; it ", mishap_of(source)) + ".";
 }
 
 void add_regions(const Source& source, Section& section) {
@@ -79,20 +66,48 @@ void add_regions(const Source& source, Section& section) {
   section.charts.insert(section.charts.end(), {time, energy});
 }
 
+/// In a run on several nodes, a sensor's or a gauge's name is NODE/NAME.
+std::pair<std::string, std::string> node_and_name(const Source& source, const Field& reading) {
+  const std::string name = reading["name"].text();
+  const auto slash = name.find('/');
+  if (slash == std::string::npos || source["nodes"].is_null()) return {"", name};
+  return {name.substr(0, slash), name.substr(slash + 1)};
+}
+
+void add_node_clocks(const Source& source, Section& section) {
+  Chart chart = bar_chart("Mean clock by node", "Node", "Clock", "MHz");
+  for (const Field& gauge : source["gauges"].items()) {
+    const auto [node, name] = node_and_name(source, gauge);
+    if (!node.empty() && gauge_unit(name) == "MHz")
+      chart.add_bar(node, gauge_label(name), gauge["mean"].maybe());
+  }
+  if (chart.x.categories.size() > 1) section.charts.push_back(std::move(chart));
+}
+
 std::vector<Table> reading_tables(const Source& source) {
-  Table sensors{"Sensors", {"Sensor", "Source", "Energy", "Mean power", "In the total"}, "llrrl"};
+  std::map<std::string, Number> times{{"", source["time_s"].maybe()}};
+  for (const Field& node : source["nodes"].items())
+    times[node["name"].text()] = node["time_s"].maybe();
+  Table sensors{
+      "Sensors", {"Node", "Sensor", "Source", "Energy", "Mean power", "In the total"}, "lllrrl"};
   for (const Field& sensor : source["sensors"].items()) {
     const Number energy = sensor["energy_j"].maybe();
-    sensors.rows.push_back({sensor["name"].text(), sensor["source"].text(), joules(energy),
-                            watts(quotient(energy, source["time_s"].maybe())),
+    const auto [node, name] = node_and_name(source, sensor);
+    sensors.rows.push_back({node, name, sensor["source"].text(), joules(energy),
+                            watts(quotient(energy, times[node])),
                             !sensor["counted"].flag() ? "no" + around(": ", sensor["note"].text())
                             : sensor["shared"].flag() ? "yes, shared with other jobs"
                                                       : "yes"});
   }
-  Table gauges{"Gauges", {"Gauge", "Mean", "Lowest", "Highest"}, "lrrr"};
+  Table gauges{"Clocks, temperatures and voltages",
+               {"Node", "Reading", "Mean", "Lowest", "Highest"},
+               "llrrr"};
   for (const Field& gauge : source["gauges"].items()) {
-    gauges.rows.push_back({gauge["name"].text(), plain(gauge["mean"].maybe()),
-                           plain(gauge["lowest"].maybe()), plain(gauge["highest"].maybe())});
+    const auto [node, name] = node_and_name(source, gauge);
+    const std::string unit = gauge_unit(name);
+    gauges.rows.push_back({node, gauge_label(name), plain(gauge["mean"].maybe(), unit),
+                           plain(gauge["lowest"].maybe(), unit),
+                           plain(gauge["highest"].maybe(), unit)});
   }
   Table runs{"Runs", {"Run", "Time", "Energy", "Mean power", "Exit status"}, "lrrrr"};
   for (const Field& run : source["runs"].items()) {
@@ -101,8 +116,39 @@ std::vector<Table> reading_tables(const Source& source) {
                          whole(run["exit_status"].maybe())});
   }
   if (runs.rows.size() == 1) runs.rows.clear();
-  if (source["nodes"].items().size() > 1) return {runs};
   return {runs, sensors, gauges};
+}
+
+}  // namespace
+
+Number half_width(const Field& interval) {
+  const auto ends = interval.numbers();
+  return ends.size() == 2 ? (ends[1] - ends[0]) / 2 : Number{};
+}
+
+Number mean_power(const Field& measurement) {
+  return quotient(measurement["energy_j"].maybe(), measurement["time_s"].maybe());
+}
+
+std::string mishap_of(const Source& source) {
+  if (!source["finished"].flag()) return "had not finished";
+  const int status =
+      static_cast<int>(std::clamp(source["exit_status"].maybe().value_or(1), -1.0, 255.0));
+  if (status == 0) return "";
+  // Shells and launchers pass a signal on as 128 plus its number.
+  const char* signal = status > 128 ? ::sigabbrev_np(status - 128) : nullptr;
+  if (signal == nullptr) return "failed with exit status " + source["exit_status"].as_written();
+  return fmt::format("was stopped by SIG{}{}", signal,
+                     source.root.optional("signal").is_null()
+                         ? fmt::format(", to judge by exit status {}", status)
+                         : "");
+}
+
+std::string job_text(const Source& source) {
+  const Field job = source.root.optional("job");
+  if (job.optional("id").text().empty()) return "";
+  return job["id"].text() +
+         around(" (", listed({job.optional("user").text(), job.optional("account").text()}), ")");
 }
 
 Section measure_section(const Source& source) {
@@ -116,78 +162,22 @@ Section measure_section(const Source& source) {
                                  around(" ± ", joules(half_width(source["energy_interval_j"])))},
                   {"Mean power", watts(mean_power(source.root))},
                   {"Highest power", watts(highest_power(source.root))}},
-      .facts = {{"Command", shell_words(source["argv"].texts()), true},
-                {"Setting", setting_text(source["setting"])},
-                {"Energy covers", coverage(source.root)},
-                {"Intervals", good_runs(source) > 1 ? "95% confidence" : ""}}};
+      .facts = {
+          {"Command", shell_words(source["argv"].texts()), true},
+          {"Job", job_text(source)},
+          {"Started",
+           replaced(replaced(source.root.optional("job").optional("started").text(), "T", " "), "Z",
+                    " UTC")},
+          {"Setting", setting_text(source["setting"])},
+          {"Energy covers", coverage(source.root)},
+          {"Intervals", good_runs(source) > 1 ? "95% confidence" : ""}}};
   add_remarks(source, source.root, section);
   add_trace_charts(source.root, is_repeated ? "last run" : "", section);
   add_regions(source, section);
   add_nodes(source.root, section);
+  add_node_clocks(source, section);
   std::ranges::move(reading_tables(source), std::back_inserter(section.tables));
   return section;
 }
 
-/// Such as "from 1 s (a) to 2 s (b)"; empty for fewer than two bars.
-std::string bar_range(const Chart& chart, std::string (*text)(Number)) {
-  if (chart.size() < 2) return "";
-  const auto [least, most] = std::ranges::minmax(chart.series[0].points, {}, &Point::y);
-  const auto name = [&](const Point& bar) {
-    return chart.x.categories[static_cast<std::size_t>(bar.x)];
-  };
-  return fmt::format("from {} ({}) to {} ({})", text(least.y), name(least), text(most.y),
-                     name(most));
-}
-
-void add_run_bar(const Source& source, const std::string& key, const char* unit, Chart& chart) {
-  const Number value = source[key + unit].maybe();
-  if (!value || !mishap_of(source).empty()) return;
-  chart.add_bar(source.name, chart.y.name, value);
-  if (const Number half = half_width(source[key + "_interval" + unit])) {
-    Point& bar = chart.series[0].points.back();
-    bar.low = *value - *half, bar.high = *value + *half;
-    chart.caption = "Whiskers are 95% confidence intervals.";
-  }
-}
-
-Section measurements_section(const Sources& sources) {
-  Chart time = bar_chart("Time", "Result", "Time", "s");
-  Chart energy = bar_chart("Energy", "Result", "Energy", "J");
-  Table table{"Measurements",
-              {"Result", "Command", "Setting", "Runs", "Time", "Energy", "Mean power", "Remark"},
-              "lllrrrrl"};
-  std::vector<std::string> coverages;
-  for (const Source& source : sources) {
-    add_run_bar(source, "time", "_s", time);
-    add_run_bar(source, "energy", "_j", energy);
-    if (source["energy_j"].maybe()) add_once(coverages, coverage(source.root));
-    table.rows.push_back({source.name, short_command(source["argv"]),
-                          setting_text(source["setting"]), std::to_string(good_runs(source)),
-                          seconds(source["time_s"].maybe()), joules(source["energy_j"].maybe()),
-                          watts(mean_power(source.root)), mishap_of(source)});
-  }
-  Section section{
-      .title = "Measurements side by side", .charts = {time, energy}, .tables = {table}};
-  section.conclusion =
-      time.size() < 2
-          ? fmt::format("Of {} measurements, {} ended well.", sources.size(), time.size())
-          : fmt::format("{} measurements took {}{}.", time.size(), bar_range(time, seconds),
-                        around(", and ", coverages.size() == 1 ? bar_range(energy, joules) : ""));
-  if (coverages.size() > 1) {
-    section.warnings.push_back("The energies cover different hardware, and cannot be compared: " +
-                               listed(coverages, " against ") + ".");
-  }
-  return section;
-}
-
-std::vector<Section> measure_sections(const Sources& sources) {
-  auto sections = for_each_source<measure_section>(sources);
-  if (sources.size() > 1)
-    sections.insert(sections.begin(), for_all_sources<measurements_section>(sources)[0]);
-  return sections;
-}
-
-const Registration<Reporter> measure_reporter{{"measure", Weight::run, measure_sections}};
-
-}  // namespace
 }  // namespace perwatt::html
