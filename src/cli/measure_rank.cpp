@@ -15,6 +15,7 @@
 #include "measure/placeholders.hpp"
 #include "report/progress.hpp"
 #include "report/terminal_text.hpp"
+#include "sensors/gpu_relay.hpp"
 
 namespace perwatt::cli {
 namespace {
@@ -32,7 +33,9 @@ class NodeMeasure {
       : job_(job),
         leader_(leader),
         signals_(signals),
-        host_(with_node_share(job.context.host, leader.gather(), job.options.has_whole_node())),
+        host_(with_node_share(job.context.host,
+                              leader.gather(Allotment::of_this_process(job.context.host.path("/"))),
+                              job.options.has_whole_node())),
         file_(job.context),
         setting_(job.plan.setting) {}
 
@@ -196,8 +199,14 @@ Ending follow(const RankedMeasure& job, const Follower& follower) {
 
 Ending RankedMeasure::run() const {
   require_launchers_descriptor();
-  auto role = join_node(context.host, rank);
-  if (const auto* follower = std::get_if<Follower>(&role)) return follow(*this, *follower);
+  GpuRelay relay{context.host};
+  auto role = join_node(context.host, rank, relay.allotment());
+  if (const auto* follower = std::get_if<Follower>(&role)) {
+    const Ending ending = follow(*this, *follower);
+    // A launcher ends the other ranks only once it sees a failed one end.
+    if (ending.exit_status == 0) relay.await_last_reader();
+    return ending;
+  }
   Signals signals;
   Leader leader{std::get<File>(std::move(role)), rank};
   return NodeMeasure{*this, leader, signals}.run();

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/cpu_set.hpp"
+#include "core/file.hpp"
 
 namespace perwatt {
 
@@ -16,8 +17,11 @@ struct Allotment {
   std::map<std::string, std::string> gpu_variables;
   /// The GPU device files that its cgroup lets it open.
   std::set<std::string> gpu_files;
+  /// The name of the socket at which it offers the readings of its GPUs, if it does.
+  std::string gpu_relay;
 
-  static Allotment of_this_process();
+  /// The device files are looked for under `root`.
+  static Allotment of_this_process(const Path& root);
 };
 
 /// A job's share of one node.

@@ -83,7 +83,8 @@ Cluster::Cluster(const Host& host) : host_(host) {
 }
 
 void Cluster::meet() {
-  const Allotment own = Allotment::of_this_process();
+  relay_ = std::make_shared<GpuRelay>(host_);
+  const Allotment& own = relay_->allotment();
   const std::string node = host_.node_id();
   const auto lines = split(world_.all_gather(nlohmann::json{node, own}.dump() + "\n"), '\n');
   std::set<std::string> nodes;

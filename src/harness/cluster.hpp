@@ -1,12 +1,14 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "backends/mpi/group.hpp"
 #include "backends/mpi/mpi_module.hpp"
 #include "core/host.hpp"
 #include "results/measurement.hpp"
+#include "sensors/gpu_relay.hpp"
 #include "sensors/sensor.hpp"
 
 namespace perwatt {
@@ -51,6 +53,7 @@ class Cluster {
   std::vector<int> node_ranks_{0};
   int rank_on_node_ = 0;
   int nodes_ = 1;
+  std::shared_ptr<GpuRelay> relay_;
   std::optional<SensorSet> sensors_;
 };
 

@@ -1,3 +1,4 @@
 perwatt_component(job
-  SOURCES allocation.cpp controller.cpp hostlist.cpp node_share.cpp rank.cpp reach.cpp
-  USES perwatt_core)
+  SOURCES allocation.cpp controller.cpp hostlist.cpp message_socket.cpp node_share.cpp rank.cpp
+          reach.cpp
+  USES perwatt_core nlohmann_json::nlohmann_json)

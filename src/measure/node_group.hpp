@@ -29,7 +29,7 @@ class Leader {
 
   /// Waits for the other ranks, and returns what each has been given, this one's first. A rank
   /// that is much later than the rest still joins, without its devices.
-  [[nodiscard]] std::vector<Allotment> gather();
+  [[nodiscard]] std::vector<Allotment> gather(const Allotment& own);
   /// Lets the ranks start their commands, which record their regions at this address.
   void start(const std::string& region_address);
   /// Waits for the last rank. After a failure or a signal it
@@ -74,9 +74,8 @@ class Follower {
   File connection_;
 };
 
-/// The first rank to take the job's name on this node leads, and gets the listener for its
-/// Leader. The name is an abstract socket, so
-/// it needs no folder and vanishes with its holder.
-[[nodiscard]] std::variant<File, Follower> join_node(const Host& host, const Rank& rank);
+/// The first rank to take the job's name on this node leads, and gets the listener for its Leader.
+[[nodiscard]] std::variant<File, Follower> join_node(const Host& host, const Rank& rank,
+                                                     const Allotment& own);
 
 }  // namespace perwatt

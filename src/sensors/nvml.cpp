@@ -4,6 +4,7 @@
 
 #include "core/registry.hpp"
 #include "core/text.hpp"
+#include "sensors/gpu_relay.hpp"
 #include "sensors/nvml_library.hpp"
 #include "sensors/sensor.hpp"
 
@@ -95,22 +96,6 @@ void add_gauges(const GpuReader& gpu, const std::string& name, SensorSet& found)
   found.throttles.push_back({name, [gpu] { return gpu.throttling(); }});
 }
 
-/// With a cgroup for each rank, the rank that samples cannot open the GPUs of the others.
-void report_hidden_gpus(const Survey& survey) {
-  const auto& ranks = survey.host.job().allotments;
-  for (const Allotment& rank : ranks) {
-    for (const std::string& file : rank.gpu_files) {
-      if (!file.starts_with("/dev/nvidia") || ranks[0].gpu_files.contains(file)) continue;
-      survey.found.absences.push_back(
-          {file,
-           {"Each rank's GPU is hidden from the other ranks.",
-            "Give the GPUs to the step as a whole, as with srun --gpu-bind=none."},
-           Part::gpu,
-           file});
-    }
-  }
-}
-
 /// Without a word from the kernel, modules are taken to be numbered like their sockets.
 SensorInfo describe_nvidia(const nvml::Gpu& gpu, long number, const Host& host) {
   const bool is_module = gpu.model.find("GH200") != std::string::npos;
@@ -149,9 +134,8 @@ void add_nvidia(const std::shared_ptr<nvml::Library>& library, const nvml::Gpu& 
   }
 }
 
-void probe_nvml(const Survey& survey) {
+void add_own_gpus(const Survey& survey) {
   SensorSet& found = survey.found;
-  report_hidden_gpus(survey);
   const auto opened = nvml::Library::open(survey.host);
   if (const auto* absent = std::get_if<Unavailable>(&opened)) {
     const bool is_installed{survey.host.open_vendor_library(nvml::library_name)};
@@ -167,6 +151,11 @@ void probe_nvml(const Survey& survey) {
   }
   for (long number = 0; number < std::ssize(gpus); ++number)
     add_nvidia(library, gpus[number], describe_nvidia(gpus[number], number, survey.host), found);
+}
+
+void probe_nvml(const Survey& survey) {
+  add_own_gpus(survey);
+  add_relayed_gpus(survey);
 }
 
 const Registration<SensorSource> nvml_source{{.name = "nvml", .rank = 20, .probe = probe_nvml}};

@@ -57,6 +57,7 @@ class NvidiaGpu:
             "temperature": 61,
         }
         node.tree.add(self.folder, files)
+        self.device_files = {f"nvidia{index}", f"{self.folder}/uuid"}
         self.pci_folder = f"bus/pci/devices/0000:{0x40 + index:02x}:00.0"
 
     def mhz(self):

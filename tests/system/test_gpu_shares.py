@@ -1,10 +1,14 @@
 """Which GPUs, dies, partitions, tiles and modules are the job's."""
 
+import errno
+
 import pytest
 from fake_node import meters
 from fake_node.amd_gpu import Mi250Die, Mi300, add_kfd
+from fake_node.device_cgroups import VARIABLE, DeviceCgroups
 from fake_node.intel_gpu import add_intel_gpu
-from harness import counted
+from fake_node.tree import refuse
+from harness import OPEN_MPI, counted, watts
 
 ON_CPU_0 = ["taskset", "-c", "0"]
 SHARED = ", shared with other jobs"
@@ -28,10 +32,10 @@ def confine(node, partitions, allowed):
 @pytest.mark.parametrize("powers", [[500, None, 300, None], [None, 500, None, 300]])
 def test_each_die_of_an_mi250_leads_to_its_own_card(perwatt, mounted_node, powers):
     node = mounted_node()
-    for watts in powers:
-        Mi250Die(node, watts)
+    for power in powers:
+        Mi250Die(node, power)
     dies = add_kfd(node)
-    first, second = [f"amdgpu-{number}" for number, watts in enumerate(powers) if watts]
+    first, second = [f"amdgpu-{number}" for number, power in enumerate(powers) if power]
     node.serve()
     for allowed, names, covers in [
         ([1], [first], "1 GPU" + SHARED),
@@ -125,3 +129,55 @@ def test_an_intel_gpu_counts_by_card_or_tile(
     node.serve()
     variables = {"ZE_AFFINITY_MASK": mask, "ZE_FLAT_DEVICE_HIERARCHY": hierarchy}
     assert_total(measured(perwatt, env=variables), names, covers)
+
+
+def ranks_in_cgroups(*devices, variable="CUDA_VISIBLE_DEVICES"):
+    """Starts a rank for each of `devices`, which is the only one that the rank can open."""
+    listing = " ".join(map(str, devices))
+    pick = f'$(echo {listing} | cut -d" " -f$((OMPI_COMM_WORLD_RANK + 1)))'
+    script = f'export {VARIABLE}={pick} {variable}=0; exec "$@"'
+    return [*OPEN_MPI, "-n", str(len(devices)), "sh", "-c", script, "sh"]
+
+
+@pytest.fixture
+def gpu_for_each_rank(mounted_node):
+    node = mounted_node().add_nvidia(100).add_nvidia(200).add_nvidia(400).add_nvidia(800)
+    DeviceCgroups(node, [gpu.device_files for gpu in node.gpus])
+    return node
+
+
+def test_a_gpu_in_another_ranks_cgroup_is_metered_until_the_last_rank_ends(
+    perwatt, gpu_for_each_rank
+):
+    node = gpu_for_each_rank.serve()
+    script = 'if [ "$OMPI_COMM_WORLD_RANK" = 1 ]; then sleep 2.1; fi'
+    result = perwatt("measure", "sh", "-c", script, prefix=ranks_in_cgroups(0, 1, 3, 3)).result
+    assert "3 GPUs" in result["energy_covers"] and result["energy_complete"]
+    assert watts(result) == pytest.approx(1100, rel=0.07) and result["warnings"] == []
+    devices = {sensor["device_id"] for sensor in result["sensors"]}
+    assert devices == {node.gpus[number].uuid for number in (0, 1, 3)}
+    assert sum(gauge["name"].endswith("_memory_clock_mhz") for gauge in result["gauges"]) == 3
+
+
+def test_a_gpu_that_fails_in_another_ranks_cgroup_is_missed(perwatt, gpu_for_each_rank):
+    node = gpu_for_each_rank.serve()
+    node.tree.before_read = lambda path: path.startswith("fake-nvml/1/") and refuse(errno.ENODEV)
+    run = perwatt("measure", "sleep", "0.3", prefix=ranks_in_cgroups(0, 1))
+    assert not run.result["energy_complete"] and "GPU is lost" in run.err
+
+
+def test_a_knob_that_would_miss_another_ranks_gpu_is_refused(perwatt, gpu_for_each_rank):
+    node = gpu_for_each_rank.serve()
+    run = perwatt("measure --set gpu-cap=300W", "true", prefix=ranks_in_cgroups(0, 1), status=1)
+    assert "--gpu-bind=none" in run.err and node.tree.write_log == []
+
+
+def test_amd_partitions_in_other_ranks_cgroups_count_as_their_cards(perwatt, mounted_node):
+    node = mounted_node()
+    for power in (100, 200, 400):
+        Mi300(node, power, partitions=8)
+    DeviceCgroups(node, add_kfd(node))
+    node.serve()
+    prefix = ranks_in_cgroups(3, 21, variable="ROCR_VISIBLE_DEVICES")
+    result = perwatt("measure", "sleep", "0.3", prefix=prefix).result
+    assert watts(result) == pytest.approx(500, rel=0.01) and "shared" in result["energy_covers"]
