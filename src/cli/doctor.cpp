@@ -110,9 +110,9 @@ std::string meters_summary(SensorSet set) {
   if (counted[0].part != Part::node) return summary;
   std::erase_if(set.sensors, [](const Sensor& sensor) { return sensor.info.part == Part::node; });
   const auto parts = counted_sensors(set);
-  return fmt::format("{} in runs of {:g} s or more{}", summary,
-                     counted[0].update_period.value * updates_for_precision,
-                     parts.empty() ? "" : ", and " + describe_coverage(parts));
+  return fmt::format("{}{} in runs of {:g} s or more",
+                     parts.empty() ? "" : describe_coverage(parts) + "; ", summary,
+                     counted[0].update_period.value * updates_for_precision);
 }
 
 Checkup::Summary summary_of(const Checkup& checkup, const SensorSet& sensors) {

@@ -32,6 +32,16 @@ constexpr Seconds slowest_for_short_runs{1};
 constexpr const char* have_it_checked =
     "Have the meter checked, or leave it out with --ignore-sensor.";
 
+/// What psys covers is up to its maker, and it counts only where no package does. It surely has
+/// the cores.
+Places cores_of_platform(const SensorSet& set, const Faults& faults) {
+  Places places;
+  for (std::size_t i = 0; i < faults.size(); ++i) {
+    if (set.sensors[i].info.part == Part::cores && !faults[i]) places.push_back(i);
+  }
+  return places;
+}
+
 bool is_much_faster(const SensorInfo& sensor, const SensorInfo& than) {
   return sensor.update_period * 2 < than.update_period;
 }
@@ -74,7 +84,7 @@ class CrossCheck {
 
   /// Modules come first, so that a node is held only against those that can be trusted.
   Faults run() {
-    for (const Part part : {Part::module, Part::node}) {
+    for (const Part part : {Part::module, Part::platform, Part::node}) {
       for (std::size_t i = 0; i < accounts_.size(); ++i) {
         if (accounts_[i].info.part == part && !faults_[i]) faults_[i] = wrong_reading(i);
       }
@@ -88,14 +98,15 @@ class CrossCheck {
  private:
   [[nodiscard]] std::optional<SensorFault> wrong_reading(std::size_t place) const {
     const SensorAccount& meter = accounts_[place];
-    const Places parts = stand_ins(place, set_, faults_, false);
+    const Places parts = meter.info.part == Part::platform ? cores_of_platform(set_, faults_)
+                                                           : stand_ins(place, set_, faults_, false);
     Joules of_parts;
     for (const std::size_t part : parts) of_parts += *accounts_[part].energy();
     const auto low = below_parts(meter.info, *meter.energy() / span_, of_parts / span_);
     const auto stuck = meter.has_only_power() ? stuck_reading(meter, parts) : std::nullopt;
     if (!low) return stuck;
     // A slow meter may only lag, and a longer run would then mend it.
-    const auto other = stuck ? stuck : too_slow(place);
+    const auto other = stuck || meter.info.part != Part::node ? stuck : too_slow(place);
     if (!other) return low;
     return SensorFault{low->cause + "; " + other->cause,
                        stuck ? low->remedy : slow_or_broken(*other)};

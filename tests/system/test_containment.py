@@ -186,3 +186,27 @@ def test_the_first_run_settles_whether_a_meter_is_too_slow(perwatt, mounted_node
     assert run.result["energy_covers"].endswith("2 CPU packages + DRAM")
     for one in run.result["runs"]:
         assert watts(one) == pytest.approx(node.cpu_watts(), rel=0.2)
+
+
+def psys_around_cores(node):
+    node.add_zone("intel-rapl:0", "package-0", lambda: 0)
+    node.add_zone("intel-rapl:0:0", "core", lambda: 100)
+    node.add_zone("intel-rapl:1", "psys", lambda: 12)
+
+
+@pytest.mark.parametrize(
+    "add, options, name, seconds",
+    [
+        (lambda node: meters.add_cray(node.add_rapl(), 100), [], "cray/node", "0.5"),
+        (lambda node: meters.add_batteries(node.add_rapl()), [], "battery", "2.1"),
+        (lambda node: node.add_rapl(), ["--meter-command", "echo 12"], "meter-command", "2.1"),
+        (lambda node: meters.add_grace(node, 90), [], "module-0", "0.3"),
+        (psys_around_cores, [], "psys", "0.3"),
+    ],
+)
+def test_no_meter_below_its_parts_counts(perwatt, mounted_node, add, options, name, seconds):
+    node = mounted_node()
+    add(node)
+    node.serve()
+    meter = by_name(perwatt(["measure", *options], "sleep", seconds).result["sensors"])[name]
+    assert not meter["counted"] and "less than" in meter["note"]
