@@ -1,6 +1,7 @@
 #include "cli/command.hpp"
 #include "cli/output.hpp"
 #include "controls/recovery.hpp"
+#include "controls/watchdog.hpp"
 #include "core/registry.hpp"
 #include "measure/signals.hpp"
 
@@ -18,7 +19,7 @@ class Restore {
   [[nodiscard]] Ending run(const Context& context) const {
     const Host& host = context.host;
     if (watched_) {
-      watch_journal(host, *watched_);
+      watch_journal(host, *watched_, Undo::dead_runs);
       return {};
     }
     const ResultFile file{context};

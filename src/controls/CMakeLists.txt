@@ -4,6 +4,7 @@ perwatt_component(controls SELF_REGISTERING
           limit_files.cpp node_lock.cpp nvidia_knobs.cpp recovery.cpp site_commands.cpp
           site_file.cpp uncore_clock.cpp units.cpp
           amd_gpu_clocks.cpp amd_gpu_files.cpp gpu_journal.cpp nvidia_gpu.cpp nvidia_locks.cpp
+          cgroups.cpp cpufreq_requests.cpp rapl_register.cpp watchdog.cpp
   USES perwatt_results perwatt_sensors)
 
 # toml++ is compiled in, so that the helper, which runs as root, loads one library fewer.

@@ -14,6 +14,7 @@ namespace {
 
 /// Drivers round a limit to their own steps.
 constexpr double rounding_tolerance = 0.01;
+constexpr double metering_tolerance = 0.05;
 constexpr std::size_t longest_list = 8;
 
 std::optional<Unavailable> why_beyond_job(const std::vector<Dial>& dials) {
@@ -39,6 +40,19 @@ std::optional<Unavailable> why_owner_is_unknown(const std::string& knob, const J
       fmt::format("The job has a part of the node, and nothing says which {} are its own.",
                   is_of_gpu ? "GPUs" : "CPUs"),
       "Ask for the node with --exclusive or, if it is yours alone, pass --whole-node."};
+}
+
+/// The most that any one source has metered for this package, with its dies added up.
+Joules energy_of(const std::string& package, const Measurement& run) {
+  std::map<Path, Joules> by_source;
+  Joules most{0};
+  for (const SensorResult& sensor : run.sensors) {
+    const std::string name = Path{sensor.name}.filename();
+    if (package.empty() || (name != package && !name.starts_with(package + "-die-"))) continue;
+    most = std::max(most, by_source[sensor.source / Path{sensor.name}.parent_path()] +=
+                          sensor.energy.value_or(Joules{0}));
+  }
+  return most;
 }
 
 bool takes(const Dial& dial, double value) {
@@ -138,6 +152,13 @@ double Control::current_value() const {
   return widest().read_back().value_or(widest().range).highest;
 }
 
+void Control::allow_with_boost(double value) {
+  for (Dial& dial : dials_) {
+    dial.range.highest =
+        std::max(dial.range.highest, std::min(value, dial.highest_with_boost.value_or(0)));
+  }
+}
+
 std::vector<std::string> Control::check(double value) const {
   const std::string text = knob_.unit->format(value);
   const auto lacks_it = [&](const Dial& dial) { return !takes(dial, value); };
@@ -172,6 +193,19 @@ std::optional<std::string> Control::mismatch(double value) const {
   if (!example) return std::nullopt;
   return fmt::format("{} read {} on {}, not {}", knob_.name, span_text(*example), differing,
                      knob_.unit->format(value));
+}
+
+// A cap holds on average, so a device may be ahead by what it may draw in one averaging time.
+std::optional<std::string> Control::overdraft(double value, const Measurement& run) const {
+  for (const Dial& dial : dials_) {
+    const Joules drawn = energy_of(dial.capped_sensor, run);
+    const double allowed = nearest(dial, value) * (run.time + dial.averaging_time).value;
+    if (drawn.value <= allowed * (1 + metering_tolerance)) continue;
+    return fmt::format("{} was set to {}, but {} drew {:.0f} W, so the cap did not hold.",
+                       knob_.name, knob_.unit->format(value), dial.capped_sensor,
+                       drawn.value / run.time.value);
+  }
+  return std::nullopt;
 }
 
 bool Control::pins_clock_at(double value) const {

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "controls/knob.hpp"
+#include "results/measurement.hpp"
 
 namespace perwatt {
 
@@ -27,6 +28,9 @@ class Control {
   /// The number that best describes the present state: the upper limit in force.
   [[nodiscard]] double current_value() const;
 
+  /// Lets the range reach `value`, as far as it may once cpu-boost is switched on.
+  void allow_with_boost(double value);
+
   /// Throws InputError if the hardware has no such value. Returns what a user should know of it.
   [[nodiscard]] std::vector<std::string> check(double value) const;
   /// The value that a dial gets: the small cores of a mixed processor stop short.
@@ -34,6 +38,8 @@ class Control {
 
   /// How the limits in force differ from `value`, if they do.
   [[nodiscard]] std::optional<std::string> mismatch(double value) const;
+  /// For a power cap: names a device that drew more in this run than `value` allows, if any did.
+  [[nodiscard]] std::optional<std::string> overdraft(double value, const Measurement& run) const;
   /// Whether every device should then run at just that clock.
   [[nodiscard]] bool pins_clock_at(double value) const;
 

@@ -37,7 +37,22 @@ ControlSession::ControlSession(const Host& host, const Controls& controls, bool 
     }
     return all;
   };
-  if (!held_.empty()) lease_.emplace(host, save, will_keep);
+  if (held_.empty()) return;
+  lease_.emplace(host, save, will_keep);
+  restoring_on_failure([&] { probe(); });
+}
+
+void ControlSession::probe() {
+  std::vector<SavedState> all;
+  for (Held& held : held_) {
+    if (held.dial->probe) {
+      held.is_changed = true;  // A probe that fails may leave its work half done.
+      for (std::string& notice : held.dial->probe(held.saved)) notices_.insert(std::move(notice));
+      held.is_changed = false;
+    }
+    all.insert(all.end(), held.saved.begin(), held.saved.end());
+  }
+  lease_->amend(std::move(all));
 }
 
 ControlSession::~ControlSession() {
@@ -49,7 +64,8 @@ ControlSession::~ControlSession() {
 }
 
 std::vector<std::string> ControlSession::notices() const {
-  std::set<std::string> notices;
+  std::set<std::string> notices = notices_;
+  if (const auto risk = lease_ ? lease_->risk() : std::nullopt) notices.insert(*risk);
   for (const Held& held : held_) {
     if (!held.saved.back().is_reset) continue;
     notices.insert(
@@ -76,8 +92,8 @@ void ControlSession::write(const Setting& setting) {
         return held.is_changed && !requested_value(setting, held.knob);
       })) {
     auto states = changed_states();
-    if (const auto failures = restore_devices(host_, states); !failures.empty())
-      throw Error(failures.front());
+    if (const auto faults = restore_devices(host_, states).all(); !faults.empty())
+      throw Error(faults.front());
     for (Held& held : held_) held = {held.knob, held.dial, held.saved};
   }
   const auto set = [&](Held& held) {
@@ -115,8 +131,12 @@ void ControlSession::apply(const Setting& setting) {
 }
 
 void ControlSession::change_to(const Setting& setting) {
+  restoring_on_failure([&] { write(setting); });
+}
+
+void ControlSession::restoring_on_failure(const std::function<void()>& change) {
   try {
-    write(setting);
+    change();
   } catch (const Error& error) {
     try {
       close();

@@ -1,7 +1,9 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -50,11 +52,15 @@ class ControlSession {
   };
 
   [[nodiscard]] std::vector<SavedState> changed_states() const;
+  void probe();
   void write(const Setting& setting);
+  /// If `change` throws, closes the session, and throws an Error that says how things stand.
+  void restoring_on_failure(const std::function<void()>& change);
 
   const Host& host_;
   const Controls& controls_;
   std::vector<Held> held_;
+  std::set<std::string> notices_;
   std::optional<Lease> lease_;
 };
 

@@ -1,6 +1,8 @@
 #include <algorithm>
+#include <cstdio>
+#include <memory>
 
-#include "controls/cpufreq_policy.hpp"
+#include "controls/cpufreq_requests.hpp"
 #include "core/parse.hpp"
 #include "core/registry.hpp"
 
@@ -12,6 +14,7 @@ using cpufreq::Policy;
 constexpr const char* cpu_folder = "/sys/devices/system/cpu";
 constexpr const char* inverted_switch = "no_turbo";
 constexpr const char* global_switch = "boost";
+constexpr const char* least_percent_file = "/sys/devices/system/cpu/intel_pstate/min_perf_pct";
 
 Path switch_file(const Host& host, const std::string& device) {
   if (device == inverted_switch) return host.path(cpu_folder) / "intel_pstate/no_turbo";
@@ -19,31 +22,72 @@ Path switch_file(const Host& host, const std::string& device) {
   return cpufreq::policy_folder(host, device) / "boost";
 }
 
-// Switching boost makes the kernel overwrite each policy's upper limit. So the limits are saved
-// too, and restored after the switch; and a site's own limit is put back for the run.
+/// The policies whose upper requests a switch overwrites. That is what cppc_cpufreq and the
+/// kernel's generic switch do, so it is assumed of every driver but those known not to.
+std::vector<Policy> overwritten_by(const std::string& device, std::vector<Policy> policies) {
+  std::erase_if(policies, [&](const Policy& policy) {
+    return device == inverted_switch || policy.driver == "acpi-cpufreq" ||
+           policy.driver.starts_with("amd-pstate");
+  });
+  return policies;
+}
+
+/// Switching turbo off lowers intel_pstate's minimum to the base clock, for good. That can happen
+/// only where the site has raised it.
+std::optional<std::int64_t> raised_least_percent(const Host& host, const Policy& policy) {
+  const auto percent = read_integer(host.path(least_percent_file));
+  const double unraised = 100 * policy.hardware.lowest / policy.hardware.highest + 1;
+  return percent && static_cast<double>(*percent) > unraised ? percent : std::nullopt;
+}
+
+/// The requests come before the switch, so that they are restored after it.
+std::vector<SavedState> save_switch(const Host& host, const std::string& device,
+                                    const std::vector<Policy>& policies) {
+  std::vector<SavedState> saved;
+  for (const Policy& policy : overwritten_by(device, policies))
+    saved.push_back(cpufreq::save_requests(host, policy));
+  saved.push_back({"cpu-boost", device, {{"value", read_setting(switch_file(host, device))}}});
+  if (const auto percent = raised_least_percent(host, policies[0]))
+    saved.back().values["min_perf_pct"] = *percent;
+  return saved;
+}
+
+std::optional<Unavailable> why_no_switching(const Host& host, const std::string& device,
+                                            const std::vector<Policy>& policies) {
+  const Path file = switch_file(host, device);
+  const Path pattern = device.starts_with("policy")
+                           ? Path{cpu_folder} / "cpufreq/policy*/boost"
+                           : Path{cpu_folder} / file.parent_path().filename() / device;
+  if (auto why = why_unwritable(file, pattern)) return why;
+  if (raised_least_percent(host, policies[0])) {
+    if (auto why = why_unwritable(host.path(least_percent_file), least_percent_file)) return why;
+  }
+  const auto overwritten = overwritten_by(device, policies);
+  for (const Policy& policy : overwritten) {
+    if (auto why = cpufreq::why_limits_unwritable(policy)) return why;
+  }
+  return cpufreq::why_requests_are_hidden(host, overwritten);
+}
+
 Dial boost_dial(const Host& host, const std::string& device, const std::vector<Policy>& policies) {
   const Path file = switch_file(host, device);
   const double on = device == inverted_switch ? 0 : 1;
   Dial dial{.driver = policies[0].driver, .range = {0, 1}, .steps = {1, 0}};
-  for (const Policy& policy : policies) dial.cpus.insert(policy.cpus.begin(), policy.cpus.end());
-  dial.foreign_cpus = difference(dial.cpus, host.job_cpus());
-  auto site_limits = std::make_shared<std::vector<SavedState>>();
-  dial.save = [&host, device, file, policies, site_limits] {
-    std::vector<SavedState> saved;
-    site_limits->clear();
-    for (const Policy& policy : policies) {
-      const SavedState& limits = saved.emplace_back(cpufreq::save_limits(host, policy.name));
-      const double top = policy.steps.empty() ? policy.hardware.highest : policy.steps[0];
-      if (static_cast<double>(limits.values.at("max_khz") + 1) < top * 1000)
-        site_limits->push_back(limits);
-    }
-    saved.push_back({"cpu-boost", device, {{"value", read_setting(file)}}});
-    return saved;
+  for (const Policy& policy : policies) {
+    dial.cpus.insert(policy.cpus.begin(), policy.cpus.end());
+    dial.foreign_cpus.merge(difference(policy.clock_domain, host.job_cpus()));
+  }
+  dial.save = [&host, device, policies] { return save_switch(host, device, policies); };
+  auto requests = std::make_shared<std::vector<SavedState>>();
+  dial.probe = [&host, requests](std::vector<SavedState>& saved) {
+    auto notices = cpufreq::probe_requests(host, saved);
+    requests->assign(saved.begin(), saved.end() - 1);
+    return notices;
   };
-  dial.set = [&host, file, on, site_limits](double value) {
+  dial.set = [&host, device, file, on, requests](double value) {
+    cpufreq::require_online(host, device);
     host.write_setting(file, value == on ? "1" : "0");
-    for (const SavedState& limits : *site_limits)
-      cpufreq::limits_of(host, limits.device).restore(limits);
+    for (const SavedState& saved : *requests) cpufreq::renew_upper_request(host, saved);
   };
   dial.read_back = [file, on]() -> std::optional<Span> {
     const auto value = read_integer(file);
@@ -54,38 +98,55 @@ Dial boost_dial(const Host& host, const std::string& device, const std::vector<P
   return dial;
 }
 
+/// From Linux 6.6 to 6.10, acpi-cpufreq could leave each policy's switch at 0 while boost was on.
+/// Writing 0 then does nothing, and to "restore" 0 after a 1 leaves boost off.
+bool are_own_switches_doubtful(const Host& host, const std::vector<Policy>& policies) {
+  const auto release = read_text(host.path("/proc/sys/kernel/osrelease")).value_or("");
+  std::pair<int, int> version;
+  std::sscanf(release.c_str(), "%d.%d", &version.first, &version.second);
+  return version < std::pair{6, 11} && std::ranges::all_of(policies, [](const Policy& policy) {
+           return policy.driver == "acpi-cpufreq" && read_integer(policy.folder / "boost") == 0;
+         });
+}
+
+Probe<std::vector<Dial>> find_own_switches(const Host& host, const std::vector<Policy>& policies) {
+  if (are_own_switches_doubtful(host, policies)) {
+    return Unavailable{
+        "Boost shows as on for the node and off for every CPU, and this kernel may have it wrong.",
+        "An administrator can set it right by writing 0 and then 1 to "
+        "/sys/devices/system/cpu/cpufreq/boost."};
+  }
+  std::vector<Dial> dials;
+  for (const Policy& policy : policies) {
+    if (intersection(policy.cpus, host.step_cpus()).empty()) continue;
+    if (auto why = why_no_switching(host, policy.name, {policy})) return *why;
+    dials.push_back(boost_dial(host, policy.name, {policy}));
+  }
+  return dials;
+}
+
 Probe<std::vector<Dial>> find_switches(const Host& host) {
   const auto policies = cpufreq::online_policies(host);
-  std::vector<Dial> dials;
-  if (policies.empty()) return dials;
+  if (policies.empty()) return std::vector<Dial>{};
   // A policy's own switch spares the other jobs, but the kernel refuses it while boost is off.
   const bool has_own = read_integer(switch_file(host, global_switch)) != 0 &&
                        std::ranges::all_of(policies, [](const Policy& p) {
                          return read_integer(p.folder / "boost").has_value();
                        });
-  if (has_own) {
-    for (const Policy& policy : policies) {
-      if (intersection(policy.cpus, host.job_cpus()).empty()) continue;
-      if (auto why = why_unwritable(policy.folder / "boost",
-                                    "/sys/devices/system/cpu/cpufreq/policy*/boost"))
-        return *why;
-      dials.push_back(boost_dial(host, policy.name, {policy}));
-      dials.back().foreign_cpus = difference(policy.clock_domain, host.job_cpus());
-    }
-    return dials;
-  }
+  if (has_own) return find_own_switches(host, policies);
   for (const char* device : {inverted_switch, global_switch}) {
-    const Path file = switch_file(host, device);
-    if (!read_integer(file)) continue;
-    if (auto why = why_unwritable(file, Path{cpu_folder} / file.parent_path().filename() / device))
-      return *why;
+    if (!read_integer(switch_file(host, device))) continue;
+    if (auto why = why_no_switching(host, device, policies)) return *why;
     return std::vector{boost_dial(host, device, policies)};
   }
-  return dials;
+  return std::vector<Dial>{};
 }
 
 void restore_switch(const Host& host, const SavedState& saved) {
-  restore_setting(host, switch_file(host, device_name(saved)), saved.values.at("value"));
+  cpufreq::require_online(host, device_name(saved));
+  restore_setting(host, switch_file(host, saved.device), saved.values.at("value"));
+  if (saved.values.contains("min_perf_pct"))
+    restore_setting(host, host.path(least_percent_file), saved.values.at("min_perf_pct"));
 }
 
 const Registration<Knob> cpu_boost_knob{

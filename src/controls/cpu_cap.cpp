@@ -1,10 +1,13 @@
 #include <fmt/format.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cerrno>
 #include <cmath>
+#include <memory>
 
 #include "controls/hwmon_cap.hpp"
+#include "controls/rapl_register.hpp"
 #include "core/packages.hpp"
 #include "core/parse.hpp"
 #include "core/registry.hpp"
@@ -17,6 +20,9 @@ using powercap::Zone;
 
 /// The kernel masks a limit to 15 bits of 1/8 W, and checks nothing.
 constexpr double largest_limit = 4095;
+/// Not under /sys/class, whose symbolic links systemd-tmpfiles does not follow to expand the "?".
+constexpr const char* limit_pattern =
+    "/sys/devices/virtual/powercap/intel-rapl/intel-rapl:*/constraint_?_power_limit_uw";
 
 /// The files of the sustained limit, without their endings. Its number varies.
 std::optional<std::string> long_term(const Zone& zone) {
@@ -29,25 +35,74 @@ std::optional<std::string> long_term(const Zone& zone) {
 
 Path limit_file(const Zone& zone) { return long_term(zone).value() + "power_limit_uw"; }
 
+std::optional<double> from_millionths(const Path& file) {
+  const auto value = read_integer(file);
+  return value ? std::optional{static_cast<double>(*value) / 1e6} : std::nullopt;
+}
+
 /// A limit that is not enabled is none.
 double watts_in_force(const Zone& zone) {
-  const auto microwatts =
-      read_integer(zone.folder / "enabled") == 0 ? std::nullopt : read_integer(limit_file(zone));
-  return microwatts ? static_cast<double>(*microwatts) / 1e6 : largest_limit;
+  if (read_integer(zone.folder / "enabled") == 0) return largest_limit;
+  return from_millionths(limit_file(zone)).value_or(largest_limit);
+}
+
+Unavailable locked_by_firmware(const Zone& zone) {
+  return {fmt::format("The firmware has locked the power limit of {}.", zone.name),
+          "Unlock it in the firmware set-up."};
+}
+
+/// A zone that reads as disabled may be locked instead.
+std::optional<Unavailable> why_no_limit(const Host& host, const Zone& zone) {
+  const RaplRegister limits{host, zone};
+  const auto bits = limits.read();
+  if (bits && (*bits & RaplRegister::lock_bit) != 0) return locked_by_firmware(zone);
+  if (bits || read_integer(zone.folder / "enabled") != 0) return std::nullopt;
+  if (limits.is_denied() && ::geteuid() != 0)
+    return needs_root(fmt::format("enable the power limit of {}", zone.name));
+  return Unavailable{
+      fmt::format("The power limit of {} is disabled, or the firmware has locked it. To enable it "
+                  "through powercap would change bits that cannot be put back.",
+                  zone.name),
+      "perwatt can do it exactly through the register, after: sudo modprobe msr"};
+}
+
+SavedState save_limit(const Host& host, const Zone& zone) {
+  SavedState saved{"cpu-cap", zone.name, {{"limit_uw", read_setting(limit_file(zone))}}};
+  const auto bits = RaplRegister{host, zone}.read();
+  if (bits && (*bits & RaplRegister::switch_bits) != RaplRegister::switch_bits)
+    saved.values["switch_bits"] = static_cast<std::int64_t>(*bits & RaplRegister::switch_bits);
+  return saved;
 }
 
 void set_limit(const Host& host, const Zone& zone, double value) {
   try {
     host.write_setting(limit_file(zone), std::to_string(std::llround(value * 1e6)));
-    // Writing `enabled` switches the other limits too, so it is written only where it must be.
-    if (read_integer(zone.folder / "enabled") == 0)
-      host.write_setting(zone.folder / "enabled", "1");
   } catch (const WriteError& error) {
-    if (error.error_number != EACCES) throw;
-    throw Error(fmt::format(
-        "The firmware has locked the power limit of {}. Unlock it in the firmware set-up.",
-        zone.name));
+    // The powercap core turns the driver's EACCES into this.
+    if (error.error_number == ENODATA) throw Error(locked_by_firmware(zone).text());
+    throw;
   }
+}
+
+/// An enabled limit works without the clamp too, as far as the clock can fall.
+void switch_limit_on(const Host& host, const Zone& zone) {
+  try {
+    RaplRegister{host, zone}.set_switches(RaplRegister::switch_bits);
+  } catch (const Error&) {
+    if (read_integer(zone.folder / "enabled") == 0) throw;
+  }
+}
+
+/// The MMIO interface has a limit of its own, and the lower wins.
+double lowest_limit(const std::vector<Zone>& binding) {
+  return watts_in_force(std::ranges::min(binding, {}, watts_in_force));
+}
+
+/// The rated power, unless the site has set a higher limit. One far beyond it stands for none.
+double highest_limit(const Zone& zone) {
+  const double rated = from_millionths(*long_term(zone) + "max_power_uw").value_or(0);
+  const double found = watts_in_force(zone);
+  return rated > 0 && found > 4 * rated ? rated : std::max(rated, found);
 }
 
 /// A value is for a whole package, and its dies get equal shares.
@@ -56,31 +111,29 @@ Dial rapl_dial(const Host& host, const Zone& zone, const std::vector<Zone>& all)
     return other.package == zone.package && other.name == other.kind && !other.is_mmio;
   };
   const auto dies = static_cast<double>(std::ranges::count_if(all, is_die));
-  std::vector<Zone> binding =
-      all;  // The MMIO interface has a limit of its own, and the lower wins.
+  std::vector<Zone> binding = all;
   std::erase_if(binding,
                 [&](const Zone& other) { return other.name != zone.name || !long_term(other); });
-  const double rated =
-      static_cast<double>(read_integer(*long_term(zone) + "max_power_uw").value_or(0)) / 1e6;
-  const double highest = rated > 0 ? rated : watts_in_force(zone);
-  return {.label = zone.name,
-          .driver = "rapl",
-          .range = {dies, std::min(highest, largest_limit) * dies},
-          .save =
-              [zone] {
-                return std::vector<SavedState>{
-                    {"cpu-cap",
-                     zone.name,
-                     {{"limit_uw", read_setting(limit_file(zone))},
-                      {"enabled", read_integer(zone.folder / "enabled").value_or(1)}}}};
-              },
-          .set = [&host, zone, dies](double value) { set_limit(host, zone, value / dies); },
-          .read_back =
-              [binding, dies] {
-                const double lowest =
-                    watts_in_force(std::ranges::min(binding, {}, watts_in_force)) * dies;
-                return Span{lowest, lowest};
-              }};
+  Dial dial{.label = zone.name,
+            .driver = "rapl",
+            .range = {dies, std::min(highest_limit(zone), largest_limit) * dies},
+            .capped_sensor = fmt::format("package-{}", *zone.package),
+            .averaging_time{from_millionths(*long_term(zone) + "time_window_us").value_or(1)}};
+  auto has_switches_off = std::make_shared<bool>(false);
+  dial.save = [&host, zone, has_switches_off] {
+    const SavedState saved = save_limit(host, zone);
+    *has_switches_off = saved.values.contains("switch_bits");
+    return std::vector{saved};
+  };
+  dial.set = [&host, zone, dies, has_switches_off](double value) {
+    set_limit(host, zone, value / dies);
+    if (*has_switches_off) switch_limit_on(host, zone);
+  };
+  dial.read_back = [binding, dies] {
+    const double lowest = lowest_limit(binding) * dies;
+    return Span{lowest, lowest};
+  };
+  return dial;
 }
 
 /// AMD's servers have one chip for each package, in order.
@@ -99,12 +152,8 @@ Probe<std::vector<Dial>> find_caps(const Host& host) {
     if (!zone.package || zone.name != zone.kind || zone.is_mmio || !long_term(zone) ||
         !others.job_uses(*zone.package))
       continue;
-    if (auto why = why_unwritable(limit_file(zone),
-                                  "/sys/class/powercap/intel-rapl:*/constraint_?_power_limit_uw")) {
-      if (!why->grants.empty())
-        why->grants.push_back({"/sys/class/powercap/intel-rapl:*/enabled", "0664"});
-      return *why;
-    }
+    if (auto why = why_unwritable(limit_file(zone), limit_pattern)) return *why;
+    if (auto why = why_no_limit(host, zone)) return *why;
     dials.emplace_back(rapl_dial(host, zone, zones)).foreign_cpus =
         others.on_package(*zone.package);
   }
@@ -116,7 +165,8 @@ Probe<std::vector<Dial>> find_caps(const Host& host) {
     if (auto why =
             why_unwritable(chips[package] / "power1_cap", "/sys/class/hwmon/hwmon*/power1_cap"))
       return *why;
-    dial->label = name;
+    dial->label = dial->capped_sensor = name;
+    dial->averaging_time = Seconds{1};
     dial->driver = "amd_hsmp";
     dial->foreign_cpus = others.on_package(package);
     dials.push_back(*dial);
@@ -137,9 +187,9 @@ Unavailable why_no_cap(const Host& host) {
 void restore_rapl(const Host& host, const SavedState& saved) {
   for (const Zone& zone : powercap::zones(host)) {
     if (zone.name != saved.device || zone.is_mmio) continue;
+    if (saved.values.contains("switch_bits"))
+      RaplRegister{host, zone}.set_switches(saved.values.at("switch_bits"));
     restore_setting(host, limit_file(zone), saved.values.at("limit_uw"));
-    if (saved.values.at("enabled") == 0 && read_integer(zone.folder / "enabled") != 0)
-      restore_setting(host, zone.folder / "enabled", 0);
     return;
   }
   throw Error("Its powercap zone is gone.");

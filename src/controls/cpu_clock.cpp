@@ -1,12 +1,15 @@
 #include <cmath>
 
-#include "controls/cpufreq_policy.hpp"
+#include "controls/cpufreq_requests.hpp"
 #include "core/registry.hpp"
 
 namespace perwatt {
 namespace {
 
 using cpufreq::Policy;
+
+/// While boost is off, most drivers do not tell how far it would reach.
+constexpr double beyond_any_cpu_mhz = 10'000;
 
 /// In a list of steps, the top one stands for the whole boost range: on Intel it is 1 MHz above
 /// the next, and on AMD it lies below the hardware's maximum.
@@ -17,31 +20,41 @@ std::optional<double> boost_step(const Policy& policy) {
   return has_one ? std::optional{steps[0]} : std::nullopt;
 }
 
+Dial clock_dial(const Host& host, const Policy& policy) {
+  const LimitFiles limits = cpufreq::limits_of(host, policy.name);
+  Dial dial{.cpus = policy.cpus,
+            .driver = policy.driver,
+            .range = policy.hardware,
+            .steps = policy.steps,
+            .read_back = [limits] { return limits.read(); },
+            .boost_step = boost_step(policy)};
+  dial.save = [&host, policy] { return std::vector{cpufreq::save_requests(host, policy)}; };
+  dial.probe = [&host](std::vector<SavedState>& saved) {
+    return cpufreq::probe_requests(host, saved);
+  };
+  dial.set = [&host, limits, name = policy.name](double value) {
+    cpufreq::require_online(host, name);
+    limits.pin(value);
+  };
+  if (policy.steps.empty() && cpufreq::is_boost_off(host, policy))
+    dial.highest_with_boost = beyond_any_cpu_mhz;
+  return dial;
+}
+
 /// Setting both limits works with every driver and governor, and leaves the governor and its
 /// preferences alone.
 Probe<std::vector<Dial>> find_clocks(const Host& host) {
   const CpuSet ours = host.job_cpus();
+  const CpuSet of_step = host.step_cpus();
+  auto policies = cpufreq::online_policies(host);
+  std::erase_if(policies, [&](const Policy& p) { return intersection(p.cpus, of_step).empty(); });
   std::vector<Dial> dials;
-  for (const Policy& policy : cpufreq::online_policies(host)) {
-    if (intersection(policy.cpus, host.step_cpus()).empty()) continue;
-    for (const char* file : {"scaling_min_freq", "scaling_max_freq"}) {
-      const auto why = why_unwritable(policy.folder / file,
-                                      "/sys/devices/system/cpu/cpufreq/policy*/scaling_m??_freq");
-      if (why) return *why;
-    }
-    const LimitFiles limits = cpufreq::limits_of(host, policy.name);
-    dials.push_back(
-        {.cpus = policy.cpus,
-         .driver = policy.driver,
-         .range = policy.hardware,
-         .steps = policy.steps,
-         .foreign_cpus = difference(policy.clock_domain, ours),
-         .save = [&host,
-                  name = policy.name] { return std::vector{cpufreq::save_limits(host, name)}; },
-         .set = [limits](double value) { limits.pin(value); },
-         .read_back = [limits] { return limits.read(); },
-         .boost_step = boost_step(policy)});
+  for (const Policy& policy : policies) {
+    if (auto why = cpufreq::why_limits_unwritable(policy)) return *why;
+    dials.emplace_back(clock_dial(host, policy)).foreign_cpus =
+        difference(policy.clock_domain, ours);
   }
+  if (auto why = cpufreq::why_requests_are_hidden(host, policies)) return *why;
   return dials;
 }
 

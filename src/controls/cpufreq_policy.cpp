@@ -3,9 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cerrno>
 
 #include "core/parse.hpp"
-#include "core/registry.hpp"
 #include "core/text.hpp"
 
 namespace perwatt::cpufreq {
@@ -30,13 +30,6 @@ CpuSet clock_domain(const Host& host, const Path& folder, CpuSet cpus) {
   domain.merge(cpus);
   return domain;
 }
-
-void restore_limits(const Host& host, const SavedState& saved) {
-  limits_of(host, device_name(saved)).restore(saved);
-}
-
-const Registration<Restorer> cpufreq_policy_restorer{
-    {.name = "cpu-clock", .restore = restore_limits}};
 
 }  // namespace
 
@@ -68,14 +61,40 @@ LimitFiles limits_of(const Host& host, const std::string& policy) {
   return {host, folder / "scaling_min_freq", folder / "scaling_max_freq"};
 }
 
-SavedState save_limits(const Host& host, const std::string& policy) {
-  return limits_of(host, policy).save("cpu-clock", policy);
+std::optional<Unavailable> why_limits_unwritable(const Policy& policy) {
+  for (const char* file : {"scaling_min_freq", "scaling_max_freq"}) {
+    if (auto why = why_unwritable(policy.folder / file,
+                                  "/sys/devices/system/cpu/cpufreq/policy*/scaling_m??_freq"))
+      return why;
+  }
+  return std::nullopt;
+}
+
+bool is_offline(const Host& host, const std::string& policy) {
+  const auto cpus = read_text(policy_folder(host, policy) / "affected_cpus");
+  return cpus ? cpus->empty() : errno == EBUSY;
+}
+
+void require_online(const Host& host, const std::string& policy) {
+  if (is_offline(host, policy))
+    throw DeviceOffline(fmt::format("CPU {} is offline.", replaced(policy, "policy", "")));
+}
+
+bool is_boost_off(const Host& host, const Policy& policy) {
+  const Path cpus = host.path("/sys/devices/system/cpu");
+  return read_integer(cpus / "intel_pstate/no_turbo") == 1 ||
+         read_integer(cpus / "cpufreq/boost") == 0 || read_integer(policy.folder / "boost") == 0;
 }
 
 Unavailable why_no_policy(const Host& host) {
   if (host.is_virtual_machine()) {
     return {"This virtual machine has no control over its CPUs.",
             "There is no remedy from inside it: use a bare-metal node."};
+  }
+  if (!online_policies(host).empty()) {
+    return {"The cpufreq driver has no switch for boost on these CPUs.",
+            "If they can boost, allow it in the firmware set-up (often called Turbo or Core "
+            "Performance Boost), and reboot."};
   }
   return {"No cpufreq driver offers this control.",
           "Give power management to the operating system in the firmware set-up (often called OS "

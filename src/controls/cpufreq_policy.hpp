@@ -24,9 +24,16 @@ struct Policy {
 [[nodiscard]] std::vector<Policy> online_policies(const Host& host);
 
 [[nodiscard]] LimitFiles limits_of(const Host& host, const std::string& policy);
-/// Their restorer is registered here, since two knobs save them.
-[[nodiscard]] SavedState save_limits(const Host& host, const std::string& policy);
+[[nodiscard]] std::optional<Unavailable> why_limits_unwritable(const Policy& policy);
 
+/// Whether all CPUs of the policy are. It then keeps its settings, and takes no others.
+[[nodiscard]] bool is_offline(const Host& host, const std::string& policy);
+/// Throws DeviceOffline if it is.
+void require_online(const Host& host, const std::string& policy);
+
+[[nodiscard]] bool is_boost_off(const Host& host, const Policy& policy);
+
+/// Why a knob has found no dials.
 [[nodiscard]] Unavailable why_no_policy(const Host& host);
 
 }  // namespace perwatt::cpufreq

@@ -109,6 +109,10 @@ Probe<Path> journal_folder(const Host& host) {
       {{"/run/perwatt", "1770"}}};
 }
 
+bool is_lasting_folder(const Host& host, const Path& folder) {
+  return folder == own_folders(host).front();
+}
+
 std::vector<JournalFile> list_journals(const Host& host) {
   const auto own = own_folders(host);
   std::set<Path> folders{own.begin(), own.end()};
@@ -168,12 +172,10 @@ Journal read_journal(const Path& path) {
   }
 }
 
-void update_journal(const Journal& journal) {
-  if (!journal.saved.empty()) {
-    write_locked(journal);
-  } else if (::unlink(journal.path.c_str()) != 0 && errno != ENOENT) {
-    fail_to_write(journal.path);
-  }
+File update_journal(const Journal& journal) {
+  if (!journal.saved.empty()) return write_locked(journal);
+  if (::unlink(journal.path.c_str()) != 0 && errno != ENOENT) fail_to_write(journal.path);
+  return {};
 }
 
 // Those who only look take a shared lock, so that they never mistake each other for the owner.

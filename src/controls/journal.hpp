@@ -37,6 +37,9 @@ struct JournalFile {
 /// /run/perwatt if this user can write there, else the user's runtime folder. Creates nothing.
 [[nodiscard]] Probe<Path> journal_folder(const Host& host);
 
+/// Whether journals there outlast their user's logout.
+[[nodiscard]] bool is_lasting_folder(const Host& host, const Path& folder);
+
 /// Every journal that this user can see; root sees all.
 [[nodiscard]] std::vector<JournalFile> list_journals(const Host& host);
 
@@ -47,8 +50,9 @@ struct JournalFile {
 /// Throws Error if the file is damaged.
 [[nodiscard]] Journal read_journal(const Path& path);
 
-/// Replaces the file with what is left to restore, or removes it if nothing is.
-void update_journal(const Journal& journal);
+/// Replaces the file with what is left to restore, or removes it if nothing is. The new file has an
+/// owner as long as the returned one is open.
+File update_journal(const Journal& journal);
 
 [[nodiscard]] bool owner_is_alive(const Path& journal);
 

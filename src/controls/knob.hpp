@@ -10,6 +10,7 @@
 #include "controls/units.hpp"
 #include "core/host.hpp"
 #include "core/probe.hpp"
+#include "core/units.hpp"
 
 namespace perwatt {
 
@@ -23,6 +24,14 @@ struct SavedState {
   std::map<std::string, std::string> texts;
   /// The old setting cannot be read, so restoring resets it.
   bool is_reset = false;
+
+  bool operator==(const SavedState&) const = default;
+};
+
+/// A device cannot be set or restored until it is online again.
+class DeviceOffline : public Error {
+ public:
+  using Error::Error;
 };
 
 /// Puts back one kind of SavedState. Each registers itself.
@@ -52,11 +61,19 @@ struct Dial {
 
   /// The device is restored from the last of these to the first.
   std::function<std::vector<SavedState>()> save;
+  /// Adds to the saved states what only a write can find out, and leaves the device as it was. It
+  /// runs once they are journaled. Returns what the user should know.
+  std::function<std::vector<std::string>(std::vector<SavedState>&)> probe;
   std::function<void(double)> set;
   /// The limits in force; none if they cannot be read.
   std::function<std::optional<Span>()> read_back = [] { return std::nullopt; };
   /// A value at which the achieved clock may rightly be higher.
   std::optional<double> boost_step;
+  /// Set if the range grows when cpu-boost is switched on. It then ends here at the most.
+  std::optional<double> highest_with_boost;
+  /// For a power cap: the sensor that meters what it caps, and the time that it averages over.
+  std::string capped_sensor;
+  Seconds averaging_time{0};
   /// Set if the device forgets a value once perwatt has gone, so that `perwatt set` is refused.
   std::optional<Unavailable> why_not_lasting;
 };

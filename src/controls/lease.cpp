@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <thread>
 
+#include "controls/cgroups.hpp"
 #include "controls/recovery.hpp"
 #include "core/process.hpp"
 #include "core/text.hpp"
@@ -32,10 +33,21 @@ void require_no_clash(const Journal& other, const std::vector<SavedState>& wante
                           other.is_kept ? "perwatt set" : fmt::format("process {}", other.pid)));
 }
 
+void require_lasting_journal(const Host& host) {
+  const auto found = journal_folder(host);
+  const Path* folder = std::get_if<Path>(&found);
+  if (folder == nullptr || is_lasting_folder(host, *folder)) return;
+  throw Error(fmt::format(
+      "The journal would lie in {}, which goes at logout, and nothing could undo the change then. "
+      "Use sudo, or ask for the right to write to /run/perwatt.",
+      folder->string()));
+}
+
 }  // namespace
 
 Lease::Lease(const Host& host, const std::function<std::vector<SavedState>()>& save, bool will_keep)
     : host_(host) {
+  if (will_keep) require_lasting_journal(host);
   // The watchdog of a run that has just died holds its claim for a moment longer.
   for (int attempt = 1; !try_to_claim(save, will_keep, attempt == claim_attempts); ++attempt) {
     std::this_thread::sleep_for(std::chrono::milliseconds{25});
@@ -87,37 +99,60 @@ void Lease::start_watchdog() {
 }
 
 Lease::~Lease() {
-  if (!is_active()) return;
+  if (is_active()) leave_to_watchdog();
+}
+
+void Lease::leave_to_watchdog() {
+  amended_ownership_ = {};
   ownership_ = {};
   if (watchdog_ > 0) await_process(watchdog_);
+  claim_.reset();
+}
+
+void Lease::amend(std::vector<SavedState> saved) {
+  if (saved == journal_.saved) return;
+  journal_.saved = std::move(saved);
+  const NodeLock lock{host_};
+  amended_ownership_ = update_journal(journal_);
+}
+
+std::optional<std::string> Lease::risk() const {
+  if (!batch_job_cgroup(::getpid()) || is_lasting_folder(host_, journal_.path.parent_path()))
+    return std::nullopt;
+  return "The batch system can kill perwatt together with its watchdog, and this node has no "
+         "/run/perwatt for an epilog to restore from.";
 }
 
 void Lease::release() {
-  {
-    const NodeLock lock{host_};
-    update_journal(journal_);
-  }
-  if (watchdog_ > 0) {
-    ::kill(watchdog_, SIGKILL);
-    await_process(watchdog_);
-  }
-  ownership_ = {};
-  claim_.reset();
+  if (watchdog_ > 0) ::kill(watchdog_, SIGKILL);
+  leave_to_watchdog();
+}
+
+void Lease::write_journal() {
+  const NodeLock lock{host_};
+  update_journal(journal_);
 }
 
 void Lease::end(std::vector<SavedState> changed) {
   if (!is_active()) return;
-  const auto failures = restore_devices(host_, changed);
+  const Setbacks setbacks = restore_devices(host_, changed);
   journal_.saved = std::move(changed);
-  release();
-  if (!failures.empty()) {
-    throw Error(fmt::format("{}\nWhat to put back is in {}. To try again, run: perwatt restore",
-                            join(failures, "\n"), journal_.path.string()));
+  write_journal();
+  if (setbacks.offline.empty()) {
+    release();
+  } else {
+    leave_to_watchdog();
   }
+  if (!setbacks.failures.empty()) {
+    throw Error(fmt::format("{}\nWhat to put back is in {}. To try again, run: perwatt restore",
+                            join(setbacks.all(), "\n"), journal_.path.string()));
+  }
+  if (!setbacks.offline.empty()) throw Error(join(setbacks.offline, "\n"));
 }
 
 void Lease::keep() {
   journal_.is_kept = true;
+  write_journal();
   release();
 }
 

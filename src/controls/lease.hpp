@@ -21,6 +21,11 @@ class Lease {
   /// If the lease was not ended, the watchdog restores everything.
   ~Lease();
 
+  /// Replaces the journal's states with fuller ones of the same devices.
+  void amend(std::vector<SavedState> saved);
+  /// What could leave the devices changed in spite of all this, if that is likely here.
+  [[nodiscard]] std::optional<std::string> risk() const;
+
   /// Restores these. Throws Error, and keeps the journal, if something stays changed.
   void end(std::vector<SavedState> changed);
   /// Leaves the devices as they are, until `perwatt restore`.
@@ -34,12 +39,17 @@ class Lease {
   [[nodiscard]] bool try_to_claim(const std::function<std::vector<SavedState>()>& save,
                                   bool will_keep, bool is_last_try);
   void start_watchdog();
+  void write_journal();
+  /// Ends the watchdog, or with the second lets it do its work, and then gives up the devices.
   void release();
+  void leave_to_watchdog();
 
   const Host& host_;
   std::optional<Claim> claim_;
   Journal journal_;
+  /// Of the journal's first file, which the watchdog waits on.
   File ownership_;
+  File amended_ownership_;
   pid_t watchdog_ = -1;
 };
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <thread>
 
 #include "core/parse.hpp"
 
@@ -41,25 +40,14 @@ void LimitFiles::write(std::int64_t min_khz, std::int64_t max_khz) const {
   if (first_failure) throw WriteError(*first_failure);
 }
 
-bool LimitFiles::shows(std::int64_t min_khz, std::int64_t max_khz) const {
-  return read_integer(min_) == min_khz && read_integer(max_) == max_khz;
-}
-
-// Newer kernels show a limit a moment after its write, so an early reading proves nothing.
 void LimitFiles::restore(const SavedState& saved) const {
-  constexpr std::chrono::milliseconds moment{20};
   const std::int64_t min_khz = saved.values.at("min_khz");
   const std::int64_t max_khz = saved.values.at("max_khz");
   try {
     write(min_khz, max_khz);
   } catch (const WriteError&) {
-    std::this_thread::sleep_for(moment);
-    if (!shows(min_khz, max_khz)) throw;  // A file that refuses writes may never have changed.
-  }
-  // The next perwatt must not read our values as the originals. A thermal limit may keep the old
-  // ones from showing, and the request is in place all the same.
-  for (int poll = 0; poll < 40 && !shows(min_khz, max_khz); ++poll) {
-    std::this_thread::sleep_for(moment / 40.0);
+    // A file that refuses writes may never have changed.
+    if (read_integer(min_) != min_khz || read_integer(max_) != max_khz) throw;
   }
 }
 

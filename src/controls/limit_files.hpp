@@ -17,13 +17,13 @@ class LimitFiles {
   [[nodiscard]] std::optional<Span> read() const;
   void pin(double value) const;
 
+  void write(std::int64_t min_khz, std::int64_t max_khz) const;
+
+  /// These two are for files that show what was written to them.
   [[nodiscard]] SavedState save(std::string kind, std::string device) const;
   void restore(const SavedState& saved) const;
 
  private:
-  void write(std::int64_t min_khz, std::int64_t max_khz) const;
-  [[nodiscard]] bool shows(std::int64_t min_khz, std::int64_t max_khz) const;
-
   const Host* host_;
   Path min_;
   Path max_;

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
-#include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -33,34 +32,55 @@ std::string describe_changes(const Journal& journal) {
   return text;
 }
 
-/// Returns why not. A bus or a busy driver can fail a write now and then.
-std::optional<std::string> restore_device(const Host& host, const SavedState& state) {
+/// A bus or a busy driver can fail a write now and then.
+void restore_device(const Host& host, const SavedState& state) {
   const Restorer* restorer = Registration<Restorer>::find(state.kind);
-  if (restorer == nullptr) return "This version of perwatt has no such knob.";
+  if (restorer == nullptr) throw Error("This version of perwatt has no such knob.");
   for (int attempt = 1;; ++attempt) {
     try {
-      restorer->restore(host, state);
-      return std::nullopt;
-    } catch (const std::exception& error) {
-      if (attempt == attempts || state.kind == cleanup_kind) return error.what();
+      return restorer->restore(host, state);
+    } catch (const std::exception&) {
+      if (attempt == attempts || state.kind == cleanup_kind) throw;
     }
   }
 }
 
-std::vector<std::string> replay(const Host& host, const Path& path) {
+/// Whether restoring `later` would undo `earlier`. A node's boost switch reaches every policy.
+bool disturbs(const SavedState& later, const SavedState& earlier) {
+  return later.device == earlier.device ||
+         (later.kind == "cpu-boost" && !later.device.starts_with("policy") &&
+          earlier.kind == "cpu-clock");
+}
+
+Setbacks replay(const Host& host, const Path& path) {
   try {
     Journal journal = read_journal(path);
     if (journal.boot_id != Host::boot_id()) journal.saved.clear();
-    auto failures = restore_devices(host, journal.saved);
+    Setbacks setbacks = restore_devices(host, journal.saved);
     update_journal(journal);
-    return failures;
+    return setbacks;
   } catch (const std::exception& error) {
-    return {error.what()};
+    return {.failures = {error.what()}};
   }
 }
 
+/// The two lists cross a pipe as lines, with this one between them.
+constexpr const char* offline_heading = "offline:";
+
+std::string to_lines(Setbacks setbacks) {
+  setbacks.failures.emplace_back(offline_heading);
+  return join(setbacks.all(), "\n");
+}
+
+Setbacks from_lines(const std::string& text) {
+  auto lines = split(text, '\n');
+  std::ranges::transform(lines, lines.begin(), printable);
+  const auto heading = std::ranges::find(lines, offline_heading);
+  return {{lines.begin(), heading}, {heading == lines.end() ? heading : heading + 1, lines.end()}};
+}
+
 /// The child keeps nothing of root's: no right, variable, terminal or open file.
-std::vector<std::string> replay_as(const User& user, const Host& host, const Path& path) {
+Setbacks replay_as(const User& user, const Host& host, const Path& path) {
   auto [from_child, to_parent] = make_pipe();
   const pid_t child = ::fork();
   if (child == 0) {
@@ -74,15 +94,15 @@ std::vector<std::string> replay_as(const User& user, const Host& host, const Pat
     const sigset_t none{};
     ::sigprocmask(SIG_SETMASK, &none, nullptr);
     ::alarm(longest_replay_s);
-    ::_exit(become(user) && to_parent.write(join(replay(host, path), "\n")) ? 0 : 1);
+    ::_exit(become(user) && to_parent.write(to_lines(replay(host, path))) ? 0 : 1);
   }
   to_parent = {};
-  auto failures = split(drain(from_child), '\n');
+  Setbacks setbacks = from_lines(drain(from_child));
   if (child < 0 || await_process(child) != 0) {
-    failures.push_back(fmt::format("Replaying {} as user {} failed.", path.string(), user.uid));
+    setbacks.failures.push_back(
+        fmt::format("Replaying {} as user {} failed.", path.string(), user.uid));
   }
-  std::ranges::transform(failures, failures.begin(), printable);
-  return failures;
+  return setbacks;
 }
 
 struct Entry {
@@ -90,9 +110,10 @@ struct Entry {
   uid_t author;
 };
 
-std::vector<Entry> newest_first(const Host& host, Restoration& result) {
+std::vector<Entry> newest_first(const Host& host, Undo what, Restoration& result) {
   std::vector<Entry> entries;
   for (const JournalFile& file : list_journals(host)) {
+    if (what == Undo::knobs_of_own_dead_runs && file.author != ::geteuid()) continue;
     try {
       entries.push_back({read_journal(file.path), file.author});
     } catch (const Error& error) {
@@ -116,21 +137,24 @@ bool settle(const Host& host, const Entry& entry, Restoration& result) {
                     entry.author, changes));
     return false;
   }
-  const auto failures = is_own ? replay(host, journal.path)
-                               : replay_as(user_with_id(entry.author), host, journal.path);
+  const auto [failures, offline] = is_own
+                                       ? replay(host, journal.path)
+                                       : replay_as(user_with_id(entry.author), host, journal.path);
+  std::ranges::copy(offline, std::back_inserter(result.in_use));
   std::ranges::copy(failures, std::back_inserter(result.failed));
   if (!failures.empty()) {
     result.failed.back() +=
         fmt::format(" It is in user {}'s journal {}; to give up on it, delete that.", entry.author,
                     printable(journal.path));
   }
-  if (failures.empty() && journal.boot_id == Host::boot_id()) {
+  if (!failures.empty() || !offline.empty()) return false;
+  if (journal.boot_id == Host::boot_id()) {
     result.restored.push_back(
         journal.is_kept
             ? fmt::format("Restored {}, which perwatt set had changed.", changes)
             : fmt::format("Restored {}, which process {} left changed.", changes, journal.pid));
   }
-  return failures.empty();
+  return true;
 }
 
 void recover_devices(const Host& host, const std::vector<Entry>& entries, Undo what,
@@ -173,22 +197,34 @@ void recover_cleanup(const Host& host, const Entry& entry, Restoration& result) 
 
 }  // namespace
 
-// A later state of a device can disturb an earlier one, as boost does the clock limits. So after a
-// failure those that come next are still restored now, and stay to be restored again.
-std::vector<std::string> restore_devices(const Host& host, std::vector<SavedState>& saved) {
-  std::vector<std::string> failures;
-  std::set<std::string> unsettled;
+std::vector<std::string> Setbacks::all() const {
+  std::vector<std::string> both = failures;
+  both.insert(both.end(), offline.begin(), offline.end());
+  return both;
+}
+
+// After a setback, the states that it would disturb are still restored now, and stay to be restored
+// again.
+Setbacks restore_devices(const Host& host, std::vector<SavedState>& saved) {
+  Setbacks setbacks;
+  std::vector<SavedState> unsettled;
   for (auto state = saved.end(); state != saved.begin();) {
     --state;
-    if (const auto why = restore_device(host, *state)) {
-      failures.push_back(
-          fmt::format("{} on {} is not restored. {}", state->kind, state->device, *why));
-      unsettled.insert(state->kind == "cpu-boost" ? "cpu-clock" : state->device);
-    } else if (!unsettled.contains(state->device) && !unsettled.contains(state->kind)) {
-      state = saved.erase(state);
+    try {
+      restore_device(host, *state);
+      const auto would_undo_it = [&](const SavedState& later) { return disturbs(later, *state); };
+      if (std::ranges::none_of(unsettled, would_undo_it)) state = saved.erase(state);
+    } catch (const DeviceOffline& why) {
+      add_once(setbacks.offline,
+               fmt::format("{} Its settings go back once it is online again.", why.what()));
+      unsettled.push_back(*state);
+    } catch (const std::exception& why) {
+      setbacks.failures.push_back(
+          fmt::format("{} on {} is not restored. {}", state->kind, state->device, why.what()));
+      unsettled.push_back(*state);
     }
   }
-  return failures;
+  return setbacks;
 }
 
 Restoration recover(const Host& host, Undo what) {
@@ -196,26 +232,14 @@ Restoration recover(const Host& host, Undo what) {
   std::vector<Entry> entries;
   {
     const NodeLock lock{host};
-    entries = newest_first(host, result);
+    entries = newest_first(host, what, result);
     recover_devices(host, entries, what, result);
   }
   for (const Entry& entry : entries) {
-    if (entry.journal.is_cleanup()) recover_cleanup(host, entry, result);
+    if (entry.journal.is_cleanup() && what != Undo::knobs_of_own_dead_runs)
+      recover_cleanup(host, entry, result);
   }
   return result;
-}
-
-void watch_journal(const Host& host, const Path& journal) {
-  ::prctl(PR_SET_NAME, "pw-watchdog");  // Out of the way of `pkill -9 perwatt`.
-  File file = File::open(journal, O_RDONLY);
-  ::dup2(STDERR_FILENO, STDOUT_FILENO);
-  while (file && ::flock(file.descriptor(), LOCK_SH) != 0 && errno == EINTR) {
-  }
-  file = {};
-  for (int attempt = 0; attempt < attempts && exists(journal); ++attempt) {
-    std::this_thread::sleep_for(std::chrono::milliseconds{200} * attempt);
-    std::ignore = recover(host, Undo::dead_runs);
-  }
 }
 
 }  // namespace perwatt

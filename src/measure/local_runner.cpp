@@ -226,6 +226,11 @@ void LocalRunner::note_other_steps(Measurement& measurement) const {
 }
 
 void LocalRunner::check_achieved_clocks(const Setting& setting, Measurement& measurement) const {
+  for (const auto& [knob, control] : controls_) {
+    const auto cap = requested_value(setting, knob);
+    if (auto overdraft = cap ? control.overdraft(*cap, measurement) : std::nullopt)
+      add_once(measurement.warnings, std::move(*overdraft));
+  }
   for (const GaugeResult& gauge : measurement.gauges) {
     const std::string& knob = std::ranges::find(sensors_.gauges, gauge.name, &Gauge::name)->knob;
     const auto requested = controls_.contains(knob) ? requested_value(setting, knob) : std::nullopt;

@@ -50,6 +50,13 @@ void recover_first(const Host& host, std::vector<std::string>& warnings) {
   std::ranges::copy(recovery.failed, std::back_inserter(warnings));
 }
 
+bool may_switch_boost_on(const std::vector<Parameter>& parameters) {
+  const auto boost = std::ranges::find(parameters, "cpu-boost", &Parameter::name);
+  const auto is_on = [](const Choice& choice) { return choice.number == 1; };
+  return boost != parameters.end() &&
+         (boost->values.empty() || std::ranges::any_of(boost->values, is_on));
+}
+
 Choice knob_choice(const Knob& knob, double value) {
   return {.name = std::string{knob.name}, .text = knob.unit->format(value), .number = value};
 }
@@ -124,15 +131,16 @@ Controls resolve_parameters(std::vector<Parameter>& parameters, const Host& host
     if (const auto* absent = std::get_if<Unavailable>(&opened)) {
       throw Error(fmt::format("Cannot set {}. {}", name, absent->text()));
     }
-    const Control& control =
-        controls.emplace(name, std::get<Control>(std::move(opened))).first->second;
+    Control& control = controls.emplace(name, std::get<Control>(std::move(opened))).first->second;
     if (values.empty()) {
       for (const double value :
            control.sample_values(values_per_knob[std::min<std::size_t>(parameters.size(), 4) - 1]))
         values.push_back(knob_choice(control.knob(), value));
     }
-    for (const Choice& value : values)
+    for (const Choice& value : values) {
+      if (may_switch_boost_on(parameters)) control.allow_with_boost(*value.number);
       for (auto& note : control.check(*value.number)) add_once(warnings, std::move(note));
+    }
   }
   return controls;
 }

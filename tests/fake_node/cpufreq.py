@@ -8,6 +8,8 @@ from fake_node.tree import refuse
 LOWEST_KHZ = 1_000_000
 HIGHEST_KHZ = 3_000_000
 STEPS_KHZ = [3_000_000, 2_500_000, 2_000_000, 1_500_000, 1_000_000]
+# The kernel's values for a request that nobody has made.
+NO_REQUEST = {"min": 0, "max": 2**31 - 1}
 GENERIC = "ondemand userspace powersave performance schedutil"
 ACTIVE = "performance powersave"
 DRIVERS = {
@@ -22,14 +24,16 @@ DRIVERS = {
 
 class Policy:
     """With frequency QoS (Linux 5.4 on), any limit is accepted, clamped, and shown a moment later.
-    Before that, a minimum above the maximum was refused."""
+    Before that, a minimum above the maximum was refused. The files show the limits in force, and
+    never the `request`."""
 
     def __init__(self, node, cpus, driver, qos):
         self.node = node
         self.qos = qos
         self.folder = f"devices/system/cpu/cpufreq/policy{cpus[0]}"
-        self.request = {"min": LOWEST_KHZ, "max": HIGHEST_KHZ}
+        self.request = dict(NO_REQUEST)
         self.firmware_limit = HIGHEST_KHZ
+        self.driver = driver
         self.online = True
         self.throttled_khz = HIGHEST_KHZ
         self.shown_until = (0, {})
@@ -57,7 +61,11 @@ class Policy:
 
     def limits(self):
         highest = max(min(self.request["max"], self.firmware_limit), LOWEST_KHZ)
-        return {"min": min(max(self.request["min"], LOWEST_KHZ), highest), "max": highest}
+        lowest = max(self.request["min"], LOWEST_KHZ)
+        if self.driver == "acpi-cpufreq":
+            highest = max(step for step in STEPS_KHZ if step <= highest)
+            lowest = min([step for step in STEPS_KHZ if step >= lowest], default=highest)
+        return {"min": min(lowest, highest), "max": highest}
 
     def khz(self):
         """The CPUs are always busy, so they run at the upper limit."""

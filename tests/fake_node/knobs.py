@@ -11,12 +11,12 @@ def setting(state, key, accept=int):
 
 
 def add_boost(node, file="cpufreq/boost", value=1):
-    """As in the kernel, a switch of boost overwrites each policy's upper limit."""
+    """cppc_cpufreq's switch overwrites each policy's upper request. No other driver's does."""
     state = {"value": value}
 
     def switch(text):
-        if int(text) != state["value"]:
-            for policy in node.policies:
+        for policy in node.policies:
+            if policy.driver == "cppc_cpufreq":
                 policy.set("max", HIGHEST_KHZ)
         return int(text)
 
@@ -25,12 +25,13 @@ def add_boost(node, file="cpufreq/boost", value=1):
 
 
 def add_rapl_limit(node, zone, watts=150, enabled=1):
+    """A locked zone reads as disabled, and the powercap core hides the driver's error."""
     state = {"limit": watts * 10**6, "enabled": enabled, "locked": False}
 
     def limit(text):
-        return (
-            refuse(errno.EACCES) if state["locked"] else (int(text) // 125_000 & 0x7FFF) * 125_000
-        )
+        if state["locked"]:
+            refuse(errno.ENODATA)
+        return (int(text) // 125_000 & 0x7FFF) * 125_000
 
     files = {
         "constraint_0_name": "short_term",
@@ -38,7 +39,10 @@ def add_rapl_limit(node, zone, watts=150, enabled=1):
         "constraint_1_name": "long_term",
         "constraint_1_power_limit_uw": setting(state, "limit", limit),
         "constraint_1_max_power_uw": 200_000_000,
-        "enabled": setting(state, "enabled"),
+        "enabled": (
+            lambda: 0 if state["locked"] else state["enabled"],
+            setting(state, "enabled")[1],
+        ),
     }
     node.tree.add(f"class/powercap/{zone}", files)
     return state

@@ -1,13 +1,14 @@
 """The cpu-clock knob, its journal, and the machine afterwards."""
 
 import errno
+import itertools
 import json
 import os
 import signal
 from pathlib import Path
 
 import pytest
-from fake_node.cpufreq import DRIVERS
+from fake_node.cpufreq import DRIVERS, NO_REQUEST
 from fake_node.tree import refuse
 from harness import kill_with_children, wait_until
 
@@ -28,8 +29,9 @@ def kill_with_watchdog(process):
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_pins_and_restores_the_sites_own_limits(perwatt, mounted_node, driver, qos):
     node = mounted_node(driver=driver, qos=qos).serve()
-    node.policies[0].request = {"min": 1_000_000, "max": 1_500_000}
-    node.policies[1].request = {"min": 2_500_000, "max": 3_000_000}
+    node.policies[0].request = NO_REQUEST | {"max": 1_500_000}
+    node.policies[1].request = NO_REQUEST | {"min": 2_500_000}
+    node.policies[2].request = {"min": 1_500_000, "max": 1_500_000}
     found = node.settings()
     run = perwatt("measure --set cpu-clock=2000mhz", *SHOW_LIMITS)
     assert run.out.split() == ["2000000"] * 8
@@ -42,9 +44,9 @@ def test_the_journal_precedes_the_first_write(perwatt, mounted_node):
     journaled = []
     node.tree.before_write = lambda *_: journaled.append(json.loads(node.journals()[0].read_text()))
     perwatt("measure --set cpu-clock=2GHz", "true")
-    assert [entry["values"] for entry in journaled[0]["saved"]] == [
-        {"min_khz": 1_000_000, "max_khz": 3_000_000}
-    ] * 4
+    shown = {"min_khz": 1_000_000, "max_khz": 3_000_000}
+    requested = {f"requested_{which}_khz": value for which, value in NO_REQUEST.items()}
+    assert [entry["values"] for entry in journaled[0]["saved"]] == [shown | requested] * 4
 
 
 @pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
@@ -125,12 +127,56 @@ def test_an_offline_cpu_stays_pending_while_the_rest_are_restored(perwatt, mount
     process = hold_clock(perwatt)
     node.policies[2].online = False
     process.terminate()
-    assert "perwatt restore" in perwatt.finish(process, status=-signal.SIGTERM).err
+    assert "CPU 2 is offline" in perwatt.finish(process, status=-signal.SIGTERM).err
     assert [now == then for now, then in zip(node.settings(), found)] == [True, True, False, True]
-    perwatt("restore", status=1)
+    assert "CPU 2 is offline" in perwatt("restore", status=1).out
+    perwatt("restore --stale")
+    perwatt("measure --set cpu-clock=1GHz", "true")
     node.policies[2].online = True
-    perwatt("restore")
+    wait_until(lambda: node.journals() == [])
+    assert node.settings() == found
+
+
+@pytest.mark.parametrize("qos", [True, False])
+def test_a_limit_of_the_firmware_does_not_become_a_request(perwatt, mounted_node, qos):
+    node = mounted_node(qos=qos).serve()
+    node.policies[1].request["min"] = 1_200_000
+    for policy in node.policies:
+        policy.firmware_limit = 1_500_000
+    found = node.settings()
+    assert "holds CPUs at 1.5GHz" in perwatt("measure --set cpu-clock=1GHz", "true").err
+    assert node.settings() == found
+    node.policies[1].request["min"] = found[1]["min"] = 2_000_000
+    assert "hides their own" in perwatt("measure --set cpu-clock=1GHz", "true", status=1).err
     assert node.settings() == found and node.journals() == []
+
+
+def test_a_kill_at_any_write_leaves_the_sites_requests(perwatt, mounted_node):
+    node = mounted_node(packages=1).serve()
+    node.policies[0].request = {"min": 1_500_000, "max": 2_500_000}
+    node.policies[1].firmware_limit = 2_200_000
+    found = node.settings()
+    perwatt("measure --set cpu-clock=2GHz", "true")
+    for fatal in range(len(node.tree.write_log)):
+        writes = itertools.count()
+
+        def kill_at_that_write(*_, writes=writes, fatal=fatal):
+            if next(writes) == fatal:
+                wait_until(lambda: perwatt.started)
+                os.killpg(perwatt.started[0].pid, signal.SIGKILL)
+
+        perwatt.started.clear()
+        node.tree.before_write = kill_at_that_write
+        assert perwatt.start("measure --set cpu-clock=2GHz", "true").wait() == -signal.SIGKILL
+        wait_until(lambda: node.journals() == [])
+        assert node.settings() == found, f"write {fatal}"
+
+
+def test_plain_files_get_back_what_they_held(perwatt, new_node):
+    node = new_node().serve(mount=False)
+    perwatt("measure --set cpu-clock=2GHz", "true")
+    files = sorted(node.root.glob("sys/devices/system/cpu/cpufreq/*/scaling_m*"))
+    assert [int(file.read_text()) for file in files] == [3_000_000, 1_000_000] * 4
 
 
 def test_a_clamped_or_overridden_clock_is_reported(perwatt, mounted_node):

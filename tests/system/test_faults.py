@@ -22,9 +22,10 @@ EVERY_KNOB = "measure " + " ".join(
 
 @pytest.fixture
 def node(mounted_node):
-    node = mounted_node(packages=1)
+    node = mounted_node(packages=1, driver="cppc_cpufreq")
     node.add_zone("intel-rapl:0", "package-0", lambda: 100)
     node.add_cpu_knobs().add_nvidia().add_amd_gpu()
+    node.policies[0].request["max"] = 2_800_000
     node.policies[1].request = {"min": 1_500_000, "max": 2_500_000}
     return node.serve()
 

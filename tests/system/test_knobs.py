@@ -26,13 +26,41 @@ def test_package_knobs_are_set_read_back_and_restored(perwatt, node, assignment,
     assert run.result["runs"][0]["setting_error"] is None
 
 
-@pytest.mark.parametrize("file, off", [("cpufreq/boost", 0), ("intel_pstate/no_turbo", 1)])
-def test_boost_keeps_the_sites_clock_limit(perwatt, mounted_node, file, off):
-    node = mounted_node()
+@pytest.mark.parametrize(
+    "driver, file, off",
+    [
+        ("cppc_cpufreq", "cpufreq/boost", 0),
+        ("acpi-cpufreq", "cpufreq/boost", 0),
+        ("intel_pstate", "intel_pstate/no_turbo", 1),
+    ],
+)
+def test_boost_keeps_the_sites_clock_limit(perwatt, mounted_node, driver, file, off):
+    node = mounted_node(driver=driver)
     node.states["boost"] = knobs.add_boost(node, file, 1 - off)
-    node.policies[1].request["max"] = 2_500_000
+    for policy in node.policies:
+        policy.request["max"] = 2_500_000
     assert during(perwatt, node.serve(), "cpu-boost=off")[0] == [{"value": off}]
     assert len(during(perwatt, node, "cpu-boost=off --set cpu-clock=2GHz")[0]) == 5
+
+
+def test_boost_switches_that_the_kernel_may_show_wrongly_are_left_alone(perwatt, mounted_node):
+    node = mounted_node(driver="acpi-cpufreq")
+    knobs.add_boost(node)
+    for policy in node.policies:
+        node.tree.add(policy.folder, {"boost": knobs.setting({"boost": 0}, "boost")})
+    node.serve()
+    release = node.root / "proc/sys/kernel/osrelease"
+    release.parent.mkdir(parents=True)
+    release.write_text("6.8.0-45-generic")
+    assert "0 and then 1" in perwatt("measure --set cpu-boost=on", "true", status=1).err
+    assert node.tree.write_log == []
+    release.write_text("6.12.0")
+    perwatt("measure --set cpu-boost=on", "true")
+
+
+def test_a_driver_without_a_boost_switch_is_not_called_absent(perwatt, new_node):
+    new_node(driver="acpi-cpufreq").serve()
+    assert "no switch for boost" in perwatt("measure --set cpu-boost=off", "true", status=1).err
 
 
 def test_a_policys_own_boost_switch_spares_other_jobs(perwatt, mounted_node):
@@ -50,15 +78,24 @@ def test_amd_packages_are_capped_through_hsmp(perwatt, mounted_node):
     assert during(perwatt, node.serve(), "cpu-cap=240W")[0] == [{"cap": 240_000_000}]
 
 
-def test_a_disabled_cap_is_enabled_and_a_locked_or_overruled_one_is_named(perwatt, node):
-    node.states["cap0"]["enabled"] = 0
+def test_a_cap_that_is_overruled_disabled_or_locked_is_named(perwatt, node):
     knobs.add_rapl_limit(node, "intel-rapl-mmio:0", watts=90)
-    changed, run = during(perwatt, node.serve(), "cpu-cap=100W")
-    assert changed[0]["enabled"] == 1 and "cpu-cap read 90W on package-0" in run.err
-    found = node.settings()
-    node.states["cap1"]["locked"] = found[-2]["locked"] = True
-    assert "firmware has locked" in perwatt("measure --set cpu-cap=100W", "true", status=1).err
-    assert node.settings() == found
+    assert "cpu-cap read 90W on package-0" in during(perwatt, node.serve(), "cpu-cap=100W")[1].err
+    node.tree.write_log.clear()
+    for state in [{"enabled": 0}, {"enabled": 1, "locked": True}]:
+        node.states["cap1"].update(state)
+        run = perwatt("measure --set cpu-cap=100W", "true", status=1)
+        assert "package-1 is disabled, or the firmware has locked it" in run.err
+    assert node.tree.write_log == []
+
+
+def test_a_package_that_draws_more_than_its_cap_is_named(perwatt, node):
+    for zone in ["intel-rapl:0", "intel-rapl:2"]:
+        node.tree.add(f"class/powercap/{zone}", {"constraint_1_time_window_us": 1000})
+    node.states["cap0"]["limit"] = node.states["cap1"]["limit"] = 250_000_000
+    node.serve()
+    assert "did not hold" in perwatt("measure --set cpu-cap=100W", "sleep", "0.5").err
+    assert "did not hold" not in perwatt("measure --set cpu-cap=245W", "sleep", "0.5").err
 
 
 def test_a_run_that_missed_its_clock_says_so(perwatt, mounted_node):

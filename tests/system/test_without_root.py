@@ -189,6 +189,18 @@ def test_users_who_share_no_folder_still_exclude_each_other(as_root, mounted_nod
     )
 
 
+def test_a_logout_that_takes_the_journal_loses_nothing(as_root, mounted_node):
+    node = mounted_node().serve()
+    found = node.settings()
+    folder = runtime_folder(node, NOBODY)
+    assert "goes at logout" in as_root("set cpu-clock=2GHz", status=1, **AS_NOBODY).err
+    process = as_root.hold("measure --set cpu-clock=2GHz", **AS_NOBODY)
+    shutil.rmtree(folder)
+    assert node.settings() != found
+    process.kill()
+    wait_until(lambda: node.settings() == found)
+
+
 def test_a_full_disk_is_found_before_the_run_or_named_after_it(as_root):
     small = as_root.folder / "small"
     small.mkdir()

@@ -1,0 +1,29 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "controls/cpufreq_policy.hpp"
+
+/// A policy's limit files take a request, but show the limit in force, which is the strictest of
+/// that request and those of the thermal code, the firmware and the driver. What is written back
+/// must be the request, or a passing limit would become a lasting one.
+namespace perwatt::cpufreq {
+
+/// None if the requests of these policies can be found out, as far as reading can tell.
+[[nodiscard]] std::optional<Unavailable> why_requests_are_hidden(
+    const Host& host, const std::vector<Policy>& policies);
+
+/// Only reads, so a request may still be unknown. Its restorer is registered here.
+[[nodiscard]] SavedState save_requests(const Host& host, const Policy& policy);
+
+/// Finds each unknown request, by lifting it for a moment to see whether the limit moves. Returns
+/// what the user should know. Throws Error if a request stays hidden.
+[[nodiscard]] std::vector<std::string> probe_requests(const Host& host,
+                                                      std::vector<SavedState>& states);
+
+/// Makes the saved request for the upper limit again, if there was one.
+void renew_upper_request(const Host& host, const SavedState& saved);
+
+}  // namespace perwatt::cpufreq

@@ -1,0 +1,85 @@
+#include "controls/watchdog.hpp"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <thread>
+
+#include "controls/cgroups.hpp"
+#include "controls/cpufreq_policy.hpp"
+#include "controls/node_lock.hpp"
+
+namespace perwatt {
+namespace {
+
+constexpr int replays = 3;
+constexpr std::chrono::milliseconds watchdog_pause{200};
+
+std::vector<SavedState> states_in(const Path& journal) {
+  try {
+    return read_journal(journal).saved;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+/// Whether every device in the journal is a policy whose CPUs are offline.
+bool waits_for_cpus(const Host& host, const Path& journal) {
+  const auto states = states_in(journal);
+  return !states.empty() && std::ranges::all_of(states, [&](const SavedState& state) {
+    return cpufreq::is_offline(host, state.device);
+  });
+}
+
+/// Returns once the journal is gone, waits for a CPU, or has failed several times.
+void replay_now(const Host& host, const Path& journal, Undo what) {
+  for (int replay = 0; replay < replays && exists(journal); ++replay) {
+    if (waits_for_cpus(host, journal)) return;
+    std::this_thread::sleep_for(watchdog_pause * replay);
+    std::ignore = recover(host, what);
+  }
+}
+
+/// An offline CPU keeps its limits, and would come back with ours.
+void replay_as_cpus_return(const Host& host, const Path& journal) {
+  while (waits_for_cpus(host, journal)) {
+    while (waits_for_cpus(host, journal)) std::this_thread::sleep_for(watchdog_pause);
+    replay_now(host, journal, Undo::knobs_of_own_dead_runs);
+  }
+}
+
+/// Returns the journal's first states, once its owner is gone.
+std::vector<SavedState> await_owner(const Path& journal) {
+  const File file = File::open(journal, O_RDONLY);
+  auto states = states_in(journal);
+  ::dup2(STDERR_FILENO, STDOUT_FILENO);
+  while (file && ::flock(file.descriptor(), LOCK_SH) != 0 && errno == EINTR) {
+  }
+  return states;
+}
+
+}  // namespace
+
+void watch_journal(const Host& host, const Path& journal, Undo what) {
+  ::prctl(PR_SET_NAME, "pw-watchdog");  // Out of the way of `pkill -9 perwatt`.
+  // A batch system or a logout kills whatever is in the job's or the session's cgroup.
+  if (::geteuid() == 0 && !host.is_simulated()) std::ignore = join_cgroups_of(1);
+  auto remembered = await_owner(journal);
+  if (!exists(journal.parent_path())) {
+    // A logout has removed the runtime folder.
+    const NodeLock lock{host};
+    std::ignore = restore_devices(host, remembered);
+    return;
+  }
+  replay_now(host, journal, what);
+  if (!waits_for_cpus(host, journal) || ::fork() != 0) return;
+  ::dup2(STDERR_FILENO, STDIN_FILENO);  // The other devices are free again.
+  std::ignore = ::chdir("/");
+  replay_as_cpus_return(host, journal);
+}
+
+}  // namespace perwatt

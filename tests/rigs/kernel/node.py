@@ -1,0 +1,82 @@
+"""The guest as a compute node, with perwatt installed and two ordinary users."""
+
+import shutil
+from contextlib import closing, contextmanager
+
+from fake_node.node import BUILD
+from rigs.kernel.guest import Guest
+
+SERIES = ["6.1", "6.12"]
+DRIVERS = ["acpi-cpufreq", "cppc_cpufreq", "intel_pstate", "intel_cpufreq"]
+BASE_KHZ = 2_400_000
+TURBO_KHZ = 3_000_000
+NO_MAXIMUM = 2**31 - 1
+
+# The sudoers file has the defaults of Debian's. The host's own may not be readable.
+INSTALL = r"""
+mkdir -p /opt/perwatt/bin
+cp /run/share/perwatt* /opt/perwatt/bin
+printf '%s\n' root:*:0:0::/tmp:/bin/sh alice:*:2001:2001::/tmp:/bin/sh \
+  bob:*:2002:2002::/tmp:/bin/sh >/etc/passwd
+printf '%s\n' root:*:0: perwatt:*:2000:alice,bob alice:*:2001: bob:*:2002: >/etc/group
+rm -f /etc/sudoers
+mount -t tmpfs -o mode=755 tmpfs /etc/sudoers.d
+printf '%s\n' 'Defaults env_reset, use_pty, secure_path=/usr/sbin:/usr/bin:/sbin:/bin' \
+  '@includedir /etc/sudoers.d' >/etc/sudoers
+chmod 440 /etc/sudoers
+echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
+"""
+# All that a test may have left. Reloading the module resets the processor.
+RESET = """
+for job in /sys/fs/cgroup/*/; do echo 1 >"$job/cgroup.kill"; done
+rm -rf /run/perwatt /etc/perwatt /etc/sudoers.d/*
+echo 1 >$cpu/cpu3/online
+[[ ! -e $hidden ]] || busybox rmmod testcpu
+"""
+SWITCHES = "$cpu/cpufreq/boost $cpu/cpufreq/policy*/boost $cpu/intel_pstate/*"
+
+
+class Node(Guest):
+    def install(self):
+        for program in ["perwatt"]:
+            shutil.copy(BUILD / program, self.share)
+        self.await_status()
+        self(f"mkdir /sys/fs/cgroup/tests\n{INSTALL}")
+
+    def reset(self, driver="intel_pstate", **parameters):
+        """`parameters` are those of the module."""
+        self.driver = driver
+        words = " ".join(f"{name}={value}" for name, value in parameters.items())
+        self(f"{RESET}\nbusybox insmod /run/share/testcpu.ko driver={driver} {words}")
+        return self
+
+    def settings(self):
+        """Each CPU's hidden requests, the whole RAPL register, and every switch."""
+        lines = self(f"cat $hidden/requests $hidden/power_limit; grep -s . {SWITCHES} || true").out
+        lines = lines.splitlines()
+        switches = dict(line.rpartition("cpu/")[2].split(":") for line in lines[5:])
+        requests = [tuple(map(int, line.split())) for line in lines[:4]]
+        if self.driver == "cppc_cpufreq":
+            # At each switch of boost this driver itself turns "no maximum" into the new top.
+            top = TURBO_KHZ if switches["cpufreq/boost"] == "1" else BASE_KHZ
+            requests = [(least, NO_MAXIMUM if most == top else most) for least, most in requests]
+        return {"requests": requests, "power_limit": hex(int(lines[4])), **switches}
+
+    def switch_boost(self, is_on):
+        if self.driver.startswith("intel"):
+            return self(f"echo {int(not is_on)} >$cpu/intel_pstate/no_turbo")
+        return self(f"echo {int(is_on)} >$cpu/cpufreq/boost")
+
+    def request(self, policy, **limits):
+        """As an administrator would, with min or max in kHz. Waits for the kernel to show it."""
+        folder = f"$cpu/cpufreq/policy{policy}"
+        writes = [f"echo {khz} >{folder}/scaling_{which}_freq" for which, khz in limits.items()]
+        # Writing the governor makes the kernel apply all requests at once.
+        self("\n".join([*writes, f"echo $(<{folder}/scaling_governor) >{folder}/scaling_governor"]))
+
+
+@contextmanager
+def booted(series, folder):
+    with closing(Node(series, folder)) as node:
+        node.install()
+        yield node

@@ -1,0 +1,176 @@
+"""The CPU's knobs on real kernels. Every hidden request and register bit must end as it was."""
+
+import json
+import random
+from collections import Counter
+
+import pytest
+from rigs.kernel.node import DRIVERS, NO_MAXIMUM, SERIES, booted
+
+SHOW_MAX = "cat $cpu/cpufreq/policy0/scaling_max_freq"
+# Bits 15 and 16 enable and clamp the long-term limit, 47 and 48 the short-term one.
+ONLY_SHORT_TERM = 0x183B000DC02F8
+UNCLAMPED = 0x083B0001482F8
+LOCKED = 1 << 63 | 0x183B0001582F8
+SWITCH_BITS = 0x18000
+
+
+@pytest.fixture(scope="module", params=SERIES)
+def node(request, tmp_path_factory):
+    with booted(request.param, tmp_path_factory.mktemp("guest")) as running:
+        yield running
+
+
+def leaves_all_as_found(node, script, status=0):
+    found = node.settings()
+    run = node(script, status)
+    assert node.settings() == found
+    node("no_journal")
+    return run
+
+
+@pytest.mark.parametrize("driver", ["intel_pstate", "cppc_cpufreq"])
+def test_with_boost_off_a_run_can_boost_and_leaves_no_cap(node, driver):
+    node.reset(driver).switch_boost(False)
+    script = f"""
+        perwatt measure --set cpu-clock=1.2GHz -- {SHOW_MAX}
+        perwatt measure --set cpu-boost=on -- sh -c "sleep 0.2; {SHOW_MAX}"
+        perwatt measure --set cpu-boost=on --set cpu-clock=2.9GHz -- {SHOW_MAX}"""
+    assert leaves_all_as_found(node, script).out.split() == ["1200000", "3000000", "2900000"]
+
+
+def test_heat_is_a_reason_to_refuse_unless_the_site_has_declared_its_limits(node):
+    node.reset("acpi-cpufreq")
+    for policy in range(4):
+        node.request(policy, min=1_600_000, max=2_000_000)
+    node("heat 1; await grep -qx 1200000 $cpu/cpufreq/policy3/scaling_max_freq")
+    measure = "perwatt measure --set cpu-clock=800MHz -- true"
+    assert "Heat holds the CPUs at 1.2GHz" in leaves_all_as_found(node, measure, 1).err
+    declared = '[declared]\ncpu-clock = { min = "1.6GHz", max = "2GHz" }'
+    node(f"mkdir /etc/perwatt; echo '{declared}' >/etc/perwatt/site.toml")
+    leaves_all_as_found(node, measure)
+
+
+def test_intel_pstates_percentages_stay_what_they_were(node):
+    node.reset("intel_cpufreq")
+    node("echo 95 >$cpu/intel_pstate/max_perf_pct; echo 90 >$cpu/intel_pstate/min_perf_pct")
+    node.request(3)
+    leaves_all_as_found(node, "perwatt measure --set cpu-clock=2GHz --set cpu-boost=off -- true")
+
+
+def test_an_offline_cpu_blocks_nothing_and_is_restored_when_it_returns(node):
+    found = node.reset("cppc_cpufreq").settings()
+    unplug = 'sh -c "echo 0 >$cpu/cpu3/online"'
+    run = node(f"perwatt measure --set cpu-boost=off --set cpu-clock=2GHz -- {unplug}", 1)
+    assert "CPU 3 is offline" in run.err
+    node.request(0, max=1_600_000)
+    run = node("perwatt restore --stale; perwatt measure --set cpu-clock=1GHz -- true")
+    assert "CPU 3 is offline" in run.out
+    node("echo 1 >$cpu/cpu3/online; await no_journal")
+    found["requests"][0] = (0, 1_600_000)
+    assert node.settings() == found
+
+
+@pytest.mark.parametrize("register", [ONLY_SHORT_TERM, UNCLAMPED], ids=["disabled", "unclamped"])
+def test_the_cap_is_enabled_and_clamped_for_the_run_alone(node, register):
+    node.reset(power_limit=register, msr_safe=1)
+    run = leaves_all_as_found(node, "perwatt measure --set cpu-cap=60W -- cat $hidden/power_limit")
+    assert int(run.out) == register & ~0x7FFF | SWITCH_BITS | 60 * 8
+
+
+@pytest.mark.parametrize(
+    "register, msr_safe, cause",
+    [(ONLY_SHORT_TERM, 0, "modprobe msr"), (LOCKED, 0, "locked"), (LOCKED, 1, "Unlock it")],
+    ids=["disabled", "locked", "seen to be locked"],
+)
+def test_a_cap_that_cannot_be_set_or_put_back_is_refused_first(node, register, msr_safe, cause):
+    node.reset(power_limit=register, msr_safe=msr_safe)
+    run = leaves_all_as_found(node, "perwatt tune --over cpu-cap -- echo ran", 1)
+    assert cause in run.err and run.out == ""
+
+
+def test_a_cap_may_reach_the_sites_limit_and_one_that_does_not_hold_is_named(node):
+    node.reset()("echo 200000000 >$zone/constraint_0_power_limit_uw")
+    script = (
+        "perwatt measure --set cpu-cap=150W -- true; perwatt measure --set cpu-cap=5W -- sleep 1"
+    )
+    assert leaves_all_as_found(node, script).err.count("the cap did not hold") == 1
+
+
+def test_doctors_rules_grant_every_knob_through_systemd_tmpfiles(node):
+    node.reset("cppc_cpufreq")
+    run = node('"${alice[@]}" perwatt doctor --json doctor.json >&2; cat doctor.json')
+    (node.share / "rules.conf").write_text("\n".join(json.loads(run.out)["rules"]))
+    node("systemd-tmpfiles --create /run/share/rules.conf")
+    script = f"""
+        "${{alice[@]}}" perwatt measure --set cpu-cap=60W --set cpu-boost=off --set cpu-clock=1GHz \
+            -- sh -c "{SHOW_MAX} $zone/constraint_0_power_limit_uw"
+        """
+    assert leaves_all_as_found(node, script).out.split() == ["1000000", "60000000"]
+
+
+class Weather:
+    """One seeded run: the state that the node is found in, the knobs, and what befalls the run."""
+
+    def __init__(self, node, seed):
+        self.node = node
+        self.random = random.Random(seed)
+        self.events = []
+
+    def happens(self, event, chance):
+        if self.random.random() < chance:
+            self.events.append(event)
+        return event in self.events
+
+    def prepare(self):
+        """A site's maximum under a limit that no file tells of cannot be known, so is left out."""
+        node = self.node
+        if self.happens("boost off", 0.4):
+            node.switch_boost(False)
+        is_held = self.happens("firmware limit", 0.2)
+        least = self.random.choice([0, 0, 1_200_000, 1_600_000])
+        most = NO_MAXIMUM if is_held else self.random.choice([NO_MAXIMUM, 1_600_000, 2_000_000])
+        if is_held:
+            node("echo 1600000 >$hidden/firmware_khz")
+        elif self.happens("heat before", 0.15):
+            node("heat 1")
+        node.request(self.random.randrange(4), min=least, max=most)
+
+    def knobs(self):
+        boost = f"cpu-boost={self.random.choice(['on', 'off'])}"
+        clock = f"cpu-clock={self.random.choice(['800MHz', '1.2GHz', '2GHz', '2.4GHz'])}"
+        chosen = self.random.choice([[clock], [boost], [boost, clock], [clock, "cpu-cap=60W"]])
+        return " ".join(f"--set {assignment}" for assignment in chosen)
+
+    def script(self):
+        """Prints "refused" if the command did not start."""
+        steps = [f"hold perwatt measure {self.knobs()} || {{ echo refused; exit; }}"]
+        if self.happens("heat during", 0.3):
+            steps.append("heat 1")
+        if self.happens("hotplug", 0.3):
+            steps.append("echo 0 >$cpu/cpu3/online")
+        if not self.happens("SIGKILL", 0.5):
+            steps.append("kill $held; wait $held || true")
+        elif self.happens("watchdog killed", 0.4):
+            steps.append("kill_with_children $held; perwatt restore --stale >&2")
+            steps.append("echo 1 >$cpu/cpu3/online; perwatt restore --stale >&2")
+        else:
+            steps.append("kill -KILL $held; wait $held || true")
+        return "\n".join([*steps, "echo 1 >$cpu/cpu3/online; await no_journal"])
+
+
+def test_50_runs_with_heat_turbo_switches_hotplug_and_sigkill(node):
+    events = Counter()
+    for seed in range(50):
+        register = [0x183B0001582F8, ONLY_SHORT_TERM, UNCLAMPED][seed % 3]
+        weather = Weather(node.reset(DRIVERS[seed % 4], power_limit=register, msr_safe=1), seed)
+        weather.prepare()
+        found = node.settings()
+        run = node(weather.script())
+        assert node.settings() == found, f"seed {seed}: {run.args}\n{run.err}"
+        if "refused" in run.out:
+            assert "hides their own limits" in run.err, f"seed {seed}"
+            events["refused"] += 1
+        else:
+            events.update(weather.events)
+    assert events["refused"] <= 12 and len(events) == 8, events
