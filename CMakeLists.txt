@@ -12,7 +12,7 @@ include(cmake/Component.cmake)
 include(cmake/Modules.cmake)
 
 # A folder may use only those above it.
-foreach(folder core job results regions sensors controls backends workloads memsim measure harness tune
+foreach(folder core job results regions sensors controls helper backends workloads memsim measure harness tune
                suite report cli)
   add_subdirectory(src/${folder})
 endforeach()

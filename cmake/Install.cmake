@@ -1,7 +1,8 @@
-set_target_properties(perwatt PROPERTIES INSTALL_RPATH "$ORIGIN/../${installed_module_folder}")
+set_target_properties(perwatt perwatt-helper PROPERTIES
+                      INSTALL_RPATH "$ORIGIN/../${installed_module_folder}")
 set_target_properties(perwatt_library PROPERTIES INSTALL_RPATH "$ORIGIN/perwatt")
 
-install(TARGETS perwatt RUNTIME_DEPENDENCY_SET dependencies)
+install(TARGETS perwatt perwatt-helper RUNTIME_DEPENDENCY_SET dependencies)
 if(PERWATT_MODULES)
   install(TARGETS module_nbody-hdf5 RUNTIME_DEPENDENCY_SET dependencies
           DESTINATION ${installed_module_folder} COMPONENT archive EXCLUDE_FROM_ALL)

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "controls/helper_client.hpp"
 #include "controls/journal.hpp"
+#include "controls/site_file.hpp"
 #include "core/registry.hpp"
 #include "core/text.hpp"
 
@@ -62,6 +64,22 @@ bool takes(const Dial& dial, double value) {
 }  // namespace
 
 Probe<Control> Control::open(const std::string& name, const Host& host) {
+  auto direct = open_directly(name, host);
+  auto* why = std::get_if<Unavailable>(&direct);
+  if (why == nullptr || (!is_for_want_of_root(*why) && why->grants.empty())) return direct;
+  HelperClient* helper = HelperClient::for_host(host);
+  if (helper == nullptr) {
+    why->remedy += " " + sudoers_advice();
+    return direct;
+  }
+  auto found = helper->find(name, host.job());
+  if (const auto* refusal = std::get_if<Unavailable>(&found)) return *refusal;
+  Control control{*Registration<Knob>::find(name), std::get<std::vector<Dial>>(std::move(found))};
+  control.needs_helper_ = true;
+  return control;
+}
+
+Probe<Control> Control::open_directly(const std::string& name, const Host& host) {
   std::vector<Dial> dials;
   for (const Knob& knob : Registration<Knob>::all()) {
     if (knob.name != name) continue;
@@ -115,8 +133,23 @@ std::string Control::devices_where(const std::function<bool(const Dial&)>& test)
 }
 
 std::string Control::describe() const {
-  return fmt::format("{} on {} ({})", choices((widest().range.lowest + widest().range.highest) / 2),
-                     devices_where([](const Dial&) { return true; }), widest().driver);
+  return fmt::format("{} on {} ({}{})",
+                     choices((widest().range.lowest + widest().range.highest) / 2),
+                     devices_where([](const Dial&) { return true; }), widest().driver,
+                     needs_helper_ ? ", through the helper" : "");
+}
+
+bool Control::restrict_to(const std::function<Span(const Dial&)>& allowed) {
+  for (Dial& dial : dials_) {
+    const Span span = allowed(dial);
+    const auto is_outside = [&](double step) { return step < span.lowest || step > span.highest; };
+    if (std::erase_if(dial.steps, is_outside) > 0 && dial.steps.empty()) return false;
+    dial.range = {std::max(dial.range.lowest, span.lowest),
+                  std::min(dial.range.highest, span.highest)};
+    if (dial.range.lowest > dial.range.highest) return false;
+    if (dial.highest_with_boost > span.highest) dial.highest_with_boost = span.highest;
+  }
+  return true;
 }
 
 double Control::nearest(const Dial& dial, double value) {
@@ -164,8 +197,13 @@ std::vector<std::string> Control::check(double value) const {
   const auto lacks_it = [&](const Dial& dial) { return !takes(dial, value); };
   if (knob_.takes_only_explicit_values ? std::ranges::any_of(dials_, lacks_it)
                                        : std::ranges::all_of(dials_, lacks_it)) {
-    throw InputError(fmt::format("{} cannot be {} on {}. It takes {}.", knob_.name, text,
-                                 devices_where(lacks_it), choices(value)));
+    const auto bounds = fmt::format(
+        " The helper keeps to the bounds in {}, or else to the limit that "
+        "it finds.",
+        site_file_path);
+    throw InputError(fmt::format("{} cannot be {} on {}. It takes {}.{}", knob_.name, text,
+                                 devices_where(lacks_it), choices(value),
+                                 needs_helper_ ? bounds : ""));
   }
   std::vector<std::string> notes;
   if (const auto others = devices_where(lacks_it); !others.empty()) {

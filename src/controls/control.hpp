@@ -13,12 +13,18 @@ namespace perwatt {
 class Control {
  public:
   /// Changes nothing. Unavailable too if the knob would reach beyond the job, the host is
-  /// read-only, or there is no place for a journal. `host` must outlive the control.
+  /// read-only, or there is no place for a journal. Where this user lacks the right, it goes
+  /// through the helper if sudo allows that. `host` must outlive the control.
   [[nodiscard]] static Probe<Control> open(const std::string& name, const Host& host);
 
   [[nodiscard]] const Knob& knob() const { return knob_; }
   [[nodiscard]] const std::vector<Dial>& dials() const { return dials_; }
   [[nodiscard]] std::string describe() const;
+  /// Its dials then only describe those of the helper.
+  [[nodiscard]] bool needs_helper() const { return needs_helper_; }
+
+  /// Takes from each dial the values outside its span. False if that leaves one with none.
+  [[nodiscard]] bool restrict_to(const std::function<Span(const Dial&)>& allowed);
 
   /// The driver and the range, without the devices.
   [[nodiscard]] std::string fingerprint() const;
@@ -46,6 +52,7 @@ class Control {
  private:
   Control(Knob knob, std::vector<Dial> dials) : knob_(knob), dials_(std::move(dials)) {}
 
+  [[nodiscard]] static Probe<Control> open_directly(const std::string& name, const Host& host);
   [[nodiscard]] const Dial& widest() const;
   [[nodiscard]] std::string span_text(Span span) const;
   [[nodiscard]] std::string choices(double near) const;
@@ -53,6 +60,7 @@ class Control {
 
   Knob knob_;
   std::vector<Dial> dials_;
+  bool needs_helper_ = false;
 };
 
 }  // namespace perwatt

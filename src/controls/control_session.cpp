@@ -4,7 +4,9 @@
 
 #include <algorithm>
 #include <thread>
+#include <utility>
 
+#include "controls/helper_client.hpp"
 #include "controls/recovery.hpp"
 #include "core/units.hpp"
 
@@ -23,6 +25,10 @@ std::optional<double> requested_value(const Setting& setting, std::string_view k
 
 ControlSession::ControlSession(const Host& host, const Controls& controls, bool will_keep)
     : host_(host), controls_(controls) {
+  if (std::ranges::any_of(controls, [](const auto& one) { return one.second.needs_helper(); })) {
+    open_in_helper(will_keep);
+    return;
+  }
   for (const auto& [name, control] : controls) {
     for (const Dial& dial : control.dials()) {
       if (will_keep && dial.why_not_lasting) throw Error(dial.why_not_lasting->text());
@@ -40,6 +46,16 @@ ControlSession::ControlSession(const Host& host, const Controls& controls, bool 
   if (held_.empty()) return;
   lease_.emplace(host, save, will_keep);
   restoring_on_failure([&] { probe(); });
+}
+
+void ControlSession::open_in_helper(bool will_keep) {
+  if (will_keep)
+    throw Error("The helper puts a setting back when perwatt ends. To keep one, use sudo.");
+  std::vector<std::string> knobs;
+  for (const auto& [name, control] : controls_) knobs.push_back(name);
+  HelperClient* helper = HelperClient::for_host(host_);
+  for (std::string& notice : helper->open(knobs, host_.job())) notices_.insert(std::move(notice));
+  helper_ = helper;
 }
 
 void ControlSession::probe() {
@@ -123,6 +139,7 @@ void ControlSession::write(const Setting& setting) {
 }
 
 void ControlSession::apply(const Setting& setting) {
+  if (helper_ != nullptr) return helper_->apply(setting);
   for (Held& held : held_) {
     if (held.knob != "gpu-voltage-offset")
       held.value.reset();  // Something may have changed it since.
@@ -131,6 +148,7 @@ void ControlSession::apply(const Setting& setting) {
 }
 
 void ControlSession::change_to(const Setting& setting) {
+  if (helper_ != nullptr) return helper_->change_to(setting);
   restoring_on_failure([&] { write(setting); });
 }
 
@@ -148,6 +166,7 @@ void ControlSession::restoring_on_failure(const std::function<void()>& change) {
 }
 
 std::optional<std::string> ControlSession::mismatch(const Setting& setting) const {
+  if (helper_ != nullptr) return helper_->mismatch(setting);
   for (const auto& [name, control] : controls_) {
     const auto value = requested_value(setting, name);
     if (auto difference = value ? control.mismatch(*value) : std::nullopt) return difference;
@@ -156,6 +175,7 @@ std::optional<std::string> ControlSession::mismatch(const Setting& setting) cons
 }
 
 void ControlSession::close() {
+  if (helper_ != nullptr) std::exchange(helper_, nullptr)->close();
   if (lease_) lease_->end(changed_states());
 }
 

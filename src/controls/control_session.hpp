@@ -16,7 +16,10 @@ namespace perwatt {
 /// By name, which is also the order of setting: boost must come before the clock.
 using Controls = std::map<std::string, Control>;
 
-/// Changes some knobs, and puts them back. With no controls it does nothing.
+class HelperClient;
+
+/// Changes some knobs, and puts them back. With no controls it does nothing. If one of them needs
+/// the helper, a session there does the work for all, since knobs can share a device's state.
 class ControlSession {
  public:
   /// Journals the present settings. `host` and `controls` must outlive the session.
@@ -52,6 +55,7 @@ class ControlSession {
   };
 
   [[nodiscard]] std::vector<SavedState> changed_states() const;
+  void open_in_helper(bool will_keep);
   void probe();
   void write(const Setting& setting);
   /// If `change` throws, closes the session, and throws an Error that says how things stand.
@@ -62,6 +66,8 @@ class ControlSession {
   std::vector<Held> held_;
   std::set<std::string> notices_;
   std::optional<Lease> lease_;
+  /// Set while the helper has this session open.
+  HelperClient* helper_ = nullptr;
 };
 
 /// The value that `setting` gives a hardware knob, unless it leaves that alone.

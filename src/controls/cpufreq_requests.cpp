@@ -50,6 +50,10 @@ class Requests {
   [[nodiscard]] Kilohertz shown_max() const { return read_setting(folder_ / "scaling_max_freq"); }
   [[nodiscard]] Kilohertz lowest() const { return read_setting(folder_ / "cpuinfo_min_freq"); }
 
+  [[nodiscard]] std::optional<Kilohertz> read(const char* file) const {
+    return read_integer(folder_ / file);
+  }
+
   void request_min(Kilohertz value) const { request("scaling_min_freq", value); }
   void request_max(Kilohertz value) const { request("scaling_max_freq", value); }
 
@@ -91,10 +95,14 @@ std::optional<std::int64_t> intel_switch(const Host& host, const char* name) {
   return read_integer(host.path("/sys/devices/system/cpu/intel_pstate") / name);
 }
 
-/// Whether one of the administrator's standing switches may be what holds the clock down.
-bool is_capped_by_driver(const Host& host) {
-  return intel_switch(host, "no_turbo") == 1 ||
-         intel_switch(host, "max_perf_pct").value_or(100) < 100;
+/// Whether one of intel_pstate's own switches accounts for a limit this low. Not every policy
+/// states its base clock.
+bool is_drivers_cap(const Host& host, const Requests& requests, Kilohertz limit) {
+  const Kilohertz highest = requests.read("cpuinfo_max_freq").value_or(0);
+  const auto percent = intel_switch(host, "max_perf_pct").value_or(100);
+  if (percent < 100 && limit >= highest * (percent - 5) / 100) return true;
+  return intel_switch(host, "no_turbo") == 1 &&
+         limit >= std::min(highest, requests.read("base_frequency").value_or(0));
 }
 
 bool is_cooling_cpus(const Host& host) {
@@ -150,9 +158,9 @@ bool is_min_hidden(const SavedState& saved) {
 }
 
 /// Fills in the upper request where the limit shown tells only that it is no lower.
-void assume_max(const Host& host, SavedState& saved) {
+void assume_max(const Host& host, const Requests& requests, SavedState& saved) {
   const Kilohertz shown = saved.values.at(max_shown);
-  const bool is_capped = is_capped_by_driver(host);
+  const bool is_capped = is_drivers_cap(host, requests, shown);
   // Whoever pinned the CPUs at the driver's cap has set both limits to it.
   saved.values[max_request] = is_capped && is_pinned(saved) ? shown : no_maximum;
   const auto declared = is_capped || was_held_down(saved) ? declared_limits(host) : std::nullopt;
@@ -168,7 +176,7 @@ void probe_max(const Host& host, const Requests& requests, SavedState& saved) {
   const Kilohertz shown = saved.values.at(max_shown);
   requests.settle_at(no_maximum);
   if (requests.shown_max() == shown) {
-    assume_max(host, saved);
+    assume_max(host, requests, saved);
   } else {
     saved.values[max_request] = shown;
   }
@@ -248,7 +256,7 @@ SavedState save_requests(const Host& host, const Policy& policy) {
   SavedState saved{"cpu-clock", policy.name, {{min_shown, min}, {max_shown, max}}};
   if (max < top_of(policy)) saved.values[below_top] = 1;
   if (min <= requests.lowest()) saved.values[min_request] = no_minimum;
-  if (max >= in_kilohertz(policy.hardware.highest)) assume_max(host, saved);
+  if (max >= in_kilohertz(policy.hardware.highest)) assume_max(host, requests, saved);
   return saved;
 }
 
@@ -256,10 +264,12 @@ std::vector<std::string> probe_requests(const Host& host, std::vector<SavedState
   std::vector<std::string> notices;
   for (SavedState& saved : states) {
     if (saved.kind != "cpu-clock") continue;
-    probe(host, Requests{host, saved.device}, saved);
+    const Requests requests{host, saved.device};
+    probe(host, requests, saved);
     const Kilohertz shown = saved.values.at(max_shown);
     if (is_min_hidden(saved)) throw Error(hidden_by("Heat or the firmware", shown).text());
-    if (!was_held_down(saved) || is_capped_by_driver(host) || declared_limits(host)) continue;
+    if (!was_held_down(saved) || is_drivers_cap(host, requests, shown) || declared_limits(host))
+      continue;
     notices.push_back(
         fmt::format("Heat or the firmware holds CPUs at {}. They are taken to have no upper limit "
                     "of their own.",

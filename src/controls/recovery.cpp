@@ -9,6 +9,7 @@
 #include <cerrno>
 #include <thread>
 
+#include "controls/helper_client.hpp"
 #include "controls/node_lock.hpp"
 #include "core/process.hpp"
 #include "core/registry.hpp"
@@ -195,6 +196,14 @@ void recover_cleanup(const Host& host, const Entry& entry, Restoration& result) 
   }
 }
 
+bool has_dead_run_of_roots(const Host& host) {
+  Restoration unreadable;
+  return std::ranges::any_of(
+      newest_first(host, Undo::dead_runs, unreadable), [](const Entry& entry) {
+        return entry.author == 0 && !entry.journal.is_kept && !owner_is_alive(entry.journal.path);
+      });
+}
+
 }  // namespace
 
 std::vector<std::string> Setbacks::all() const {
@@ -229,10 +238,16 @@ Setbacks restore_devices(const Host& host, std::vector<SavedState>& saved) {
 
 Restoration recover(const Host& host, Undo what) {
   Restoration result;
+  HelperClient* helper = has_dead_run_of_roots(host) ? HelperClient::for_host(host) : nullptr;
+  if (helper != nullptr) result = helper->recover();
   std::vector<Entry> entries;
   {
     const NodeLock lock{host};
     entries = newest_first(host, what, result);
+    // The helper has reported on these.
+    std::erase_if(entries, [&](const Entry& entry) {
+      return helper != nullptr && entry.author == 0 && !entry.journal.is_kept;
+    });
     recover_devices(host, entries, what, result);
   }
   for (const Entry& entry : entries) {

@@ -29,7 +29,8 @@ enum class Undo {
 };
 
 /// Replays journals, newest first, and discards those from before the last boot. Root replays
-/// another user's with that user's rights; anyone else, only their own. Cleanup commands run last.
+/// another user's with that user's rights; anyone else, only their own, and through the helper
+/// those of root's dead runs. Cleanup commands run last.
 [[nodiscard]] Restoration recover(const Host& host, Undo what);
 
 }  // namespace perwatt

@@ -21,14 +21,6 @@ def node(request, tmp_path_factory):
         yield running
 
 
-def leaves_all_as_found(node, script, status=0):
-    found = node.settings()
-    run = node(script, status)
-    assert node.settings() == found
-    node("no_journal")
-    return run
-
-
 @pytest.mark.parametrize("driver", ["intel_pstate", "cppc_cpufreq"])
 def test_with_boost_off_a_run_can_boost_and_leaves_no_cap(node, driver):
     node.reset(driver).switch_boost(False)
@@ -36,7 +28,7 @@ def test_with_boost_off_a_run_can_boost_and_leaves_no_cap(node, driver):
         perwatt measure --set cpu-clock=1.2GHz -- {SHOW_MAX}
         perwatt measure --set cpu-boost=on -- sh -c "sleep 0.2; {SHOW_MAX}"
         perwatt measure --set cpu-boost=on --set cpu-clock=2.9GHz -- {SHOW_MAX}"""
-    assert leaves_all_as_found(node, script).out.split() == ["1200000", "3000000", "2900000"]
+    assert node.leaves_all_as_found(script).out.split() == ["1200000", "3000000", "2900000"]
 
 
 def test_heat_is_a_reason_to_refuse_unless_the_site_has_declared_its_limits(node):
@@ -45,17 +37,16 @@ def test_heat_is_a_reason_to_refuse_unless_the_site_has_declared_its_limits(node
         node.request(policy, min=1_600_000, max=2_000_000)
     node("heat 1; await grep -qx 1200000 $cpu/cpufreq/policy3/scaling_max_freq")
     measure = "perwatt measure --set cpu-clock=800MHz -- true"
-    assert "Heat holds the CPUs at 1.2GHz" in leaves_all_as_found(node, measure, 1).err
-    declared = '[declared]\ncpu-clock = { min = "1.6GHz", max = "2GHz" }'
-    node(f"mkdir /etc/perwatt; echo '{declared}' >/etc/perwatt/site.toml")
-    leaves_all_as_found(node, measure)
+    assert "Heat holds the CPUs at 1.2GHz" in node.leaves_all_as_found(measure, 1).err
+    node.write_site_file('[declared]\ncpu-clock = { min = "1.6GHz", max = "2GHz" }')
+    node.leaves_all_as_found(measure)
 
 
 def test_intel_pstates_percentages_stay_what_they_were(node):
     node.reset("intel_cpufreq")
     node("echo 95 >$cpu/intel_pstate/max_perf_pct; echo 90 >$cpu/intel_pstate/min_perf_pct")
     node.request(3)
-    leaves_all_as_found(node, "perwatt measure --set cpu-clock=2GHz --set cpu-boost=off -- true")
+    node.leaves_all_as_found("perwatt measure --set cpu-clock=2GHz --set cpu-boost=off -- true")
 
 
 def test_an_offline_cpu_blocks_nothing_and_is_restored_when_it_returns(node):
@@ -74,7 +65,7 @@ def test_an_offline_cpu_blocks_nothing_and_is_restored_when_it_returns(node):
 @pytest.mark.parametrize("register", [ONLY_SHORT_TERM, UNCLAMPED], ids=["disabled", "unclamped"])
 def test_the_cap_is_enabled_and_clamped_for_the_run_alone(node, register):
     node.reset(power_limit=register, msr_safe=1)
-    run = leaves_all_as_found(node, "perwatt measure --set cpu-cap=60W -- cat $hidden/power_limit")
+    run = node.leaves_all_as_found("perwatt measure --set cpu-cap=60W -- cat $hidden/power_limit")
     assert int(run.out) == register & ~0x7FFF | SWITCH_BITS | 60 * 8
 
 
@@ -85,7 +76,7 @@ def test_the_cap_is_enabled_and_clamped_for_the_run_alone(node, register):
 )
 def test_a_cap_that_cannot_be_set_or_put_back_is_refused_first(node, register, msr_safe, cause):
     node.reset(power_limit=register, msr_safe=msr_safe)
-    run = leaves_all_as_found(node, "perwatt tune --over cpu-cap -- echo ran", 1)
+    run = node.leaves_all_as_found("perwatt tune --over cpu-cap -- echo ran", 1)
     assert cause in run.err and run.out == ""
 
 
@@ -94,7 +85,7 @@ def test_a_cap_may_reach_the_sites_limit_and_one_that_does_not_hold_is_named(nod
     script = (
         "perwatt measure --set cpu-cap=150W -- true; perwatt measure --set cpu-cap=5W -- sleep 1"
     )
-    assert leaves_all_as_found(node, script).err.count("the cap did not hold") == 1
+    assert node.leaves_all_as_found(script).err.count("the cap did not hold") == 1
 
 
 def test_doctors_rules_grant_every_knob_through_systemd_tmpfiles(node):
@@ -106,7 +97,7 @@ def test_doctors_rules_grant_every_knob_through_systemd_tmpfiles(node):
         "${{alice[@]}}" perwatt measure --set cpu-cap=60W --set cpu-boost=off --set cpu-clock=1GHz \
             -- sh -c "{SHOW_MAX} $zone/constraint_0_power_limit_uw"
         """
-    assert leaves_all_as_found(node, script).out.split() == ["1000000", "60000000"]
+    assert node.leaves_all_as_found(script).out.split() == ["1000000", "60000000"]
 
 
 class Weather:

@@ -9,8 +9,9 @@ from rigs.kernel.debian import build_module, fetch_kernel, output_of
 
 HERE = Path(__file__).parent
 # The kernel's RAPL driver must know the model, and perwatt must take the machine for a real one.
-QEMU = """qemu-system-x86_64 -accel tcg,thread=multi -machine q35 -cpu Skylake-Client,-hypervisor
+QEMU = """qemu-system-x86_64 -accel tcg,thread=single -machine q35 -cpu Skylake-Client,-hypervisor
     -smp 4,sockets=1,cores=4,threads=1 -m 1024 -nic none -display none -monitor none -no-reboot"""
+PRELUDE = (HERE / "prelude.sh").read_text()
 PATIENCE_S = 300
 
 
@@ -63,7 +64,7 @@ class Guest:
         """Runs bash with -e and the functions of prelude.sh. A `status` of None accepts any."""
         self.scripts += 1
         file = self.share / f"script-{self.scripts}"
-        file.write_text(f"{(HERE / 'prelude.sh').read_text()}\n{script}\n")
+        file.write_text(f"{PRELUDE}\n{script}\n")
         self.qemu.stdin.write(f"/run/share/{file.name}\n".encode())
         run = subprocess.CompletedProcess(script, self.await_status())
         run.out, run.err = (Path(f"{file}.{stream}").read_text() for stream in ["out", "err"])

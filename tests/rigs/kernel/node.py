@@ -28,7 +28,7 @@ echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
 """
 # All that a test may have left. Reloading the module resets the processor.
 RESET = """
-for job in /sys/fs/cgroup/*/; do echo 1 >"$job/cgroup.kill"; done
+for job in /sys/fs/cgroup/*/cgroup.kill; do [[ ! -e $job ]] || echo 1 >"$job"; done
 rm -rf /run/perwatt /etc/perwatt /etc/sudoers.d/*
 echo 1 >$cpu/cpu3/online
 [[ ! -e $hidden ]] || busybox rmmod testcpu
@@ -38,10 +38,10 @@ SWITCHES = "$cpu/cpufreq/boost $cpu/cpufreq/policy*/boost $cpu/intel_pstate/*"
 
 class Node(Guest):
     def install(self):
-        for program in ["perwatt"]:
+        for program in ["perwatt", "perwatt-helper"]:
             shutil.copy(BUILD / program, self.share)
         self.await_status()
-        self(f"mkdir /sys/fs/cgroup/tests\n{INSTALL}")
+        self(INSTALL)
 
     def reset(self, driver="intel_pstate", **parameters):
         """`parameters` are those of the module."""
@@ -52,15 +52,25 @@ class Node(Guest):
 
     def settings(self):
         """Each CPU's hidden requests, the whole RAPL register, and every switch."""
-        lines = self(f"cat $hidden/requests $hidden/power_limit; grep -s . {SWITCHES} || true").out
-        lines = lines.splitlines()
-        switches = dict(line.rpartition("cpu/")[2].split(":") for line in lines[5:])
-        requests = [tuple(map(int, line.split())) for line in lines[:4]]
+        shown = self(f"cd $hidden; show requests power_limit {SWITCHES}").out
+        lines = [line.split() for line in shown.splitlines()]
+        requests = [(int(least), int(most)) for _, least, most in lines[:4]]
+        switches = dict(lines[5:])
         if self.driver == "cppc_cpufreq":
             # At each switch of boost this driver itself turns "no maximum" into the new top.
             top = TURBO_KHZ if switches["cpufreq/boost"] == "1" else BASE_KHZ
             requests = [(least, NO_MAXIMUM if most == top else most) for least, most in requests]
-        return {"requests": requests, "power_limit": hex(int(lines[4])), **switches}
+        return {"requests": requests, "power_limit": hex(int(lines[4][1])), **switches}
+
+    def leaves_all_as_found(self, script, status=0):
+        found = self.settings()
+        run = self(script, status)
+        assert self.settings() == found and self("no_journal", None).returncode == 0
+        return run
+
+    def write_site_file(self, text):
+        (self.share / "site.toml").write_text(text)
+        self("install -D -m 644 /run/share/site.toml /etc/perwatt/site.toml")
 
     def switch_boost(self, is_on):
         if self.driver.startswith("intel"):

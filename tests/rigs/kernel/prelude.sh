@@ -10,17 +10,27 @@ await() {
   local deadline=$((SECONDS + 60))
   until "$@"; do
     ((SECONDS < deadline)) || { echo "Waited in vain for: $*" >&2 && return 1; }
-    sleep 0.05
+    read -rt 0.1 <>/run/silence || true # A sleep that starts no process.
   done
 }
 
 no_journal() { ! compgen -G '/run/perwatt/journal-*' >/dev/null; }
 
+# show FILE...: prints "NAME VALUE" for those that exist. Starting a program is slow here.
+show() {
+  local file value
+  for file in "$@"; do
+    [[ -e $file ]] || continue
+    while read -r value; do echo "${file#"$cpu/"} $value"; done <"$file"
+  done
+}
+
 # heat 1|0: throttles the CPUs to 1.2 GHz through the thermal core, or ends that.
 heat() {
-  local device
+  local device states
   for device in /sys/class/thermal/cooling_device*; do
-    [[ $(<"$device/max_state") != 1 ]] || echo "$1" >"$device/cur_state"
+    read -r states <"$device/max_state"
+    ((states != 1)) || echo "$1" >"$device/cur_state"
   done
 }
 
@@ -37,14 +47,14 @@ join_job() {
 
 # hold COMMAND...: starts perwatt's COMMAND on a program that waits, and returns once that runs.
 hold() {
-  rm -f /tmp/ready
-  "$@" -- sh -c ': >/tmp/ready; exec sleep 600' >/tmp/held.log 2>&1 &
+  ready=/tmp/ready-$BASHPID-$RANDOM
+  "$@" -- sh -c ": >$ready; read -r _ <>/run/silence" >/tmp/held.log 2>&1 &
   held=$!
   await is_held_or_gone
-  [[ -e /tmp/ready ]] || { cat /tmp/held.log >&2 && return 1; }
+  [[ -e $ready ]] || { cat /tmp/held.log >&2 && return 1; }
 }
 
-is_held_or_gone() { [[ -e /tmp/ready || ! -e /proc/$held ]]; }
+is_held_or_gone() { [[ -e $ready || ! -e /proc/$held ]]; }
 
 # kill_with_children PID: takes the watchdog too, as a batch system may.
 kill_with_children() {

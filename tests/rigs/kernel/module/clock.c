@@ -82,6 +82,13 @@ static int verify_turbo(struct cpufreq_policy_data* policy) {
   return 0;
 }
 
+static ssize_t show_base_frequency(struct cpufreq_policy* policy, char* text) {
+  return sysfs_emit(text, "%d\n", base_khz);
+}
+
+cpufreq_freq_attr_ro(base_frequency);
+static struct freq_attr* intel_policy_files[] = {&base_frequency, NULL};
+
 static int accept_policy(struct cpufreq_policy* policy) { return 0; }
 
 static void update_intel_policies(void) {
@@ -147,10 +154,12 @@ static struct cpufreq_driver drivers[] = {{.name = "acpi-cpufreq",
                                           {.name = "intel_pstate",
                                            .init = start_intel_policy,
                                            .verify = verify_turbo,
+                                           .attr = intel_policy_files,
                                            .setpolicy = accept_policy},
                                           {.name = "intel_cpufreq",
                                            .init = start_intel_policy,
                                            .verify = verify_turbo,
+                                           .attr = intel_policy_files,
                                            .target = go_to_clock}};
 
 int clock_start(void) {

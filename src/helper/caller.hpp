@@ -1,0 +1,30 @@
+#pragma once
+
+#include <sys/types.h>
+
+#include <optional>
+#include <set>
+#include <string>
+
+#include "core/cpu_set.hpp"
+
+namespace perwatt::helper {
+
+/// What the kernel says of the process that the helper works for. None of it can be forged.
+struct Caller {
+  uid_t uid = 0;
+  /// Its cpuset, or its Slurm job's.
+  CpuSet cpus;
+  bool is_in_batch_job = false;
+  /// The GPUs' device files that its cgroup allows.
+  std::set<std::string> gpu_files;
+  /// Those of them that its user may not open.
+  std::set<std::string> denied_gpu_files;
+};
+
+/// The maker of a socket pair, if that is a live process of this user. It also moves the helper
+/// into the caller's cgroups, should sudo's PAM modules have moved it out. So the drivers show the
+/// helper just the caller's GPUs.
+[[nodiscard]] std::optional<Caller> caller_on(int socket, uid_t user);
+
+}  // namespace perwatt::helper

@@ -1,0 +1,75 @@
+#include "helper/other_users.hpp"
+
+#include <pwd.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "core/parse.hpp"
+
+namespace perwatt::helper {
+namespace {
+
+/// By the numbers that distributions and systemd give to services, and to "nobody".
+bool is_system_account(uid_t uid) { return uid < 1000 || (uid >= 61184 && uid <= 65535); }
+
+/// A process shows as a zombie once its first thread has ended, even while others run.
+bool has_ended(const Path& process) {
+  return read_field(process / "status", "State:").value_or("Z").starts_with('Z') &&
+         list_folder(process / "task", "").size() <= 1;
+}
+
+/// A container has files of its own for the same devices, so they are compared by number.
+std::optional<dev_t> device_number(const Path& file) {
+  struct stat status {};
+  if (::stat(file.c_str(), &status) != 0 || !S_ISCHR(status.st_mode)) return std::nullopt;
+  return status.st_rdev;
+}
+
+}  // namespace
+
+std::optional<uid_t> owner_of_process(const Path& folder) {
+  struct stat status {};
+  return ::stat(folder.c_str(), &status) == 0 ? std::optional{status.st_uid} : std::nullopt;
+}
+
+OtherUsers::OtherUsers(uid_t caller, const std::set<std::string>& service_users) {
+  std::set<uid_t> exempt{caller};
+  for (const std::string& name : service_users) {
+    if (const passwd* account = ::getpwnam(name.c_str())) exempt.insert(account->pw_uid);
+  }
+  for (const Path& process : list_folder("/proc", "")) {
+    if (std::isdigit(process.filename().string()[0]) == 0) continue;
+    const uid_t owner = owner_of_process(process).value_or(0);
+    if (!is_system_account(owner) && !exempt.contains(owner) && !has_ended(process))
+      processes_.push_back(process);
+  }
+}
+
+CpuSet OtherUsers::cpus() const {
+  CpuSet cpus;
+  for (const Path& process : processes_) {
+    for (const Path& thread : list_folder(process / "task", ""))
+      cpus.merge(affinity_mask(std::stoi(thread.filename())));
+  }
+  return cpus;
+}
+
+std::optional<std::string> OtherUsers::open_among(const std::set<std::string>& files) const {
+  std::set<std::optional<dev_t>> open;
+  for (const Path& process : processes_) {
+    for (const Path& descriptor : list_folder(process / "fd", "")) {
+      // A file elsewhere may lie on a file system that makes root wait.
+      std::error_code closed;
+      if (read_symlink(descriptor, closed).string().starts_with("/dev/"))
+        open.insert(device_number(descriptor));
+    }
+  }
+  open.erase(std::nullopt);
+  const auto found = std::ranges::find_if(
+      files, [&](const std::string& file) { return open.contains(device_number(file)); });
+  return found == files.end() ? std::nullopt : std::optional{*found};
+}
+
+}  // namespace perwatt::helper

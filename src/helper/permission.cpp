@@ -1,0 +1,99 @@
+#include "helper/permission.hpp"
+
+#include <fmt/format.h>
+
+#include "core/registry.hpp"
+#include "core/text.hpp"
+#include "helper/other_users.hpp"
+
+namespace perwatt::helper {
+namespace {
+
+Unavailable ask_the_site(std::string reason) {
+  return {std::move(reason),
+          fmt::format("An administrator can change that in {}.", site_file_path)};
+}
+
+Unavailable not_alone(std::string reason) {
+  return {std::move(reason),
+          "The helper sets only what is yours alone. Ask the batch system for "
+          "those devices, or for the node with --exclusive."};
+}
+
+/// Which GPU a device file stands for is known only to its driver. So one that is another user's
+/// stops them all, which never happens where a cgroup gives each job its own.
+std::optional<Unavailable> why_not_callers_gpus(const Caller& caller, const OtherUsers& others) {
+  if (!caller.denied_gpu_files.empty())
+    return not_alone(fmt::format("You may not open {}.", *caller.denied_gpu_files.begin()));
+  if (const auto file = others.open_among(caller.gpu_files))
+    return not_alone(fmt::format("Another user has {} open.", *file));
+  return std::nullopt;
+}
+
+}  // namespace
+
+Permission::Permission(const Host& host, const Caller& caller)
+    : host_(host), caller_(caller), site_(read_site_file(host)) {}
+
+// No control reaches beyond these: it is refused if it would.
+CpuSet Permission::wanted_cpus() const {
+  CpuSet cpus = host_.job_cpus();
+  cpus.merge(host_.work_cpus());
+  return intersection(cpus, host_.online_cpus());
+}
+
+bool Permission::is_reserved() const {
+  return caller_.is_in_batch_job && difference(wanted_cpus(), caller_.cpus).empty();
+}
+
+std::optional<Unavailable> Permission::why_not_callers(const std::string& knob) const {
+  const OtherUsers others{caller_.uid, site_.service_users};
+  if (host_.job().has_whole_node && others.are_on_node())
+    return not_alone("The node is not yours alone: another user has processes on it.");
+  if (knob.starts_with("gpu-")) return why_not_callers_gpus(caller_, others);
+  const CpuSet wanted = wanted_cpus();
+  // CPUs outside the cpuset, such as those that a site sets aside, go with an otherwise empty node.
+  const CpuSet foreign =
+      others.are_on_node() ? difference(wanted, difference(caller_.cpus, others.cpus())) : CpuSet{};
+  if (foreign.empty()) return std::nullopt;
+  return not_alone(fmt::format("Another user may run on CPUs {}.", format_cpu_set(foreign)));
+}
+
+std::optional<Unavailable> Permission::why_forbidden(const Knob& knob) const {
+  const std::string name{knob.name};
+  if (site_.helper_knobs && !site_.helper_knobs->contains(name))
+    return ask_the_site(fmt::format("This site does not let the helper set {}.", name));
+  const auto bounds = site_.bounds.find(name);
+  if (knob.takes_only_explicit_values && (bounds == site_.bounds.end() || !bounds->second.lowest))
+    return ask_the_site(
+        fmt::format("The helper sets {} only above a minimum of the site's.", name));
+  return std::nullopt;
+}
+
+// Unless the site says how far, nobody goes above the limit that it has set on the device.
+Span Permission::allowed_values(const std::string& knob, const Dial& dial) const {
+  const auto entry_in = [&](const std::map<std::string, Bounds>& section) {
+    return section.contains(knob) ? section.at(knob) : Bounds{};
+  };
+  const Bounds bounds = entry_in(site_.bounds);
+  const auto found = dial.read_back();
+  const double sites_limit =
+      found ? found->highest : entry_in(site_.declared).highest.value_or(dial.range.highest);
+  return {bounds.lowest.value_or(dial.range.lowest), bounds.highest.value_or(sites_limit)};
+}
+
+Probe<Control> Permission::open(const std::string& knob) const {
+  const Knob* known = Registration<Knob>::find(knob);
+  if (known == nullptr) throw Error(fmt::format("'{}' is not a knob.", printable(knob)));
+  if (auto why = why_forbidden(*known)) return *why;
+  if (auto why = why_not_callers(knob)) return *why;
+  auto opened = Control::open(knob, host_);
+  auto* control = std::get_if<Control>(&opened);
+  if (control != nullptr &&
+      !control->restrict_to([&](const Dial& dial) { return allowed_values(knob, dial); })) {
+    return ask_the_site(fmt::format("The site's bounds leave {} no value on some device.", knob));
+  }
+  return opened;
+}
+
+}  // namespace perwatt::helper

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "controls/control.hpp"
+#include "controls/site_file.hpp"
+#include "helper/caller.hpp"
+
+namespace perwatt::helper {
+
+/// Decides what one caller may set. The job that the caller describes is only a wish.
+class Permission {
+ public:
+  /// `host` has that job. Both references must outlive this and the controls that it opens.
+  Permission(const Host& host, const Caller& caller);
+
+  /// The knob, with only the values that the site allows.
+  [[nodiscard]] Probe<Control> open(const std::string& knob) const;
+
+  /// None if every device that the knob would reach is the caller's alone, at this moment.
+  [[nodiscard]] std::optional<Unavailable> why_not_callers(const std::string& knob) const;
+  /// Whether a batch system keeps other jobs off the CPUs for as long as the caller's job lasts.
+  [[nodiscard]] bool is_reserved() const;
+
+ private:
+  [[nodiscard]] CpuSet wanted_cpus() const;
+  [[nodiscard]] std::optional<Unavailable> why_forbidden(const Knob& knob) const;
+  [[nodiscard]] Span allowed_values(const std::string& knob, const Dial& dial) const;
+
+  const Host& host_;
+  const Caller& caller_;
+  SiteFile site_;
+};
+
+}  // namespace perwatt::helper

@@ -1,0 +1,167 @@
+#include "helper/server.hpp"
+
+#include <fmt/format.h>
+
+#include <memory>
+#include <utility>
+
+#include "controls/control_session.hpp"
+#include "controls/recovery.hpp"
+#include "core/text.hpp"
+#include "helper/permission.hpp"
+
+namespace perwatt::helper {
+namespace {
+
+/// How soon it is noticed that another user has come to devices that nothing reserves.
+constexpr Seconds check_period{2};
+
+Host host_with_job(const Host& host, const Caller& caller, const Message& request) {
+  Job job = job_from(request.at("job"));
+  for (Allotment& rank : job.allotments) rank.gpu_files = caller.gpu_files;
+  return host.with_job(std::move(job));
+}
+
+/// The knobs that the caller holds.
+class Holding {
+ public:
+  Holding(const Host& host, const Caller& caller, const Message& request)
+      : host_(host_with_job(host, caller, request)),
+        permission_(host_, caller),
+        controls_(open_controls(request.at("knobs"))),
+        session_(host_, controls_) {}
+
+  [[nodiscard]] ControlSession& session() { return session_; }
+  [[nodiscard]] bool is_reserved() const { return permission_.is_reserved(); }
+
+  /// Throws unless every knob in it is held, and may have its value.
+  [[nodiscard]] Setting checked_setting(const Message& request) {
+    Setting setting = setting_from(request.at("setting"));
+    for (const Choice& choice : setting) {
+      const auto held = controls_.find(choice.name);
+      if (held == controls_.end())
+        throw Error(fmt::format("'{}' is not a knob that is held.", printable(choice.name)));
+      if (controls_.contains("cpu-boost")) held->second.allow_with_boost(*choice.number);
+      std::ignore = held->second.check(*choice.number);
+    }
+    return setting;
+  }
+
+  [[nodiscard]] std::optional<Unavailable> why_no_longer_callers() const {
+    for (const auto& [name, control] : controls_) {
+      if (auto why = permission_.why_not_callers(name)) return why;
+    }
+    return std::nullopt;
+  }
+
+ private:
+  [[nodiscard]] Controls open_controls(const std::set<std::string>& names) const {
+    Controls controls;
+    for (const std::string& name : names) {
+      auto opened = permission_.open(name);
+      if (const auto* why = std::get_if<Unavailable>(&opened))
+        throw Error(fmt::format("Cannot set {}. {}", name, why->text()));
+      controls.emplace(name, std::get<Control>(std::move(opened)));
+    }
+    return controls;
+  }
+
+  Host host_;
+  Permission permission_;
+  Controls controls_;
+  ControlSession session_;
+};
+
+class Server {
+ public:
+  Server(const Host& host, const Caller& caller) : host_(host), caller_(caller) {}
+
+  [[nodiscard]] Message answer(const std::string& line) try {
+    return act_on(Message::parse(line));
+  } catch (const Message::exception&) {
+    return {{"error", "The helper does not understand the request."}};
+  } catch (const std::exception& error) {
+    return {{"error", error.what()}};
+  }
+
+  [[nodiscard]] bool must_keep_checking() const { return holding_ && !holding_->is_reserved(); }
+
+  /// Puts everything back if the devices are no longer the caller's alone.
+  void check() {
+    const auto why = holding_ ? holding_->why_no_longer_callers() : std::nullopt;
+    if (!why) return;
+    try {
+      std::exchange(holding_, nullptr)->session().close();
+      why_not_held_ = why->reason + " So the helper has put every setting back.";
+    } catch (const Error& error) {
+      why_not_held_ = why->reason + " " + error.what();
+    }
+  }
+
+ private:
+  [[nodiscard]] Message act_on(const Message& request) {
+    const std::string action = request.at("action");
+    if (action == "find") return find(request);
+    if (action == "recover") return recover_dead_runs();
+    if (action == "open") return open(request);
+    if (!holding_) throw Error(why_not_held_);
+    if (action == "apply") {
+      holding_->session().apply(holding_->checked_setting(request));
+    } else if (action == "change") {
+      holding_->session().change_to(holding_->checked_setting(request));
+    } else if (action == "compare") {
+      if (const auto difference = holding_->session().mismatch(holding_->checked_setting(request)))
+        return {{"mismatch", *difference}};
+    } else if (action == "close") {
+      std::exchange(holding_, nullptr)->session().close();
+    } else {
+      throw Error(fmt::format("The helper has no action '{}'.", printable(action)));
+    }
+    return Message::object();
+  }
+
+  [[nodiscard]] Message find(const Message& request) const {
+    const Host host = host_with_job(host_, caller_, request);
+    const auto opened = Permission{host, caller_}.open(request.at("knob"));
+    if (const auto* why = std::get_if<Unavailable>(&opened))
+      return {{"reason", why->reason}, {"remedy", why->remedy}};
+    Message dials = Message::array();
+    for (const Dial& dial : std::get<Control>(opened).dials()) dials.push_back(to_message(dial));
+    return {{"dials", dials}};
+  }
+
+  [[nodiscard]] Message recover_dead_runs() const {
+    const Restoration result = recover(host_, Undo::knobs_of_own_dead_runs);
+    return {{"restored", result.restored}, {"failed", result.failed}, {"in_use", result.in_use}};
+  }
+
+  [[nodiscard]] Message open(const Message& request) {
+    if (holding_) throw Error("The helper already holds knobs for this process.");
+    holding_ = std::make_unique<Holding>(host_, caller_, request);
+    return {{"notices", holding_->session().notices()}};
+  }
+
+  const Host& host_;
+  const Caller& caller_;
+  std::unique_ptr<Holding> holding_;
+  std::string why_not_held_ = "The helper holds no knob.";
+};
+
+}  // namespace
+
+void serve(const Host& host, const Caller& caller, Connection connection) {
+  Server server{host, caller};
+  if (!connection.send({{"version", PERWATT_VERSION}})) return;
+  for (Seconds next_check = now() + check_period; !connection.is_closed();) {
+    const bool is_checking = server.must_keep_checking();
+    if (is_checking && now() >= next_check) {
+      server.check();
+      next_check = now() + check_period;
+    }
+    const auto line =
+        connection.receive_line(is_checking ? std::optional{next_check} : std::nullopt);
+    if (line && !connection.send(server.answer(*line))) return;
+  }
+}
+
+}  // namespace perwatt::helper

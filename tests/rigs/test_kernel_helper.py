@@ -1,0 +1,209 @@
+"""An ordinary user with nothing but the sudoers line, on a real kernel with the real sudo."""
+
+import json
+import re
+import shutil
+
+import pytest
+from fake_node import FakeNode
+from rigs.kernel.debian import output_of
+from rigs.kernel.guest import HERE
+from rigs.kernel.node import SERIES, booted
+
+ALICE = '"${alice[@]}"'
+SHOW_MAX = "cat $cpu/cpufreq/policy*/scaling_max_freq"
+# Bob's job has CPUs 2 and 3, and Alice's 0 and 1.
+START_BOBS_JOB = """
+(join_job job_2 2-3; exec "${bob[@]}" bash -c ': >/tmp/bob-$0; read -r _ <>/run/silence' $$$RANDOM) &
+await compgen -G '/tmp/bob-*' >/dev/null; rm /tmp/bob-*
+"""
+IN_HER_JOB = "join_job job_1 0-1\n"
+# The helper has no PERWATT_SYSROOT, so this build of the fake library has its folder built in.
+FIXED_NVML = '#include <stdlib.h>\n#define getenv(name) "/run/gpus"\n#include "nvml.c"\n'
+
+
+@pytest.fixture(scope="module")
+def guest(tmp_path_factory):
+    with booted(SERIES[-1], tmp_path_factory.mktemp("guest")) as running:
+        shutil.copy(HERE / "ask_helper.py", running.share)
+        running("cp /run/share/ask_helper.py /tmp")
+        advice = running.reset()(f"{ALICE} perwatt doctor").out
+        [line] = set(re.findall(r"%perwatt .*", advice))
+        (running.share / "sudoers").write_text(line + "\n")
+        yield running
+
+
+@pytest.fixture
+def node(guest):
+    guest.reset()("install -m 440 /run/share/sudoers /etc/sudoers.d/perwatt")
+    return guest
+
+
+def replies(node, requests, before=""):
+    lines = [each if isinstance(each, str) else json.dumps(each) for each in requests]
+    (node.share / "requests").write_text("\n".join(lines) + "\n")
+    script = f"{before}\n{ALICE} python3 -IS /tmp/ask_helper.py </run/share/requests"
+    return [json.loads(line) for line in node.leaves_all_as_found(script).out.splitlines()]
+
+
+def opening(knob, cpus, **job):
+    return {"action": "open", "knobs": [knob], "job": {"ranks": [{"cpus": cpus}], **job}}
+
+
+def applying(knob, value):
+    return {"action": "apply", "setting": {knob: value}}
+
+
+@pytest.mark.parametrize(
+    "launch", ["mpirun -n 2 perwatt measure", "perwatt measure --launcher 'mpirun -n 2'"]
+)
+def test_an_mpi_program_sees_two_ranks_and_its_clocks_are_set(node, launch):
+    output_of("mpicc.openmpi", HERE / "ranks.c", "-o", node.share / "ranks")
+    script = f"""
+        cp /run/share/ranks /tmp
+        export OMPI_MCA_oob_tcp_if_include=lo OMPI_MCA_btl=self,vader OMPI_MCA_pml=ob1
+        export OMPI_MCA_osc=sm OMPI_MCA_plm=isolated OMPI_MCA_mpi_yield_when_idle=1
+        export HWLOC_PLUGINS_PATH=/nowhere PMIX_MCA_gds=hash
+        {ALICE} {launch} --set cpu-clock=1.2GHz -- /tmp/ranks"""
+    lines = sorted(node.leaves_all_as_found(script).out.splitlines())
+    assert lines == [f"{rank} of 2, user 2001, 1200000" for rank in range(2)]
+
+
+def test_every_cpu_knob_goes_through_the_helper_but_none_is_kept(node):
+    script = f"""{ALICE} perwatt measure --set cpu-cap=60W --set cpu-boost=off --set cpu-clock=1GHz \
+        -- cat $zone/constraint_0_power_limit_uw $cpu/intel_pstate/no_turbo
+        ! {ALICE} perwatt set cpu-clock=1GHz"""
+    run = node.leaves_all_as_found(script)
+    assert run.out.split() == ["60000000", "1"] and "To keep one, use sudo" in run.err
+
+
+def test_the_callers_environment_steers_nothing(node):
+    """Even where sudo passes it on. A sysroot of the user's would switch the site's bounds off."""
+    node.write_site_file('[bounds]\ncpu-clock = { min = "2GHz" }')
+    before = """echo 'Defaults !env_reset' >/etc/sudoers.d/lax
+        export PERWATT_SYSROOT=/tmp PERWATT_READ_ONLY=1 XDG_RUNTIME_DIR=/tmp"""
+    asked = [opening("cpu-clock", "0"), applying("cpu-clock", 2000), applying("cpu-clock", 1000)]
+    opened, allowed, refused = replies(node, asked, before)
+    assert (opened, allowed) == ({"notices": []}, {}) and "2GHz to 3GHz" in refused["error"]
+
+
+def test_the_helper_refuses_what_is_not_the_callers_or_not_allowed(node):
+    node.write_site_file(
+        """[helper]
+        knobs = ["cpu-clock", "cpu-cap", "gpu-voltage-offset"]
+        [bounds]
+        cpu-clock = { min = "1.2GHz" }"""
+    )
+    node.request(0, max=2_000_000)
+    expected = [
+        (opening("cpu-clock", "1-2"), "Another user may run on CPUs 2"),
+        (opening("cpu-clock", "0", allocated_cpus="0-3"), "Another user may run on CPUs 2-3"),
+        (opening("cpu-clock", "0", has_whole_node=True), "not yours alone"),
+        (opening("cpu-cap", "0-1"), "would also affect CPUs 2-3"),
+        (opening("../fan", "0"), "'../fan' is not a knob"),
+        (opening("cpu-boost", "0"), "does not let the helper set cpu-boost"),
+        (opening("gpu-voltage-offset", "0"), "only above a minimum"),
+        (applying("cpu-clock", 1600), "holds no knob"),
+        ("[1, 2", "does not understand"),
+        (opening("cpu-clock", "0"), None),
+        (applying("cpu-clock", 800), "It takes 1.2GHz to 2GHz"),
+        (applying("cpu-clock", 2400), "It takes 1.2GHz to 2GHz"),
+        (applying("cpu-clock", "fast"), "does not understand"),
+        (applying("cpu-cap", 60), "not a knob that is held"),
+        (applying("cpu-clock", 1600), None),
+    ]
+    answers = replies(node, [request for request, _ in expected], START_BOBS_JOB + IN_HER_JOB)
+    for (request, cause), answer in zip(expected, answers, strict=True):
+        assert cause in answer["error"] if cause else "error" not in answer, request
+
+
+def test_a_job_on_a_shared_node_sets_its_own_cpus_and_no_more(node):
+    measure = f"{ALICE} perwatt measure --set cpu-clock=1GHz"
+    script = f"{measure} -- {SHOW_MAX}; ! {measure} --whole-node -- true"
+    run = node.leaves_all_as_found(START_BOBS_JOB + IN_HER_JOB + script)
+    assert run.out.split() == ["1000000"] * 2 + ["3000000"] * 2 and "not yours alone" in run.err
+
+
+def test_a_borrowed_node_goes_back_when_another_user_arrives(node):
+    script = f"""{IN_HER_JOB}
+        hold {ALICE} perwatt measure --set cpu-clock=1GHz --whole-node
+        {SHOW_MAX}
+        {START_BOBS_JOB}
+        await no_journal
+        kill $held; wait $held || cat /tmp/held.log >&2"""
+    run = node.leaves_all_as_found(script)
+    assert run.out.split() == ["1000000"] * 4 and "has put every setting back" in run.err
+
+
+@pytest.mark.parametrize("kill", ["kill -KILL $held", "echo 1 >/sys/fs/cgroup/job_1/cgroup.kill"])
+def test_settings_go_back_after_sigkill_of_the_caller_or_of_its_whole_job(node, kill):
+    script = f"""
+        held=$({IN_HER_JOB} hold {ALICE} perwatt measure --set cpu-clock=1GHz; echo $held)
+        {SHOW_MAX}
+        {kill}
+        await no_journal"""
+    assert node.leaves_all_as_found(script).out.split()[0] == "1000000"
+
+
+def test_the_user_or_the_epilog_restores_after_the_watchdog_has_died_too(node):
+    die = f"""
+        held=$({IN_HER_JOB} hold {ALICE} perwatt measure --set cpu-clock=1GHz; echo $held)
+        for name in /proc/[0-9]*/comm; do
+            read -r command <"$name" && [[ $command == pw-watchdog ]] || continue
+            kill -KILL "${{name//[^0-9]/}}"
+        done
+        echo 1 >/sys/fs/cgroup/job_1/cgroup.kill
+        await grep -qx 'populated 0' /sys/fs/cgroup/job_1/cgroup.events"""
+    for restore in [f"{ALICE} perwatt restore", "env -i /opt/perwatt/bin/perwatt restore --stale"]:
+        assert "Restored cpu-clock" in node.leaves_all_as_found(f"{die}\n{restore}").out
+
+
+def test_the_helper_takes_no_argument_even_under_a_looser_rule(node):
+    script = f"""sed -i 's/ ""$//' /etc/sudoers.d/perwatt
+        {ALICE} sudo -n /opt/perwatt/bin/perwatt-helper restore --watch /tmp/journal.json"""
+    assert "Only perwatt starts this program" in node(script, status=1).err
+
+
+def test_a_site_file_that_a_user_could_change_stops_the_helper(node):
+    node.write_site_file("")
+    script = f"chown alice /etc/perwatt; {ALICE} perwatt measure --set cpu-clock=1GHz -- true"
+    assert "must belong to root" in node.leaves_all_as_found(script, status=1).err
+
+
+@pytest.fixture
+def gpus(node, tmp_path):
+    """Two GPUs of the fake NVML, as plain files that only root may write."""
+    source = tmp_path / "fixed.c"
+    source.write_text(FIXED_NVML)
+    library = node.share / "libnvidia-ml.so.1"
+    output_of("cc", "-shared", "-fPIC", f"-I{HERE.parents[1]}/fake_node", source, "-o", library)
+    shutil.rmtree(node.share / "gpus", ignore_errors=True)
+    fake = FakeNode(node.share / "gpus").add_nvidia().add_nvidia()
+    fake.serve(mount=False).close()
+    node(
+        """cp /run/share/libnvidia-ml.so.1 /usr/lib; mkdir -p /run/gpus/sys
+        cp -r /run/share/gpus/sys/fake-nvml /run/gpus/sys; chmod -R go=rX /run/gpus"""
+    )
+    yield "/run/gpus/sys/fake-nvml"
+    node("rm -rf /usr/lib/libnvidia-ml.so.1 /run/gpus /dev/nvidia0")
+
+
+def test_nvmls_knobs_reach_a_user_but_not_another_users_gpu(node, gpus):
+    show = f"head -qc 6 {gpus}/?/limit"
+    measure = f"CUDA_VISIBLE_DEVICES=1 {ALICE} perwatt measure --set gpu-cap=200W -- {show}"
+    assert node(f"{measure}; {show}").out == "250000200000" + "250000250000"
+    script = f"mknod -m 666 /dev/nvidia0 c 1 3; exec 7</dev/nvidia0; {START_BOBS_JOB} {measure}"
+    assert "Another user has /dev/nvidia0 open" in node(script, status=1).err
+
+
+def test_under_sudo_the_command_and_the_knobs_follow_the_callers_environment(node, gpus):
+    script = f"""
+        echo 'alice ALL=(root) NOPASSWD: ALL' >/etc/sudoers.d/alice
+        mkdir -p /tmp/modules
+        printf '%s\\n' '#!/bin/sh' 'id -u; echo $PATH $LD_LIBRARY_PATH $CUDA_VISIBLE_DEVICES' \
+            'head -qc 6 {gpus}/?/limit' >/tmp/modules/app
+        chmod 755 /tmp/modules/app
+        {ALICE} env PATH=/tmp/modules:/usr/bin LD_LIBRARY_PATH=/tmp/lib CUDA_VISIBLE_DEVICES=1 \
+            sudo /opt/perwatt/bin/perwatt measure --set gpu-cap=200W -- app"""
+    seen = node(script).out.split()
+    assert seen == ["2001", "/tmp/modules:/usr/bin", "/tmp/lib", "1", "250000200000"]
