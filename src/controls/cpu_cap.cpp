@@ -11,6 +11,7 @@
 #include "core/packages.hpp"
 #include "core/parse.hpp"
 #include "core/registry.hpp"
+#include "sensors/hsmp_chips.hpp"
 #include "sensors/powercap_zones.hpp"
 
 namespace perwatt {
@@ -136,14 +137,6 @@ Dial rapl_dial(const Host& host, const Zone& zone, const std::vector<Zone>& all)
   return dial;
 }
 
-/// AMD's servers have one chip for each package, in order.
-std::vector<Path> hsmp_chips(const Host& host) {
-  auto chips = list_folder(host.path("/sys/class/hwmon"), "hwmon");
-  std::erase_if(chips,
-                [](const Path& chip) { return read_text(chip / "name") != "amd_hsmp_hwmon"; });
-  return chips;
-}
-
 Probe<std::vector<Dial>> find_caps(const Host& host) {
   const OtherJobs others{host};
   const auto zones = powercap::zones(host);
@@ -157,13 +150,12 @@ Probe<std::vector<Dial>> find_caps(const Host& host) {
     dials.emplace_back(rapl_dial(host, zone, zones)).foreign_cpus =
         others.on_package(*zone.package);
   }
-  const auto chips = dials.empty() ? hsmp_chips(host) : std::vector<Path>{};
-  for (long package = 0; package < std::ssize(chips); ++package) {
+  if (!dials.empty()) return dials;
+  for (const auto& [package, chip] : hsmp_chips(host)) {
     const auto name = fmt::format("package-{}", package);
-    auto dial = hwmon_cap(host, chips[package], {"cpu-cap-hsmp", name, {{"package", package}}});
+    auto dial = hwmon_cap(host, chip, {"cpu-cap-hsmp", name, {{"package", package}}});
     if (!dial || !others.job_uses(package)) continue;
-    if (auto why =
-            why_unwritable(chips[package] / "power1_cap", "/sys/class/hwmon/hwmon*/power1_cap"))
+    if (auto why = why_unwritable(chip / "power1_cap", "/sys/class/hwmon/hwmon*/power1_cap"))
       return *why;
     dial->label = dial->capped_sensor = name;
     dial->averaging_time = Seconds{1};
