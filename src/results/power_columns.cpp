@@ -19,22 +19,15 @@ namespace {
 
 using Columns = std::vector<PowerColumn>;
 
-constexpr std::pair<MeterUnit, std::string_view> units[] = {{{"W", 1}, "watt"},
-                                                            {{"kW", 1e3}, "kilowatt"},
-                                                            {{"MW", 1e6}, "megawatt"},
-                                                            {{"mW", 1e-3}, "milliwatt"},
-                                                            {{"uW", 1e-6}, "microwatt"},
-                                                            {{"J", 1, true}, "joule"},
-                                                            {{"kJ", 1e3, true}, "kilojoule"},
-                                                            {{"MJ", 1e6, true}, "megajoule"},
-                                                            {{"mJ", 1e-3, true}, "millijoule"},
-                                                            {{"uJ", 1e-6, true}, "microjoule"},
-                                                            {{"Wh", 3.6e3, true}, "watthour"},
-                                                            {{"kWh", 3.6e6, true}, "kilowatthour"},
-                                                            {{"MWh", 3.6e9, true}, "megawatthour"},
-                                                            {{"mWh", 3.6, true}, "milliwatthour"}};
-
-constexpr std::string_view reading_words = "power pwr energy w mw watt watts consumedenergy";
+constexpr MeterUnit units[] = {{"W", 1, false},      {"kW", 1e3, false},  {"MW", 1e6, false},
+                               {"mW", 1e-3, false},  {"uW", 1e-6, false}, {"J", 1, true},
+                               {"kJ", 1e3, true},    {"MJ", 1e6, true},   {"mJ", 1e-3, true},
+                               {"uJ", 1e-6, true},   {"Wh", 3.6e3, true}, {"kWh", 3.6e6, true},
+                               {"MWh", 3.6e9, true}, {"mWh", 3.6, true}};
+constexpr std::pair<const char*, const char*> unit_words[] = {
+    {"kilo", "k"}, {"mega", "M"},   {"milli", "m"}, {"micro", "u"}, {"watts", "W"},
+    {"watt", "W"}, {"joules", "J"}, {"joule", "J"}, {"hours", "h"}, {"hour", "h"}};
+constexpr std::string_view reading_words = "power pwr energy w mw value consumedenergy";
 
 /// The runs of letters and digits, as they are spelled.
 Names words_of(std::string_view name) {
@@ -66,10 +59,6 @@ std::pair<Names, std::string> stem_and_label(std::string_view name) {
   return parts;
 }
 
-bool has_numbers(const PowerColumn& column) {
-  return !std::ranges::all_of(column.sample, [](double value) { return std::isnan(value); });
-}
-
 bool is_named_like_a_reading(const PowerColumn& column) {
   return (name_has_word(column.name, reading_words) || name_has_word(column.name, total_words)) &&
          !name_has_word(column.name, "factor percent pct current") &&
@@ -98,7 +87,7 @@ Names names_of(const Columns& columns) {
 
 Columns matching(const Columns& all, const Names& patterns) {
   const auto fits = [](const std::string& pattern, const PowerColumn& column) {
-    return name_matches(pattern, column.name) ||
+    return matches_any({pattern}, column.name) ||
            pattern == fmt::format("column {}", column.place + 1);
   };
   for (const std::string& pattern : patterns) {
@@ -117,11 +106,14 @@ Columns candidates(const Columns& all) {
     return column.unit || (has_numbers(column) && is_named_like_a_reading(column));
   });
   if (likely.empty()) likely = those(all, has_numbers);
-  if (likely.empty()) ask("no column has plain numbers, without thousands separators", all);
+  if (likely.empty())
+    throw InputError("no column has readings, as plain numbers without thousands separators");
   std::set<Names> stems;
   for (const PowerColumn& column : likely) stems.insert(stem_and_label(column.name).first);
-  return those(
-      all, [&](const auto& column) { return stems.contains(stem_and_label(column.name).first); });
+  return those(all, [&](const PowerColumn& column) {
+    const auto [stem, label] = stem_and_label(column.name);
+    return has_place(likely, column.place) || (!label.empty() && stems.contains(stem));
+  });
 }
 
 /// Whether the column is named as the total, and within 1% is the sum of the others in every row.
@@ -156,13 +148,24 @@ void settle_units(Columns& columns, std::optional<MeterUnit> given) {
 
 }  // namespace
 
+bool has_numbers(const PowerColumn& column) {
+  return !std::ranges::all_of(column.sample, [](double value) { return std::isnan(value); });
+}
+
+bool has_place(const Columns& columns, std::size_t place) {
+  return std::ranges::count(columns, place, &PowerColumn::place) > 0;
+}
+
 std::optional<MeterUnit> parse_meter_unit(std::string_view text) {
-  const std::string symbol = replaced(replaced(trim(text), "µ", "u"), "μ", "u");
+  std::string symbol = replaced(replaced(trim(text), "µ", "u"), "μ", "u");
+  if (symbol.size() > 3) {
+    symbol = lower_case(symbol);
+    for (const auto& [word, letter] : unit_words) symbol = replaced(symbol, word, letter);
+  }
   const std::string lower = lower_case(symbol);
-  for (const auto& [unit, name] : units) {
-    const bool is_symbol =
-        lower.starts_with('m') ? symbol == unit.symbol : lower == lower_case(unit.symbol);
-    if (is_symbol || lower == name || lower == std::string{name} + "s") return unit;
+  for (const MeterUnit& unit : units) {
+    if (lower.starts_with('m') ? symbol == unit.symbol : lower == lower_case(unit.symbol))
+      return unit;
   }
   return std::nullopt;
 }
@@ -202,17 +205,22 @@ bool name_has_word(std::string_view name, std::string_view words) {
   return std::ranges::find_first_of(own, split(words, ' ')) != own.end();
 }
 
-bool name_matches(const std::string& pattern, const std::string& name) {
-  const std::string bare{trim(name.substr(0, name.find_last_of("([")))};
-  return lower_case(pattern) == lower_case(name) || lower_case(pattern) == lower_case(bare) ||
-         ::fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
+bool matches_any(const Names& patterns, const std::string& name) {
+  const std::string bare = lower_case(trim(name.substr(0, name.find_last_of("(["))));
+  return std::ranges::any_of(patterns, [&](const std::string& pattern) {
+    return lower_case(pattern) == lower_case(name) || lower_case(pattern) == bare ||
+           ::fnmatch(pattern.c_str(), name.c_str(), FNM_CASEFOLD) == 0;
+  });
 }
 
 bool are_numbered_alike(const Names& names) {
+  const auto first = stem_and_label(names[0]);
   std::set<std::string> labels{""};
   return names.size() == 1 || std::ranges::all_of(names, [&](const std::string& name) {
+           // With one more number, as in rapl:0:0 beside rapl:0, a meter is inside the other.
            const auto [stem, label] = stem_and_label(name);
-           return stem == stem_and_label(names[0]).first && labels.insert(label).second;
+           return stem == first.first && labels.insert(label).second &&
+                  std::ranges::count(label, ' ') == std::ranges::count(first.second, ' ');
          });
 }
 
@@ -225,7 +233,7 @@ std::string some_names(const Names& names) {
     const Names& group = alike[stem_and_label(name).first];
     if (group.size() <= 3) entries.push_back(name);
     if (group.size() > 3 && name == group[0])
-      add_once(entries, fmt::format("{} to {} ({})", name, group.back(), group.size()));
+      add_once(entries, fmt::format("{} and {} like it", name, group.size() - 1));
   }
   const char* more = entries.size() > shown ? ", ..." : "";
   entries.resize(std::min(entries.size(), shown));
@@ -247,12 +255,6 @@ Columns choose_columns(const Columns& all, const Names& patterns, std::optional<
   if (name_has_word(chosen[0].name,
                     "limit cap rated rating capacity min max peak apparent reactive"))
     ask(chosen[0].name + " may not be the power that is drawn", all);
-  const Columns others = those(all, [&](const PowerColumn& column) {
-    return has_numbers(column) &&
-           std::ranges::count(chosen, column.place, &PowerColumn::place) == 0;
-  });
-  if (!others.empty())
-    notes.push_back("Left out, for want of a unit of power: " + some_names(names_of(others)) + ".");
   return chosen;
 }
 

@@ -29,8 +29,8 @@ struct MeterUnit {
 
 /// Whether the name has one of the `words`, which spaces part, in any case and with any number.
 [[nodiscard]] bool name_has_word(std::string_view name, std::string_view words);
-/// Whether the name is `pattern`, with or without a unit in brackets, or fits it as in the shell.
-[[nodiscard]] bool name_matches(const std::string& pattern, const std::string& name);
+/// Whether the name is a pattern, with or without a unit in brackets, or fits one as in the shell.
+[[nodiscard]] bool matches_any(const Names& patterns, const std::string& name);
 /// Whether the names differ only by numbers or the letters A to H, as meters of one kind do.
 [[nodiscard]] bool are_numbered_alike(const Names& names);
 /// A list for a message, with those that are alike as one entry.
@@ -45,6 +45,9 @@ struct PowerColumn {
   /// Of the first rows, in watts or joules if there is a unit. NaN stands for no reading.
   std::vector<double> sample;
 };
+
+[[nodiscard]] bool has_numbers(const PowerColumn& column);
+[[nodiscard]] bool has_place(const std::vector<PowerColumn>& columns, std::size_t place);
 
 /// The columns to add up: those that match the user's `patterns`, or else those that are plainly
 /// one quantity on different meters, or their total. `unit` serves those that name none.

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <set>
 
 #include "core/parse.hpp"
@@ -18,9 +17,10 @@ constexpr std::pair<std::string_view, double> elapsed_units[] = {
 constexpr std::string_view time_words =
     "time timestamp datetime date epoch epochtime elapsedtime unixtime ts t elapsed seconds";
 constexpr std::string_view device_words =
-    "host hostname node nodename server instance index id uuid serial gpu card device pdu outlet "
+    "host hostname node nodename server instance index id uuid serial gpu card pdu outlet "
     "rack cabinet chassis psu socket";
-constexpr std::string_view series_words = "series name sensor metric meter channel label field";
+constexpr std::string_view series_words =
+    "series name sensor metric meter channel label field device";
 
 std::optional<Clock> clock_of(std::string_view cell) {
   for (const DateOrder order : {DateOrder::day_first, DateOrder::month_first}) {
@@ -37,7 +37,7 @@ bool find_time(TraceLayout& layout, const Names& cells, const std::optional<std:
   int best_rank = 1;
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::string& name = layout.names[i];
-    if (wanted && !name_matches(*wanted, name)) continue;
+    if (wanted && !matches_any({*wanted}, name)) continue;
     const bool is_split = !clock_of(cells[i]) && i + 1 < cells.size() && !clock_of(cells[i + 1]);
     const auto clock = clock_of(is_split ? cells[i] + " " + cells[i + 1] : cells[i]);
     if (!clock || cells[i].empty()) continue;
@@ -64,41 +64,85 @@ std::size_t distinct_in(const std::vector<Names>& rows, std::size_t place) {
   return cells.size();
 }
 
-/// Sorts the columns besides the time into labels, remarks and those that may hold readings.
-void take_column(TraceLayout& layout, std::size_t place, const std::vector<Names>& rows,
-                 const TableReader& table, const TraceOptions& options) {
-  const std::string& name = layout.names[place];
-  PowerColumn column{place, name, unit_in_name(name)};
+/// None for a column of text.
+std::optional<PowerColumn> numbers_in(std::size_t place, const std::vector<Names>& rows,
+                                      const TraceLayout& layout, const TableReader& table) {
+  PowerColumn column{place, layout.names[place], unit_in_name(layout.names[place])};
   std::size_t words = 0;
   for (const Names& row : rows) {
     auto [number, unit] = split_unit(row[place]);
     if (layout.unit && is_value(number)) unit = parse_meter_unit(row[*layout.unit]);
     if (!column.unit) column.unit = unit;
-    const double scale = unit.value_or(column.unit.value_or(MeterUnit{})).scale;
-    column.sample.push_back(table.number(number) * scale);
-    words += is_value(replaced(number, " ", "")) || is_absent(number) ? 0 : 1;
+    column.sample.push_back(table.number(number) *
+                            unit.value_or(column.unit.value_or(MeterUnit{})).scale);
+    // An address such as node1:9100 looks like a time of day.
+    const bool is_number = is_value(replaced(number, " ", "")) && number.find(':') == number.npos;
+    words += is_number || is_absent(number) ? 0 : 1;
   }
-  const bool is_text = !column.unit && 2 * words > rows.size();
-  const auto names_it = [&](const std::string& pattern) { return name_matches(pattern, name); };
-  // A number that labels meters is all that its column's name speaks of, as in "GPU index".
-  const auto is_label_word = [](auto& word) { return name_has_word(word, device_words); };
-  const bool counts_rows =
-      distinct_in(rows, place) == rows.size() && distinct_in(rows, layout.time) == rows.size();
-  const bool is_number = !column.unit && !counts_rows &&
-                         name.find_first_of("0123456789") == name.npos &&
-                         std::ranges::all_of(split(replaced(name, "_", " "), ' '), is_label_word) &&
-                         std::ranges::none_of(options.columns, names_it);
-  if (std::ranges::any_of(options.meter_columns, names_it)) {
-    layout.labels.emplace_back(place, false);
-  } else if (options.meter_columns.empty() &&
-             (is_number ||
-              (is_text && (is_label_word(name) || name_has_word(name, series_words))))) {
-    layout.labels.emplace_back(place, is_text && !is_label_word(name));
-  } else if (is_text) {
-    layout.remarks.push_back(place);
-  } else {
-    layout.readings.push_back(std::move(column));
+  return column.unit || 2 * words <= rows.size() ? std::optional{column} : std::nullopt;
+}
+
+/// A number labels meters if its column's name speaks of nothing else, as in "GPU index", and it
+/// does not just count the rows.
+bool labels_meters(std::size_t place, bool is_text, const std::vector<Names>& rows,
+                   const TraceLayout& layout) {
+  const std::string& name = layout.names[place];
+  const auto is_label = [](const std::string& words) {
+    return name_has_word(words, device_words) || name_has_word(words, series_words);
+  };
+  if (is_text) return is_label(name);
+  return std::ranges::all_of(split(replaced(name, "_", " "), ' '), is_label) &&
+         name.find_first_of("0123456789") == std::string::npos &&
+         std::min(distinct_in(rows, place), distinct_in(rows, layout.time)) < rows.size();
+}
+
+/// Rows that take turns in a column that is not read are several meters', and their mean would
+/// pass for the sum.
+void refuse_turns(std::size_t place, std::vector<Names> rows, const TraceLayout& layout) {
+  for (const auto& [label, is_series] : layout.labels)
+    std::erase_if(rows, [i = label, own = rows[0][label]](auto& row) { return row[i] != own; });
+  std::size_t turns = 0;
+  for (std::size_t i = 1; i < rows.size(); ++i) turns += rows[i][place] != rows[i - 1][place];
+  if (4 * turns < 3 * rows.size() || 2 * distinct_in(rows, place) > turns) return;
+  throw InputError(
+      fmt::format("the rows take turns in {0}, which is not read. If it names the meter, "
+                  "give --meter-column '{0}'",
+                  layout.names[place]));
+}
+
+/// Sorts the columns besides the time into readings, labels and those that are not read.
+void sort_columns(TraceLayout& layout, const std::vector<Names>& rows, const TableReader& table,
+                  const TraceOptions& options, Names& notes) {
+  std::vector<PowerColumn> numeric;
+  std::vector<std::size_t> others, texts;
+  for (std::size_t i = 0; i < layout.names.size(); ++i) {
+    if (i == layout.time || (layout.is_time_split && i == layout.time + 1)) continue;
+    if (matches_any(options.meter_columns, layout.names[i])) {
+      layout.labels.emplace_back(i, false);
+      continue;
+    }
+    others.push_back(i);
+    if (auto column = numbers_in(i, rows, layout, table)) numeric.push_back(std::move(*column));
   }
+  if (layout.labels.size() < options.meter_columns.size())
+    throw InputError("--meter-column names none of the columns " + some_names(layout.names));
+  layout.readings = choose_columns(numeric, options.columns, options.unit, notes);
+  Names left_out;
+  for (const std::size_t i : others) {
+    const auto column = std::ranges::find(numeric, i, &PowerColumn::place);
+    const bool is_text = column == numeric.end();
+    if (has_place(layout.readings, i)) continue;
+    if (options.meter_columns.empty() && labels_meters(i, is_text, rows, layout)) {
+      layout.labels.emplace_back(i, is_text && !name_has_word(layout.names[i], device_words));
+    } else if (is_text) {
+      texts.push_back(i);
+    } else if (options.columns.empty() && has_numbers(*column) && !column->unit) {
+      left_out.push_back(column->name);
+    }
+  }
+  for (const std::size_t i : texts) refuse_turns(i, rows, layout);
+  if (!left_out.empty())
+    notes.push_back("Left out, for want of a unit of power: " + some_names(left_out) + ".");
 }
 
 }  // namespace
@@ -113,7 +157,7 @@ TraceLayout find_layout(const TableReader& table, const TraceOptions& options, N
     if (table.names().empty() && i > 0 && rows[0][0] == "Time" && !is_value(rows[0][i - 1]))
       layout.names[i] = rows[0][i - 1];
     if (layout.names[i].empty()) layout.names[i] = fmt::format("column {}", i + 1);
-    if (name_matches("unit", layout.names[i])) layout.unit = i;
+    if (matches_any({"unit"}, layout.names[i])) layout.unit = i;
   }
   const auto has_time = [&](const Names& row) {
     return find_time(layout, row, options.time_column);
@@ -126,13 +170,7 @@ TraceLayout find_layout(const TableReader& table, const TraceOptions& options, N
   for (const auto& [words, scale] : elapsed_units) {
     if (name_has_word(layout.names[layout.time], words)) layout.elapsed_scale = scale;
   }
-  for (std::size_t i = 0; i < layout.names.size(); ++i) {
-    if (i != layout.time && i != layout.time + (layout.is_time_split ? 1 : 0))
-      take_column(layout, i, rows, table, options);
-  }
-  if (layout.labels.size() < options.meter_columns.size())
-    throw InputError("--meter-column names none of the columns " + some_names(layout.names));
-  layout.readings = choose_columns(layout.readings, options.columns, options.unit, notes);
+  sort_columns(layout, rows, table, options, notes);
   return layout;
 }
 

@@ -17,8 +17,6 @@ struct TraceLayout {
   std::vector<PowerColumn> readings;
   /// Together they name a row's meter. Each says whether it may name a quantity instead.
   std::vector<std::pair<std::size_t, bool>> labels;
-  /// The other columns of text, which are not read.
-  std::vector<std::size_t> remarks;
   std::optional<std::size_t> unit;
 };
 

@@ -13,6 +13,25 @@
 namespace perwatt {
 namespace {
 
+/// How often the key changes between rising and falling.
+template <class Key>
+std::size_t turns_in(const std::vector<PowerReading>& rows, Key PowerReading::*key) {
+  std::size_t turns = 0;
+  for (std::size_t i = 2; i < rows.size(); ++i)
+    turns += (rows[i].*key < rows[i - 1].*key) != (rows[i - 1].*key < rows[i - 2].*key);
+  return turns;
+}
+
+/// A logger that rounds its times to seconds stamps two rows alike, and skips a second close by.
+bool skips_a_second_near(const std::vector<PowerReading>& rows, std::size_t place) {
+  constexpr std::size_t reach = 5;
+  for (std::size_t i = std::max(place, reach + 1) - reach; i < std::min(place + reach, rows.size());
+       ++i) {
+    if ((rows[i].time - rows[i - 1].time).value == 2) return true;
+  }
+  return false;
+}
+
 /// A column's last reading, and its place among the meter's.
 struct LastValue {
   double value = NAN;
@@ -52,17 +71,14 @@ class MeterBuilder {
 
   MeterLog finish(const Path& file) {
     auto& readings = meter_.readings;
-    const auto dead = std::ranges::find_if(last_, [](auto last) { return std::isnan(last.value); });
     if (readings.empty()) fail_at(file, meter_.defects[0].line, meter_.defects[0].fault);
-    if (dead != last_.end())
-      fail_at(file, readings[0].line, trace_.columns[dead - last_.begin()] + " has no reading");
+    for (std::size_t i = 0; i < last_.size(); ++i) {
+      if (std::isnan(last_[i].value) || last_[i].place < complete_from_)
+        fail_at(file, readings[complete_from_].line, trace_.columns[i] + " has no reading");
+    }
     readings.resize(std::ranges::min(last_, {}, &LastValue::place).place + 1);
-    if (complete_from_ >= readings.size())
-      fail_at(file, readings.back().line, "no row has a reading in every column");
     readings.erase(readings.begin(), readings.begin() + static_cast<long>(complete_from_));
     std::erase_if(readings, [](const PowerReading& reading) { return std::isnan(reading.value); });
-    if (!std::ranges::is_sorted(readings, {}, &PowerReading::time))
-      std::ranges::stable_sort(readings, {}, &PowerReading::time);
     return std::move(meter_);
   }
 
@@ -118,7 +134,7 @@ class PowerReader {
     while (table_.next()) take_row();
     if (options_.meters.empty()) check_that_meters_add_up();
     for (auto& [labels, builder] : meters_) {
-      if (builder) drop_repeats(trace_.meters.emplace_back(builder->finish(trace_.file)));
+      if (builder) put_in_order(trace_.meters.emplace_back(builder->finish(trace_.file)));
     }
     if (trace_.meters.empty()) refuse("--meter matches none of the meters: " + all_meters());
     return std::move(trace_);
@@ -143,12 +159,9 @@ class PowerReader {
     Names labels;
     for (const auto& [place, is_series] : layout_.labels) labels.emplace_back(table_[place]);
     const auto [entry, is_new] = meters_.try_emplace(std::move(labels));
-    if (is_new) {
-      const std::string name = join(entry->first, " ");
-      const auto names_it = [&](const std::string& pattern) { return name_matches(pattern, name); };
-      if (options_.meters.empty() || std::ranges::any_of(options_.meters, names_it))
-        entry->second.emplace(name, trace_);
-    }
+    if (is_new &&
+        (options_.meters.empty() || matches_any(options_.meters, join(entry->first, " "))))
+      entry->second.emplace(join(entry->first, " "), trace_);
     if (entry->second) take_values(*entry->second, time_of(entry->second->last_time()));
   }
 
@@ -189,39 +202,23 @@ class PowerReader {
                         : is_missing   ? column.name + " has no reading"
                                        : table_.number_fault(column.name, cell)});
     }
-    Names remarks;
-    for (const std::size_t place : layout_.remarks) remarks.emplace_back(table_[place]);
-    // Free text, which is new in every row, names no meter and is not kept.
-    if (remarks_.size() < most_remarks) remarks_.try_emplace(remarks, remarks_.size() + 1);
-    const auto known = remarks_.find(remarks);
-    meter.add(
-        {time, 0, static_cast<int>(table_.line()), known == remarks_.end() ? 0 : known->second},
-        values_);
+    meter.add({time, 0, table_.line()}, values_);
   }
 
-  /// Rows that take turns in a column that is not read are several meters', and their mean would
-  /// pass for the sum.
-  void check_remarks(const std::vector<PowerReading>& readings) const {
-    std::size_t turns = 0;
-    for (std::size_t i = 1; i < readings.size(); ++i)
-      turns += readings[i].remark != readings[i - 1].remark ? 1 : 0;
-    if (3 * turns < readings.size() || turns < 3 * remarks_.size()) return;
-    const Names& first = remarks_.begin()->first;
-    const auto place = std::ranges::mismatch(first, remarks_.rbegin()->first).in1 - first.begin();
-    refuse(
-        fmt::format("the rows take turns in {0}, which is not read. If it names the meter, give "
-                    "--meter-column '{0}'",
-                    layout_.names[layout_.remarks[place]]));
-  }
-
-  /// Exports may overlap. A row that repeats the one above it may be another meter's.
-  void drop_repeats(MeterLog& meter) const {
-    check_remarks(meter.readings);
+  /// Exports may overlap, and then repeat rows. But rows of one time that follow each other, or a
+  /// few blocks of rows whose times fall between each other's, are several meters'.
+  void put_in_order(MeterLog& meter) const {
     auto& readings = meter.readings;
+    const std::size_t blocks = 1 + turns_in(readings, &PowerReading::time);
+    if (!std::ranges::is_sorted(readings, {}, &PowerReading::time))
+      std::ranges::stable_sort(readings, {}, &PowerReading::time);
     std::size_t doubled = 0;
-    for (std::size_t i = 1; i < readings.size(); ++i)
-      doubled +=
-          readings[i].time == readings[i - 1].time && readings[i].line == readings[i - 1].line + 1;
+    for (std::size_t i = 1; i < readings.size(); ++i) {
+      PowerReading &row = readings[i], &above = readings[i - 1];
+      if (row.time != above.time || std::abs(row.line - above.line) != 1) continue;
+      ++doubled;
+      if (skips_a_second_near(readings, i)) row.value = above.value = (row.value + above.value) / 2;
+    }
     if (3 * doubled > readings.size())
       refuse(fmt::format("rows that follow each other have the same time. {}", label_remedy));
     const auto is_repeat = [&](const PowerReading& kept, const PowerReading& other) {
@@ -235,6 +232,8 @@ class PowerReader {
       return kept.time == other.time;
     };
     readings.erase(std::unique(readings.begin(), readings.end(), is_repeat), readings.end());
+    if (turns_in(readings, &PowerReading::line) > std::max(3 * blocks, readings.size() / 20))
+      refuse(fmt::format("several blocks of rows cover the same time. {}", label_remedy));
   }
 
   [[nodiscard]] std::string all_meters() const {
@@ -255,14 +254,11 @@ class PowerReader {
       if (are_numbered_alike(names) ||
           (!layout_.labels[i].second && std::ranges::none_of(names, is_sum)))
         continue;
-      refuse(
-          "the rows may not all be one quantity on different meters. Name those to add up with "
-          "--meter; there are " +
-          all_meters());
+      refuse("the rows may be of several quantities. Choose with --meter; there are " +
+             all_meters());
     }
   }
 
-  static constexpr std::size_t most_remarks = 10'000;
   TableReader table_;
   const TraceOptions& options_;
   PowerTrace trace_;
@@ -272,7 +268,6 @@ class PowerReader {
   Timestamp stamp_;
   /// By their labels. One that the user did not choose has no builder.
   std::map<Names, std::optional<MeterBuilder>> meters_;
-  std::map<Names, int> remarks_;
   std::vector<double> values_;
 };
 

@@ -21,9 +21,7 @@ struct PowerReading {
   Seconds time;
   /// The sum of the columns: in watts or joules, or as written if the trace has no unit.
   double value = 0;
-  int line = 0;
-  /// Rows that agree in the columns of text that are not read have the same number.
-  int remark = 0;
+  long line = 0;
 };
 
 /// A row that gave no reading, or a counter that fell. It matters only within the time of interest.

@@ -20,13 +20,11 @@ namespace {
 constexpr std::array<const char*, 4> knob_columns{"core_mhz", "mem_mhz", "uncore_mhz",
                                                   "power_cap_w"};
 constexpr long names_shown = 5;
-
-using Key = std::array<std::optional<double>, knob_columns.size()>;
-
 constexpr long most_rows = 1'000'000;
 /// Columns in which repeats of one setting may differ: those that are read, counts and results.
 constexpr std::string_view incidental_columns =
-    "time_s energy_j voltage_v run rep repeat repetition trial seed sample id index date timestamp "
+    "core_mhz mem_mhz uncore_mhz power_cap_w time_s energy_j voltage_v "
+    "run rep repeat repetition trial seed sample id index date timestamp "
     "note notes comment power power_w avg_power_w edp ed2p gflops temp_c temperature_c";
 
 struct Repeats {
@@ -35,6 +33,7 @@ struct Repeats {
   std::vector<double> times, energies, voltages;
 };
 
+using Key = std::array<std::optional<double>, knob_columns.size()>;
 using Groups = std::map<Key, Repeats, std::greater<>>;
 
 /// So that "Time (s)" is time_s.
@@ -121,14 +120,14 @@ class SweepReader {
     repeats.first_row.resize(names_.size());
     static const Names incidental = split(incidental_columns, ' ');
     for (std::size_t i = 0; i < names_.size(); ++i) {
-      if (table_[i] == repeats.first_row[i] || (i == 0 && names_[i].empty()) ||
-          std::ranges::count(incidental, names_[i]) + std::ranges::count(knob_columns, names_[i]) >
-              0)
-        continue;
+      // An unnamed first column is a spreadsheet's or pandas's count of the rows.
+      const bool may_differ =
+          std::ranges::count(incidental, names_[i]) > 0 || (i == 0 && names_[i].empty());
+      if (may_differ || table_[i] == repeats.first_row[i]) continue;
       table_.fail(fmt::format(
-          "line {} has the same setting, but differs in the column '{}', which is not read. Name "
+          "line {} has the same setting, but differs in the column '{}', which is not read. Call "
           "it "
-          "as one of {}; or put it into the workload's name; or delete it, if the rows are repeats",
+          "one of {}, or put it into the workload's name, or delete it if the rows are repeats",
           repeats.line, table_.names()[i], fmt::join(knob_columns, ", ")));
     }
     repeats.times.push_back(*time);

@@ -1,6 +1,7 @@
 """green500, on logs and traces as programs and people write them."""
 
 import os
+import random
 from datetime import datetime, timedelta, timezone
 from pathlib import Path
 
@@ -94,6 +95,23 @@ def in_turns(s):
 SAME = {
     "plain": (trace(), ""),
     "newest first": (trace(seconds=range(660, -61, -5)), ""),
+    "shuffled": (trace(seconds=random.Random(1).sample(range(-60, 661, 5), 145)), ""),
+    "a meter's name": (trace("time,PDU"), "--unit W"),
+    "rounded stamps": (
+        trace(
+            row=lambda s: f"{at(s + (s % 50 == 20))},{draw(s) + {20: 40, 21: -40}.get(s % 50, 0)}",
+            seconds=range(-9, 610),
+        ),
+        "",
+    ),
+    "bus addresses": (
+        by_meter(
+            "timestamp, pci.bus_id, utilization.gpu [%], power.draw [W]",
+            lambda s, bus: f"{at(s)}, 00000000:{bus}:00.0, {s % 3} %, {draw(s) / 2} W",
+            ["3B", "8B"],
+        ),
+        "",
+    ),
     "twice": (trace() + trace(), ""),
     "columns": (trace("time,a (W),b (W),inlet", lambda s: thirds(s) + ",21"), ""),
     "total": (trace("time,a_w,b_w,Total_kW", lambda s: f"{thirds(s)},{draw(s) / 1e3}"), ""),
@@ -169,6 +187,10 @@ REFUSED = {
     "power and energy": trace("time,a_w,a_j", thirds),
     "in bursts": trace("timestamp, name, pstate, power.draw [W]", gpu_rows(False)),
     "follow each other": trace("timestamp, name, pstate, power.draw [W]", gpu_rows(False, 0)),
+    "blocks of rows": by_meter(
+        "time,Platz,p_w", lambda s, m: f"{at(s + m)},{m},{draw(s) / 2}", [0, 2]
+    ),
+    "there are cpu, gpu.": trace("time,cpu,gpu", thirds),
     "take turns in Platz": trace("time,Platz,p_w", in_turns),
     "--meter; there are rack1, total": series("rack1", "total"),
     "--meter; there are cpu, gpu": series("cpu", "gpu"),
@@ -181,7 +203,7 @@ REFUSED = {
     "marks thousands": trace("time;power_w", lambda s: f"{at(s)};1.203"),
     "the power is 1.002": trace("time;power_w", lambda s: f"{at(s)};{'1.002' if s == 50 else 998}"),
     "limit_w may not be": trace("time,limit_w"),
-    "there are chassis_power, fan_power, b1_t to b4_t": trace(
+    "there are chassis_power, fan_power, b1_t and 3 like it": trace(
         "time,b1_t,b2_t,b3_t,b4_t,chassis_power,fan_power", lambda s: f"{at(s)},1,1,1,1,9,2"
     ),
     "does not cover": trace(seconds=range(20, 700, 5)),
@@ -342,6 +364,7 @@ def test_a_meter_that_would_skew_the_figure_is_refused(perwatt, header, cells, c
         "Load (W),Rated capacity (W),Voltage",
         "power.draw [W],power.draw.instant [W],utilization.gpu [%]",
         "power_1min_w,power_5min_w,power_15min_w",
+        "rapl:0 (W),rapl:0:0 (W),rapl:1 (W)",
         "power_w,power1_w,power2_w",
         "Power (W),Power (W),Power (W)",
     ],

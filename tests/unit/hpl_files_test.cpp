@@ -174,7 +174,7 @@ RC_GTEST_FIXTURE_PROP(HplFiles, DamagedFilesGiveAResultOrAnInputError, ()) {
 
 RC_GTEST_FIXTURE_PROP(HplFiles, PowerAndItsEnergyGiveOneAverage, ()) {
   const auto powers = *rc::gen::container<std::vector<int>>(12, rc::gen::inRange(501, 5000));
-  std::string power = "t,p_w\n0,1\n";
+  std::string power = "t,p_w\n0,501\n";
   std::string energy = "t,e_j\n0,0\n";
   int joules = 0;
   for (std::size_t i = 0; i < powers.size(); ++i) {

@@ -155,7 +155,7 @@ void add_trace_charts(const Field& measurement, const std::string& subject, Sect
     Chart chart = over_time(quantity, unit);
     for (const auto& [name, values] : measurement["trace"]["gauges"].members()) {
       if (!name.ends_with(ending)) continue;
-      chart.series.push_back(trace_line(gauge_label(name), chart, times, values));
+      chart.series.push_back(trace_line(label_and_unit(name).first, chart, times, values));
     }
 
     section.charts.push_back(std::move(chart));

@@ -70,19 +70,10 @@ std::string coverage(const Field& measurement) {
                        measurement.optional("energy_omits").text());
 }
 
-std::string gauge_label(const std::string& name) {
-  const std::string stem = gauge_unit(name).empty() ? name : name.substr(0, name.rfind('_'));
-  const std::string words = replaced(replaced(stem, "cpu-", "cpu "), "gpu-", "gpu ");
-  return capitalised(replaced(replaced(replaced(words, "_", " "), "cpu", "CPU"), "gpu", "GPU"));
-}
-
-std::string gauge_unit(const std::string& name) {
-  constexpr std::pair<const char*, const char*> units[] = {
-      {"_mhz", "MHz"}, {"_c", "°C"}, {"_v", "V"}};
-  for (const auto& [ending, unit] : units) {
-    if (name.ends_with(ending)) return unit;
-  }
-  return "";
+std::pair<std::string, std::string> label_and_unit(const std::string& gauge) {
+  const std::string name = capitalised(reading_name(gauge));
+  const auto comma = name.rfind(", ");
+  return {name.substr(0, comma), comma == std::string::npos ? "" : name.substr(comma + 2)};
 }
 
 std::string knob_unit(const std::string& knob) {

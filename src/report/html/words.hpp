@@ -40,8 +40,7 @@ namespace perwatt::html {
 [[nodiscard]] std::string coverage(const Field& measurement);
 
 /// From a name such as "cpu_clock_mhz": "CPU clock" and "MHz".
-[[nodiscard]] std::string gauge_label(const std::string& name);
-[[nodiscard]] std::string gauge_unit(const std::string& name);
+[[nodiscard]] std::pair<std::string, std::string> label_and_unit(const std::string& gauge);
 
 /// The unit of a knob's numbers in results; empty for a count or a user's parameter.
 [[nodiscard]] std::string knob_unit(const std::string& knob);

@@ -78,8 +78,8 @@ void add_node_clocks(const Source& source, Section& section) {
   Chart chart = bar_chart("Mean clock by node", "Node", "Clock", "MHz");
   for (const Field& gauge : source["gauges"].items()) {
     const auto [node, name] = node_and_name(source, gauge);
-    if (!node.empty() && gauge_unit(name) == "MHz")
-      chart.add_bar(node, gauge_label(name), gauge["mean"].maybe());
+    const auto [label, unit] = label_and_unit(name);
+    if (!node.empty() && unit == "MHz") chart.add_bar(node, label, gauge["mean"].maybe());
   }
   if (chart.x.categories.size() > 1) section.charts.push_back(std::move(chart));
 }
@@ -104,8 +104,8 @@ std::vector<Table> reading_tables(const Source& source) {
                "llrrr"};
   for (const Field& gauge : source["gauges"].items()) {
     const auto [node, name] = node_and_name(source, gauge);
-    const std::string unit = gauge_unit(name);
-    gauges.rows.push_back({node, gauge_label(name), plain(gauge["mean"].maybe(), unit),
+    const auto [label, unit] = label_and_unit(name);
+    gauges.rows.push_back({node, label, plain(gauge["mean"].maybe(), unit),
                            plain(gauge["lowest"].maybe(), unit),
                            plain(gauge["highest"].maybe(), unit)});
   }
