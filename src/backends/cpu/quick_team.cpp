@@ -19,7 +19,7 @@ QuickTeam::QuickTeam(int threads)
   for (const Place& place : placement_.places) all.insert(place.cpus.begin(), place.cpus.end());
   cpus_ = CpuMask{all};
   for (int worker = 1; worker < size(); ++worker)
-    cpus_.pin(workers_.emplace_back([this, worker] { serve(worker); }).native_handle());
+    cpus_.pin(workers_->emplace_back([this, worker] { serve(worker); }).native_handle());
 }
 
 QuickTeam::~QuickTeam() {
@@ -30,7 +30,7 @@ QuickTeam::~QuickTeam() {
 void QuickTeam::avoid_callers_cpu() {
   const int cpu = ::sched_getcpu();
   if (placement_.oversubscribed || std::exchange(avoided_, cpu) == cpu) return;
-  for (std::jthread& worker : workers_) cpus_.pin(worker.native_handle(), cpu);
+  for (std::jthread& worker : *workers_) cpus_.pin(worker.native_handle(), cpu);
 }
 
 void QuickTeam::serve(int worker) {

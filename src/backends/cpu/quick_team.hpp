@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/barrier.hpp"
+#include "backends/cpu/process_local.hpp"
 #include "backends/cpu/topology.hpp"
 
 namespace perwatt::cpu {
@@ -22,11 +23,12 @@ class QuickTeam {
   [[nodiscard]] int size() const { return static_cast<int>(placement_.places.size()); }
 
   /// Calls job(worker, workers), which must not throw, and allocates nothing. While the team is
-  /// busy with another caller's job, or if not `wants_all`, this caller is the only worker.
+  /// busy with another caller's job, in the child of a fork, or if not `wants_all`, this caller is
+  /// the only worker.
   template <class Job>
   void run(bool wants_all, const Job& job) {
     std::unique_lock lock{one_job_, std::defer_lock};
-    if (!wants_all || size() == 1 || !lock.try_lock()) return job(0, 1);
+    if (!wants_all || size() == 1 || workers_.is_inherited() || !lock.try_lock()) return job(0, 1);
     avoid_callers_cpu();
     job_ = &job;
     call_ = [](const void* erased, int worker, int workers) {
@@ -53,7 +55,7 @@ class QuickTeam {
   const void* job_ = nullptr;
   /// Null tells the workers to stop.
   void (*call_)(const void* job, int worker, int workers) = nullptr;
-  std::vector<std::jthread> workers_;
+  ProcessLocal<std::vector<std::jthread>> workers_;
 };
 
 }  // namespace perwatt::cpu

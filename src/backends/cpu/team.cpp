@@ -20,7 +20,8 @@ std::exception_ptr attempt(Action action) {
 
 Team::Team(Placement placement) : placement_(std::move(placement)) {
   for (int worker = 0; worker < size(); ++worker) {
-    workers_.emplace_back([this, worker](const std::stop_token& stop) { serve(stop, worker); });
+    threads_->workers.emplace_back(
+        [this, worker](const std::stop_token& stop) { serve(stop, worker); });
   }
 }
 
@@ -32,13 +33,13 @@ std::vector<int> Team::domains() const {
 
 void Team::run(const std::function<void(int)>& job, const std::function<void()>& while_waiting,
                Seconds interval) {
-  std::unique_lock lock{mutex_};
+  std::unique_lock lock{threads_->mutex};
   job_ = &job;
   running_ = size();
   ++jobs_posted_;
-  posted_.notify_all();
+  threads_->posted.notify_all();
   while (running_ > 0) {
-    finished_.wait_for(lock, to_duration(interval));
+    threads_->finished.wait_for(lock, to_duration(interval));
     if (running_ == 0 || !while_waiting || failure_) continue;
     // The workers still use `job`, so an exception from the callback must wait for them.
     failure_ = attempt(while_waiting);
@@ -51,18 +52,23 @@ void Team::share(Index items, const std::function<void(Index)>& work, bool is_wo
   const auto take_items = [&](int /*worker*/) {
     for (Index item = next++; item < items; item = next++) work(item);
   };
-  is_worth_it&& items > 1 ? run(take_items) : take_items(0);
+  if (is_worth_it && items > 1 && !threads_.is_inherited()) {
+    run(take_items);
+  } else {
+    take_items(0);
+  }
 }
 
 void Team::serve(const std::stop_token& stop, int worker) {
   CpuMask{placement_.places[worker].cpus}.pin(::pthread_self());
-  std::unique_lock lock{mutex_};
-  for (long done = 0; posted_.wait(lock, stop, [&] { return jobs_posted_ > done; }); ++done) {
+  std::unique_lock lock{threads_->mutex};
+  for (long done = 0; threads_->posted.wait(lock, stop, [&] { return jobs_posted_ > done; });
+       ++done) {
     lock.unlock();
     const auto failure = attempt([&] { (*job_)(worker); });
     lock.lock();
     if (!failure_) failure_ = failure;
-    if (--running_ == 0) finished_.notify_one();
+    if (--running_ == 0) threads_->finished.notify_one();
   }
 }
 

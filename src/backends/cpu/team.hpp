@@ -7,6 +7,7 @@
 #include <thread>
 #include <vector>
 
+#include "backends/cpu/process_local.hpp"
 #include "backends/cpu/topology.hpp"
 #include "core/units.hpp"
 
@@ -30,24 +31,28 @@ class Team {
            Seconds interval = {0.25});
 
   /// Calls work(item) for each of `items`, on whichever worker is free; or, if it is not worth
-  /// waking them, on the caller.
+  /// waking them, or in the child of a fork, on the caller.
   void share(Index items, const std::function<void(Index)>& work, bool is_worth_it = true);
 
   /// Has `while_waiting` called at once. A worker may call this.
-  void nudge() { finished_.notify_one(); }
+  void nudge() { threads_->finished.notify_one(); }
 
  private:
+  struct Threads {
+    std::mutex mutex;
+    std::condition_variable_any posted;
+    std::condition_variable finished;
+    std::vector<std::jthread> workers;
+  };
+
   void serve(const std::stop_token& stop, int worker);
 
   Placement placement_;
-  std::mutex mutex_;
-  std::condition_variable_any posted_;
-  std::condition_variable finished_;
   const std::function<void(int)>* job_ = nullptr;
   long jobs_posted_ = 0;
   int running_ = 0;
   std::exception_ptr failure_;
-  std::vector<std::jthread> workers_;  // Last, so that they stop before the rest goes.
+  ProcessLocal<Threads> threads_;  // Last, so that they stop before the rest goes.
 };
 
 }  // namespace perwatt::cpu
