@@ -30,7 +30,10 @@ constexpr int passes = 5;
 }  // namespace
 
 double measure_bandwidth(Team& team) {
-  const Index count = std::clamp(8 * team.caches().level3, Index{32} << 20, Index{512} << 20) / 8;
+  // It is the sum over the threads that must exceed the cache, however many of them there are.
+  const Index cache = team.caches().level3 * team.size();
+  const Index bytes = std::clamp(8 * cache, Index{64} << 20, Index{4} << 30);
+  const Index count = std::max(bytes / team.size(), Index{1} << 20) / 8;
   Barrier barrier{team.patience()};
   Seconds start;
   std::vector times(readers.size(), std::vector<double>(passes));
