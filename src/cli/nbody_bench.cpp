@@ -135,27 +135,29 @@ class NbodyBenchCommand {
     const nbody::Reference reference{system->state().particles, options};
     NbodyResult result = describe(system->method(), options, n);
     result.potential = potential_;
+    result.flops_per_interaction = flops_per_interaction(options.integrator, potential_);
     const long batch =
         batch_for(result.interactions(), backend.device.is_gpu, cluster, backend.module == nullptr);
     progress.begin(fmt::format("Timing {} at N = {}", backend.name, n));
-    Workload workload{
-        .backend = backend.name,
-        .flops = result.interactions() * flops_per_interaction(options.integrator, potential_),
-        .prepare = [&] { progress.step(runs_); },
-        .execute =
-            [&] {
-              const Region region{"nbody.forces"};
-              system->evaluate(potential_, batch);
-              region.add_work(static_cast<double>(batch) * result.interactions());
-              return static_cast<double>(batch);
-            },
-        .error =
-            [&] {
-              const nbody::ForceError error = reference.error_of(system->last_forces(), potential_);
-              result.median_force_error = error.median;
-              return error.worst;
-            },
-        .error_limit = nbody::error_limit(options.precision)};
+    Workload workload{.backend = backend.name,
+                      .flops = flops_per_evaluation(result.interactions(), result.evaluated_pairs,
+                                                    options.integrator, potential_),
+                      .prepare = [&] { progress.step(runs_); },
+                      .execute =
+                          [&] {
+                            const Region region{"nbody.forces"};
+                            system->evaluate(potential_, batch);
+                            region.add_work(static_cast<double>(batch) * result.interactions());
+                            return static_cast<double>(batch);
+                          },
+                      .error =
+                          [&] {
+                            const nbody::ForceError error =
+                                reference.error_of(system->last_forces(), potential_);
+                            result.median_force_error = error.median;
+                            return error.worst;
+                          },
+                      .error_limit = nbody::error_limit(options.precision)};
     workload.checkpoint = [&](const WorkloadResult& so_far) {
       result.workload = so_far;
       file.checkpoint(NbodyBench{followed_by(earlier, result)});

@@ -4,6 +4,7 @@
 
 #include "workloads/nbody/checks.hpp"
 #include "workloads/nbody/names.hpp"
+#include "workloads/nbody/simulation.hpp"
 
 namespace perwatt::cli {
 
@@ -40,7 +41,8 @@ NbodyResult describe(const nbody::Method& method, const nbody::Options& options,
           .targets_per_thread = method.targets_per_thread,
           .unroll = method.unroll,
           .threads = method.threads,
-          .evaluated_pairs = method.evaluated_pairs};
+          .evaluated_pairs = method.evaluated_pairs,
+          .flops_per_interaction = flops_per_interaction(options.integrator, false)};
 }
 
 }  // namespace perwatt::cli

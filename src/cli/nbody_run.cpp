@@ -53,7 +53,8 @@ class Journey {
     const nbody::Options& options = snapshot_.options;
     const Workload workload{
         .backend = simulation_->method().backend,
-        .flops = run_.forces.interactions() * flops_per_interaction(options.integrator, false),
+        .flops = flops_per_evaluation(run_.forces.interactions(), run_.forces.evaluated_pairs,
+                                      options.integrator, false),
         .prepare = [&] { progress_.begin(fmt::format("Integrating {} particles", run_.forces.n)); },
         .execute = [&] { return integrate(); },
         .error =

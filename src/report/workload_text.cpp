@@ -33,11 +33,14 @@ std::vector<Row> force_rows(const NbodyResult& nbody) {
                                   nbody.workload.verified ? "PASSED" : "FAILED")}};
   if (!nbody.workload.verified) return rows;
   rows.push_back(
-      {"rate",
-       fmt::format("{} {}interactions/s, {} Gflop/s", rate(nbody.per_second(nbody.interactions())),
-                   nbody.is_third_law() ? "N²-equivalent " : "", figure(*nbody.workload.gflops))});
-  if (nbody.is_third_law())
-    rows.push_back({"", rate(nbody.per_second(nbody.evaluated_pairs)) + " evaluated pairs/s"});
+      {"rate", fmt::format("{} {}/s, {} Gflop/s", rate(nbody.per_second(nbody.evaluated_pairs)),
+                           nbody.is_third_law() ? "evaluated pairs" : "interactions",
+                           figure(*nbody.workload.gflops))});
+  if (nbody.is_third_law()) {
+    rows.push_back({"N²-equivalent", fmt::format("{} interactions/s, {} Gflop/s",
+                                                 rate(nbody.per_second(nbody.interactions())),
+                                                 figure(*nbody.equivalent_gflops()))});
+  }
   if (const auto efficiency = nbody.interactions_per_j())
     rows.push_back({"efficiency", rate(efficiency) + " interactions/J"});
   return rows;

@@ -25,6 +25,7 @@ struct NbodyResult {
   int unroll = 0;
   int threads = 0;
   double evaluated_pairs = 0;
+  double flops_per_interaction = 0;
   double median_force_error = 0;
   /// Of the best one-sided rate in its table.
   std::optional<double> share_of_best;
@@ -36,6 +37,10 @@ struct NbodyResult {
   /// `amount` is of one evaluation. A wrong answer has no rate.
   [[nodiscard]] std::optional<double> per_second(double amount) const {
     return workload.verified ? std::optional{amount / workload.time().value} : std::nullopt;
+  }
+  /// The rate at which a one-sided kernel would have to work to be as fast.
+  [[nodiscard]] std::optional<double> equivalent_gflops() const {
+    return per_second(interactions() * flops_per_interaction / 1e9);
   }
   [[nodiscard]] std::optional<double> interactions_per_j() const {
     const auto energy = workload.energy();

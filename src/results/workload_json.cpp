@@ -47,6 +47,7 @@ Json entry(const NbodyResult& nbody) {
                 {"threads", nbody.threads},
                 {"interactions_per_s", encode(nbody.per_second(nbody.interactions()))},
                 {"evaluated_pairs_per_s", encode(nbody.per_second(nbody.evaluated_pairs))},
+                {"n2_equivalent_gflops", encode(nbody.equivalent_gflops())},
                 {"interactions_per_j", encode(nbody.interactions_per_j())},
                 {"share_of_best", encode(nbody.share_of_best)},
                 {"median_force_error", nbody.median_force_error},

@@ -25,6 +25,9 @@ def test_single_precision_is_accurate_at_32768_with_both_kernels(perwatt):
         assert result["energy_j"] is None and result["interactions_per_j"] is None
         share = result["evaluated_pairs_per_s"] / result["interactions_per_s"]
         assert share == 1 if kernel == "one-sided" else 0.5 < share < 0.52
+        assert result["n2_equivalent_gflops"] == pytest.approx(22e-9 * result["interactions_per_s"])
+        done = (22 * share + 7 * (1 - share)) / 22
+        assert result["gflops"] == pytest.approx(done * result["n2_equivalent_gflops"])
         assert ("N²-equivalent" in run.out) == ("evaluated pairs" in run.out) == (share < 1)
 
 

@@ -10,6 +10,14 @@ namespace perwatt::nbody {
   return (integrator == Integrator::hermite ? 44 : 22) + (potential ? 2 : 0);
 }
 
+/// The flops really done in one evaluation of all forces. A pair that the third law serves from
+/// both sides costs one interaction, and then only a product and three multiply-adds more.
+[[nodiscard]] constexpr double flops_per_evaluation(double interactions, double evaluated_pairs,
+                                                    Integrator integrator, bool potential) {
+  return evaluated_pairs * flops_per_interaction(integrator, potential) +
+         (interactions - evaluated_pairs) * (potential ? 9 : 7);
+}
+
 [[nodiscard]] DeviceRequest device_request(const Options& options);
 
 /// As `start`, on a given host.
