@@ -39,7 +39,7 @@ def test_all_gives_each_back_end_a_row_with_its_rate_or_its_reason(perwatt, new_
     ran = [rows[name, "one-sided"] for name in ["cpu", "cuda", "openmp"]]
     assert max(row["share_of_best"] for row in ran) == 1 and all(row["verified"] for row in ran)
     assert rows["cuda", "third-law"]["share_of_best"] is None and len(rows) == 9
-    assert "without perwatt-nbody-sycl.so" in rows["sycl", None]["unavailable"] in run.out
+    assert "no perwatt-nbody-sycl.so" in rows["sycl", None]["unavailable"] in run.out
     assert run.out.startswith("Simulated") and "an emulated GPU" in run.out
 
 
