@@ -19,22 +19,42 @@
 namespace perwatt::cli {
 namespace {
 
+/// What makes the total on this node. A slow meter of the node serves only for long runs.
+struct CountedSensors {
+  std::vector<SensorInfo> of_long_runs;
+  std::vector<SensorInfo> of_short_runs;
+
+  explicit CountedSensors(SensorSet set) : of_long_runs(counted_sensors(set)) {
+    std::erase_if(set.sensors, [](const Sensor& sensor) {
+      return sensor.info.part == Part::node && sensor.info.update_period >= Seconds{1};
+    });
+    of_short_runs = counted_sensors(set);
+  }
+
+  [[nodiscard]] bool have(const SensorInfo& sensor) const {
+    return std::ranges::count(of_long_runs, sensor.name, &SensorInfo::name) > 0 ||
+           std::ranges::count(of_short_runs, sensor.name, &SensorInfo::name) > 0;
+  }
+};
+
 std::vector<Finding> examine_sensors(const SensorSet& set) {
+  const CountedSensors totals{set};
   const auto reasons = exclusions(set.sensors, std::vector<bool>(set.sensors.size(), true));
   std::vector<Finding> findings;
   for (std::size_t i = 0; i < set.sensors.size(); ++i) {
     const SensorInfo& info = set.sensors[i].info;
     const auto power = set.sensors[i].read().power;
-    const auto use = reasons[i].empty()
+    const auto use = totals.have(info)
                          ? fmt::format("{}, through {}", describe_coverage({info}), info.source)
                          : "shown but not counted: " + reasons[i];
     findings.push_back(
-        {info.name, use + (power ? "; now " + figure(*power) : ""), !reasons[i].empty()});
+        {info.name, use + (power ? "; now " + figure(*power) : ""), !totals.have(info)});
   }
-  const auto counted = counted_sensors(set);
   for (const Absence& absence : set.absences) {
-    const bool explains_all = counted.empty() && absence.why.text() == why_no_meter(set).text();
-    const bool matters = explains_all || absence.is_broken || !is_covered(absence, counted);
+    const bool explains_all =
+        totals.of_long_runs.empty() && absence.why.text() == why_no_meter(set).text();
+    const bool matters =
+        explains_all || absence.is_broken || !is_covered(absence, totals.of_short_runs);
     findings.push_back({absence.name, absence.why, !matters});
   }
   return findings;
@@ -46,8 +66,9 @@ std::vector<Finding> examine_knobs(const Host& host) {
     const std::string name{knob.name};
     const auto opened = Control::open(name, host);
     if (const auto* why = std::get_if<Unavailable>(&opened)) {
-      // Every node has a CPU clock, so its absence wants explaining.
-      const bool has_no_hardware = why->reason == knob.why_absent(host).reason;
+      // Every node has a CPU clock, so its absence wants explaining. Few have a voltage offset.
+      const bool has_no_hardware = why->reason == knob.why_absent(host).reason ||
+                                   (knob.takes_only_explicit_values && !is_for_want_of_root(*why));
       findings.push_back({name, *why, has_no_hardware && name != "cpu-clock"});
     } else {
       findings.push_back({name, std::get<Control>(opened).describe()});
@@ -97,22 +118,24 @@ Finding examine(const Backend& backend, const Host& host) {
 
 bool works(const Finding& finding) { return std::holds_alternative<std::string>(finding.state); }
 
-std::string meters_summary(SensorSet set) {
-  const auto counted = counted_sensors(set);
-  if (counted.empty()) return "none. " + why_no_meter(set).reason;
-  std::string summary = describe_coverage(counted);
-  std::vector<std::string> lacking;
-  for (const Absence& absence : set.absences) {
-    if (absence.part != Part::node && !is_covered(absence, counted))
-      lacking.push_back(absence.name);
+std::string meters_summary(const SensorSet& set) {
+  const CountedSensors totals{set};
+  if (totals.of_long_runs.empty()) return "none. " + why_no_meter(set).reason;
+  std::vector<std::string> clauses;
+  if (!totals.of_short_runs.empty()) {
+    const auto lacking = std::ranges::find_if(set.absences, [&](const Absence& absence) {
+      return absence.part != Part::node && !is_covered(absence, totals.of_short_runs);
+    });
+    clauses.push_back(
+        describe_coverage(totals.of_short_runs) +
+        (lacking == set.absences.end() ? "" : ", incomplete without " + lacking->name));
   }
-  if (!lacking.empty()) return summary + "; incomplete without " + join(lacking, ", ");
-  if (counted[0].part != Part::node) return summary;
-  std::erase_if(set.sensors, [](const Sensor& sensor) { return sensor.info.part == Part::node; });
-  const auto parts = counted_sensors(set);
-  return fmt::format("{}{} in runs of {:g} s or more",
-                     parts.empty() ? "" : describe_coverage(parts) + "; ", summary,
-                     counted[0].update_period.value * updates_for_precision);
+  const SensorInfo& outermost = totals.of_long_runs[0];
+  if (std::ranges::count(totals.of_short_runs, outermost.name, &SensorInfo::name) == 0) {
+    clauses.push_back(fmt::format("{} in runs of {} or more", describe_coverage({outermost}),
+                                  rough_time(outermost.update_period * updates_for_precision)));
+  }
+  return join(clauses, "; ");
 }
 
 Checkup::Summary summary_of(const Checkup& checkup, const SensorSet& sensors) {

@@ -208,6 +208,19 @@ Faults cross_check(const std::vector<SensorAccount>& accounts, const SensorSet& 
   return CrossCheck{accounts, set, span}.run();
 }
 
+void drop_slow_meters(SensorSet& set) {
+  std::erase_if(set.sensors, [&](const Sensor& sensor) {
+    const SensorInfo& info = sensor.info;
+    if (info.part != Part::node || info.update_period <= slowest_for_short_runs) return false;
+    const SensorFault fault{
+        fmt::format("it updates every {:g} s, too slowly to follow changes within a run",
+                    info.update_period.value),
+        "It serves for whole runs."};
+    set.absences.push_back(Absence::of(info, fault.of(info.name)));
+    return true;
+  });
+}
+
 // A moment holds few updates, and a meter lags a load that has just begun, so only half counts.
 void drop_faulty_meters(SensorSet& set) {
   const auto is_enclosing = [](const Sensor& sensor) {

@@ -15,4 +15,7 @@ namespace perwatt {
 /// Finds those faults that show within a moment, and turns their sensors into absences.
 void drop_faulty_meters(SensorSet& set);
 
+/// Turns into absences the meters of the node that cannot follow a change within a run.
+void drop_slow_meters(SensorSet& set);
+
 }  // namespace perwatt

@@ -11,6 +11,7 @@
 #include "job/node_share.hpp"
 #include "measure/child.hpp"
 #include "measure/clock_request.hpp"
+#include "measure/cross_check.hpp"
 #include "measure/placeholders.hpp"
 #include "measure/profile.hpp"
 #include "measure/switchboard.hpp"
@@ -113,7 +114,8 @@ Run LocalRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
 
 Run LocalRunner::run_with(const Plan& plan, std::function<void(LiveRun&)> companion) {
   companion_ = std::move(companion);
-  // A companion waits as long as the meters need, so none is too slow for it.
+  // A companion waits as long as the remaining meters need, so none is too slow for it.
+  drop_slow_meters(sensors_);
   sensors_.usual_time = Seconds{std::numeric_limits<double>::infinity()};
   return run(plan, std::nullopt);
 }

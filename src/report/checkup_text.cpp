@@ -15,21 +15,28 @@ std::string indented_lines(const std::string& text) {
   return lines;
 }
 
-/// Those that fail for the same reason share one entry.
+/// Those that fail for one reason share an entry, and so do those that one permission would mend.
 std::string obstacles_text(const std::vector<Finding>& findings) {
-  std::vector<std::pair<Unavailable, std::vector<std::string>>> groups;
+  struct Obstacle {
+    std::string key;
+    std::string remedy;
+    std::vector<std::string> names;
+    std::vector<std::string> reasons;
+  };
+  std::vector<Obstacle> obstacles;
   for (const Finding& finding : findings) {
     const auto* why = std::get_if<Unavailable>(&finding.state);
     if (why == nullptr || finding.is_minor) continue;
-    auto group = std::ranges::find(groups, why->text(),
-                                   [](const auto& known) { return known.first.text(); });
-    if (group == groups.end()) group = groups.insert(group, {*why, {}});
-    group->second.push_back(finding.name);
+    const std::string key = why->grants.empty() ? why->text() : why->remedy;
+    auto obstacle = std::ranges::find(obstacles, key, &Obstacle::key);
+    if (obstacle == obstacles.end()) obstacle = obstacles.insert(obstacle, {key, why->remedy});
+    obstacle->names.push_back(finding.name);
+    add_once(obstacle->reasons, why->reason);
   }
   std::string text;
-  for (const auto& [why, names] : groups) {
-    text += fmt::format("  Cannot use {}:\n", printable(join(names, ", "))) +
-            indented_lines(why.reason) + indented_lines(why.remedy);
+  for (const Obstacle& obstacle : obstacles) {
+    text += fmt::format("  Cannot use {}:\n", printable(join(obstacle.names, ", "))) +
+            indented_lines(join(obstacle.reasons, "\n") + "\n" + obstacle.remedy);
   }
   return text;
 }

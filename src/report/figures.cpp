@@ -47,7 +47,7 @@ std::string reading_name(const std::string& gauge) {
   for (const auto& [ending, unit] : {std::pair{"_mhz", ", MHz"}, {"_v", ", V"}, {"_c", ", °C"}}) {
     if (name.ends_with(ending)) name.replace(name.rfind(ending), std::string::npos, unit);
   }
-  name = replaced(replaced(name, "_", " "), "-", " ");
+  name = replaced(replaced(replaced(name, "_", " "), "-", " "), "amdgpu", "AMD gpu");
   return gauge.substr(0, own) + replaced(replaced(name, "cpu", "CPU"), "gpu", "GPU");
 }
 

@@ -40,7 +40,8 @@ std::vector<IntelCard> intel_cards(const Host& host) {
     const bool is_tile = name.starts_with(tile_chip_prefix);
     if (name != "i915" && name != "xe" && !is_tile) continue;
     const Path device = chip / "device";
-    const auto address = read_field(device / "uevent", "PCI_SLOT_NAME=").value_or("");
+    const auto address = read_field(device / "uevent", "PCI_SLOT_NAME=")
+                             .value_or(weakly_canonical(device).filename());
     IntelCard& card = by_address.try_emplace(address, IntelCard{address, device}).first->second;
     const Path counter =
         chip / (exists(chip / "energy1_input") ? "energy1_input" : "energy2_input");

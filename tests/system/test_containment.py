@@ -4,7 +4,7 @@ import time
 
 import pytest
 from fake_node import meters
-from harness import by_name, counted, watts
+from harness import by_name, counted, marking, wait_until, watts
 
 BRIEFLY = ("sleep", "0.4")
 
@@ -210,3 +210,12 @@ def test_no_meter_below_its_parts_counts(perwatt, mounted_node, add, options, na
     node.serve()
     meter = by_name(perwatt(["measure", *options], "sleep", seconds).result["sensors"])[name]
     assert not meter["counted"] and "less than" in meter["note"]
+
+
+def test_an_online_tuning_does_not_wait_for_a_slow_meter(perwatt, mounted_node):
+    node = mounted_node(packages=1).add_rapl()
+    meters.add_acpi(node, 700, milliseconds=300_000)
+    node.serve()
+    script = 'while True: begin(b"step"); sleep(0.05); end(b"step")'
+    perwatt.start("tune --over cpu-clock=1GHz,2GHz --online", *marking(script))
+    wait_until(lambda: {"1000000", "2000000"} <= {text for _, text in node.tree.write_log}, 30)

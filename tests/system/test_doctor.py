@@ -74,3 +74,13 @@ def test_a_node_meter_below_its_parts_is_not_promised(perwatt, mounted_node):
     node.serve()
     run = perwatt("doctor")
     assert summary(run)[0] == "2 CPU packages + DRAM" and "it read 12 W, less than" in run.out
+
+
+def test_a_slow_node_meter_does_not_hide_what_short_runs_lack(perwatt, mounted_node):
+    node = mounted_node().add_rapl().add_nvidia()
+    node.tree.forbidden = {path for path in node.tree.readers if path.endswith("energy_uj")}
+    meters.add_acpi(node, 900, milliseconds=2000)
+    node.serve()
+    run = perwatt("doctor")
+    expected = "1 GPU, incomplete without package-0; the whole node in runs of 40 s or more"
+    assert summary(run)[0] == expected and "chmod" in run.out
