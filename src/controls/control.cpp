@@ -69,7 +69,7 @@ Probe<Control> Control::open(const std::string& name, const Host& host) {
   if (why == nullptr || (!is_for_want_of_root(*why) && why->grants.empty())) return direct;
   HelperClient* helper = HelperClient::for_host(host);
   if (helper == nullptr) {
-    why->remedy += " " + sudoers_advice();
+    why->remedy += "\n" + sudoers_advice();
     return direct;
   }
   auto found = helper->find(name, host.job());

@@ -31,7 +31,7 @@ constexpr const char* max_request = "requested_max_khz";
 constexpr const char* below_top = "is_below_top";
 
 /// The kernel applies a request from a work queue, which usually takes some microseconds.
-constexpr Seconds usual_delay{0.02};
+constexpr Seconds usual_delay{0.005};
 constexpr Seconds longest_delay{0.5};
 
 Kilohertz in_kilohertz(double clock_mhz) { return std::llround(clock_mhz * 1000); }
@@ -161,14 +161,16 @@ bool is_min_hidden(const SavedState& saved) {
 void assume_max(const Host& host, const Requests& requests, SavedState& saved) {
   const Kilohertz shown = saved.values.at(max_shown);
   const bool is_capped = is_drivers_cap(host, requests, shown);
-  // Whoever pinned the CPUs at the driver's cap has set both limits to it.
-  saved.values[max_request] = is_capped && is_pinned(saved) ? shown : no_maximum;
+  saved.values[max_request] = no_maximum;
   const auto declared = is_capped || was_held_down(saved) ? declared_limits(host) : std::nullopt;
-  if (!declared) return;
-  saved.values[max_request] =
-      declared->highest ? std::max(in_kilohertz(*declared->highest), shown) : no_maximum;
-  if (is_pinned(saved))
-    saved.values.emplace(min_request, in_kilohertz(declared->lowest.value_or(0)));
+  const Kilohertz declared_min = in_kilohertz(declared.value_or(Bounds{}).lowest.value_or(0));
+  if (is_capped && is_pinned(saved) && declared_min < shown) {
+    saved.values[max_request] = shown;  // Whoever pinned the CPUs at that cap has set both limits.
+  } else if (declared) {
+    if (declared->highest)
+      saved.values[max_request] = std::max(in_kilohertz(*declared->highest), shown);
+    if (is_pinned(saved)) saved.values.emplace(min_request, declared_min);
+  }
 }
 
 /// If the limit moves when the request is lifted, it was the request.
@@ -210,7 +212,7 @@ void write_back(const Requests& requests, const LimitFiles& files, const SavedSt
     files.write(saved.values.at(min_request), saved.values.at(max_request));
   } catch (const WriteError&) {
     // A file that refuses writes may never have changed. An early reading would prove nothing.
-    std::this_thread::sleep_for(std::chrono::duration<double>{usual_delay.value});
+    std::this_thread::sleep_for(std::chrono::duration<double>{4 * usual_delay.value});
     if (!shows_as_found() || was_held_down(saved)) throw;
   }
   // The next perwatt must not take our values for the originals.

@@ -125,12 +125,14 @@ void HelperClient::close() { ask("close", Message::object()); }
 
 std::string sudoers_advice() {
   const Path program = helper_program();
+  const Path libraries = program.parent_path().parent_path() / "lib";
+  const bool is_safe =
+      only_root_can_change(program) && (!exists(libraries) || only_root_can_change(libraries));
   return fmt::format(
-      "{} allow it to the group perwatt with this line in /etc/sudoers.d/perwatt: %perwatt "
-      "ALL=(root) NOPASSWD:NOLOG_INPUT:NOLOG_OUTPUT: {} \"\"",
-      only_root_can_change(program)
-          ? "Or an administrator can"
-          : "Or, once root alone can change this installation, an administrator can",
+      "{} allow it to the group perwatt with this line in /etc/sudoers.d/perwatt:\n"
+      "%perwatt ALL=(root) NOPASSWD:NOLOG_INPUT:NOLOG_OUTPUT: {} \"\"",
+      is_safe ? "Or an administrator can"
+              : "Or, once root alone can change this installation, an administrator can",
       as_sudoers_word(program));
 }
 

@@ -37,7 +37,7 @@ std::optional<Unavailable> why_unwritable(const Path& file, const std::string& p
     return Unavailable{"/sys is mounted read-only, as in most containers.",
                        "Run perwatt outside the container."};
   }
-  Unavailable why = needs_root("write to " + pattern);
+  Unavailable why = needs_root("write to the driver's files in /sys");
   why.grants = {{pattern, "0664"}};
   return why;
 }

@@ -4,6 +4,7 @@
 #include <fmt/format.h>
 #include <unistd.h>
 
+#include "core/environment.hpp"
 #include "core/process.hpp"
 #include "core/registry.hpp"
 #include "core/text.hpp"
@@ -61,14 +62,8 @@ SavedState save_cleanup(const std::string& command, const std::string& identity)
                        : fmt::format("the site's script {:08x}", digest(identity) >> 32),
                    {{"uid", user.uid}, {"gid", user.gid}},
                    {{"command", command}, {"folder", std::filesystem::current_path()}}};
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    const std::string text = *entry;
-    const std::string name = text.substr(0, text.find('='));
-    const bool is_roots =
-        invoking_user() && (name == "HOME" || name == "USER" || name == "LOGNAME");
-    if (!is_roots && name != text)
-      saved.texts[std::string{variable_prefix} + name] = text.substr(name.size() + 1);
-  }
+  for (const auto& [name, value] : users_environment())
+    saved.texts[std::string{variable_prefix} + name] = value;
   return saved;
 }
 

@@ -42,6 +42,15 @@ def test_heat_is_a_reason_to_refuse_unless_the_site_has_declared_its_limits(node
     node.leaves_all_as_found(measure)
 
 
+def test_with_turbo_off_a_pin_at_the_base_clock_and_a_declared_limit_stay(node):
+    node.reset().switch_boost(False)
+    node.request(0, min=2_400_000, max=2_400_000)
+    for policy in range(1, 4):
+        node.request(policy, max=2_800_000)
+    node.write_site_file('[declared]\ncpu-clock = { max = "2.8GHz" }')
+    node.leaves_all_as_found("perwatt measure --set cpu-clock=2GHz -- true")
+
+
 def test_intel_pstates_percentages_stay_what_they_were(node):
     node.reset("intel_cpufreq")
     node("echo 95 >$cpu/intel_pstate/max_perf_pct; echo 90 >$cpu/intel_pstate/min_perf_pct")

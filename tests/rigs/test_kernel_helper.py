@@ -14,8 +14,9 @@ ALICE = '"${alice[@]}"'
 SHOW_MAX = "cat $cpu/cpufreq/policy*/scaling_max_freq"
 # Bob's job has CPUs 2 and 3, and Alice's 0 and 1.
 START_BOBS_JOB = """
-(join_job job_2 2-3; exec "${bob[@]}" bash -c ': >/tmp/bob-$0; read -r _ <>/run/silence' $$$RANDOM) &
-await compgen -G '/tmp/bob-*' >/dev/null; rm /tmp/bob-*
+started=/tmp/bob-$BASHPID
+(join_job job_2 2-3; exec "${bob[@]}" bash -c ": >$started; read -r _ <>/run/silence") &
+await test -e $started
 """
 IN_HER_JOB = "join_job job_1 0-1\n"
 # The helper has no PERWATT_SYSROOT, so this build of the fake library has its folder built in.
@@ -70,8 +71,9 @@ def test_an_mpi_program_sees_two_ranks_and_its_clocks_are_set(node, launch):
 
 
 def test_every_cpu_knob_goes_through_the_helper_but_none_is_kept(node):
-    script = f"""{ALICE} perwatt measure --set cpu-cap=60W --set cpu-boost=off --set cpu-clock=1GHz \
-        -- cat $zone/constraint_0_power_limit_uw $cpu/intel_pstate/no_turbo
+    script = f"""
+        {ALICE} perwatt measure --set cpu-cap=60W --set cpu-boost=off --set cpu-clock=1GHz \
+            -- cat $zone/constraint_0_power_limit_uw $cpu/intel_pstate/no_turbo
         ! {ALICE} perwatt set cpu-clock=1GHz"""
     run = node.leaves_all_as_found(script)
     assert run.out.split() == ["60000000", "1"] and "To keep one, use sudo" in run.err
@@ -156,6 +158,15 @@ def test_the_user_or_the_epilog_restores_after_the_watchdog_has_died_too(node):
         await grep -qx 'populated 0' /sys/fs/cgroup/job_1/cgroup.events"""
     for restore in [f"{ALICE} perwatt restore", "env -i /opt/perwatt/bin/perwatt restore --stale"]:
         assert "Restored cpu-clock" in node.leaves_all_as_found(f"{die}\n{restore}").out
+
+
+def test_a_job_is_warned_where_nothing_would_restore_after_it(node):
+    script = f"""{IN_HER_JOB}
+        chmod a+w $cpu/cpufreq/policy*/scaling_m??_freq
+        install -d -o alice /run/user/2001
+        {ALICE} perwatt measure --set cpu-clock=1GHz -- true
+        rm -r /run/user"""
+    assert "no /run/perwatt for an epilog" in node.leaves_all_as_found(script).err
 
 
 def test_the_helper_takes_no_argument_even_under_a_looser_rule(node):

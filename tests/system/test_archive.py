@@ -29,6 +29,16 @@ def test_brings_its_own_libraries(unpacked):
     assert all(str(unpacked) in line for line in snapshots.splitlines() if "libhdf5" in line)
 
 
+def test_doctor_names_the_archives_helper_for_sudoers(unpacked, perwatt, mounted_node):
+    node = mounted_node().serve()
+    node.tree.forbidden = set(node.tree.writers)
+    perwatt.program = str(unpacked / "bin/perwatt")
+    helper = unpacked / "bin/perwatt-helper"
+    assert str(helper).replace(" ", r"\ ") + ' ""\n' in perwatt("doctor").out
+    run = subprocess.run([helper], capture_output=True, text=True)
+    assert run.returncode == 1 and "Only perwatt starts this program" in run.stderr
+
+
 def test_the_archive_runs_the_suite(unpacked, perwatt):
     perwatt.program = str(unpacked / "bin/perwatt")
     assert "every workload is verified" in perwatt("suite --small").out
@@ -41,6 +51,7 @@ def test_the_deb_needs_no_optional_runtime_and_runs_the_suite(perwatt, tmp_path)
     assert "libhwy" in needs and not any(name in needs for name in ["mpi", "cuda", "hip", "kokkos"])
     subprocess.run(["dpkg-deb", "--extract", deb, tmp_path], check=True)
     assert (tmp_path / "usr/share/man/man1/perwatt-suite.1.gz").exists()
+    assert (tmp_path / "usr/bin/perwatt-helper").stat().st_mode & 0o7777 == 0o755
     perwatt.program = str(tmp_path / "usr/bin/perwatt")
     assert "every workload is verified" in perwatt("suite --small").out
 

@@ -33,7 +33,7 @@ def leave_what_earlier_jobs_would(perwatt, script):
 
 @pytest.mark.parametrize("page", filter(script_of, PAGES), ids=lambda page: page.stem)
 def test_the_commands_of_a_page_work(perwatt, mounted_node, page):
-    script = script_of(page)
+    script = script_of(page).replace("/usr/bin/perwatt", PROGRAM)
     node = mounted_node(packages=1).add_rapl().add_cpu_knobs()
     (node.add_nvidia() if "gpu-" in script else node).serve()
     prepare(perwatt.folder, PROGRAM, BUILD / "lib")

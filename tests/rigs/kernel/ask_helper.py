@@ -1,4 +1,4 @@
-"""Sends each line of its input to the helper, without perwatt's own checks, and prints the reply."""
+"""Sends each line of its input to the helper, unchecked by perwatt, and prints the reply."""
 
 import socket
 import subprocess
