@@ -11,7 +11,8 @@ namespace perwatt::memsim {
 namespace {
 
 std::set<int> widths_for(const Device& device, const Sweep& sweep) {
-  const int narrowest = std::max(device.chip_bits, 8);
+  const int holding_a_value = 8 * sweep.settings.value_bytes / (2 * device.timings.burst);
+  const int narrowest = std::max({device.chip_bits, 8, sweep.widths.empty() ? holding_a_value : 0});
   if (sweep.widths.empty())
     return {narrowest, 2 * narrowest < device.bus_bits ? 2 * narrowest : narrowest};
   std::set<int> widths{sweep.widths.begin(), sweep.widths.end()};

@@ -79,8 +79,9 @@ Names names_of(const Columns& columns) {
 }
 
 [[noreturn]] void ask(const std::string& doubt, Columns columns) {
-  std::ranges::stable_partition(
-      columns, [](const auto& column) { return column.unit || is_named_like_a_reading(column); });
+  std::stable_partition(columns.begin(), columns.end(), [](const auto& column) {
+    return column.unit || is_named_like_a_reading(column);
+  });
   throw InputError(fmt::format("{}. Name the columns to add up with --column; there are {}", doubt,
                                some_names(names_of(columns))));
 }
@@ -244,13 +245,14 @@ Columns choose_columns(const Columns& all, const Names& patterns, std::optional<
                        Names& notes) {
   Columns chosen = patterns.empty() ? candidates(all) : matching(all, patterns);
   settle_units(chosen, unit);
-  const Columns totals = those(chosen, [&](auto& column) { return is_total_of(column, chosen); });
+  Columns totals = those(chosen, [&](auto& column) { return is_total_of(column, chosen); });
   if (totals.size() == 1 && chosen.size() > 1) {
     notes.push_back(totals[0].name + " is the sum of the other columns, and is used alone.");
     return totals;
   }
   if (!patterns.empty()) return chosen;
-  if (!are_numbered_alike(names_of(chosen)))
+  const bool are_unnamed = chosen.size() > 1 && name_has_word(chosen[0].name, "column col field");
+  if (are_unnamed || !are_numbered_alike(names_of(chosen)))
     ask("the columns are not plainly one quantity on different meters", all);
   if (name_has_word(chosen[0].name,
                     "limit cap rated rating capacity min max peak apparent reactive"))

@@ -190,6 +190,7 @@ REFUSED = {
     "blocks of rows": by_meter(
         "time,Platz,p_w", lambda s, m: f"{at(s + m)},{m},{draw(s) / 2}", [0, 2]
     ),
+    "there are column 2, column 3": trace("", lambda s: f"{at(s)},3000 W,5000 W"),
     "there are cpu, gpu.": trace("time,cpu,gpu", thirds),
     "take turns in Platz": trace("time,Platz,p_w", in_turns),
     "--meter; there are rack1, total": series("rack1", "total"),

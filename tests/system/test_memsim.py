@@ -379,6 +379,15 @@ def test_dramsim2s_files_describe_the_same_memory(perwatt, system, keys):
     assert "tCCD is '-1'" in perwatt(words + " --with tCCD=-1", status=2).err
 
 
+def test_the_gather_study_takes_a_dramsim2_chip_with_short_bursts(perwatt):
+    (perwatt.folder / "part.ini").write_text(DRAMSIM2.replace("BL=8", "BL=4"))
+    results = perwatt("memsim gather stencil:400:5 --device part.ini --channels 4").result[
+        "results"
+    ]
+    assert all(result["verified"] for result in results)
+    assert {r["width_bits"] for r in results if r["memory"] == "gather"} == {16, 32}
+
+
 def test_what_a_dramsim3_file_lacks_is_assumed_and_named(perwatt):
     expected, _ = replay(perwatt, random_trace(0), DEVICE | {"tRFC": "74", "IDD4R": "45"})
     save_device(perwatt, DEVICE | {"tRFC": "", "VDD": None, "IDD4R": "10"})

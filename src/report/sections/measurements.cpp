@@ -45,7 +45,7 @@ Chart result_chart(const Sources& sources, const std::string& quantity, const st
     const Number value = source[key + ending].maybe();
     Series& bars = chart.series[mishap_of(source).empty() ? 0 : 1];
     chart.add_bar(source.name, bars.name, value);
-    const Number half = half_width(source[key + "_interval" + ending]);
+    const Number half = half_width(source[fmt::format("{}_interval{}", key, ending)]);
     if (!value || !half) continue;
     bars.points.back().low = *value - *half;
     bars.points.back().high = *value + *half;
