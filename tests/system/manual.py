@@ -9,7 +9,7 @@ from types import SimpleNamespace
 
 from harness import BUILD, ROOT, marking
 from test_green500 import log, trace
-from test_memsim import DEVICE, save_device
+from test_memsim import DEVICE, DRAMSIM2, save_device
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
 MATRIX = "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n2 1 2\n"
@@ -44,13 +44,16 @@ def lay_out_inputs(folder):
         "app.trace": TRACE,
         "planets.csv": "mass,x,y,z,vx,vy,vz\n1,0,0,0,0,0,0\n3e-6,1,0,0,0,6.28,0\n",
         "HPL.dat": (ROOT / "examples/HPL.dat").read_text(),
+        "DDR3_micron_32M_8B_x8_sg15.ini": DRAMSIM2,
+        "system.ini": "NUM_CHANS=1\n",
         "HPL.out": log(),
         "pdu.csv": trace(seconds=range(-60, 2700, 5)),
     }
     for name, text in files.items():
         (folder / name).write_text(text)
     (folder / "other.mtx.gz").write_bytes(gzip.compress(MATRIX.encode()))
-    (folder / "app.trace.gz").write_bytes(gzip.compress(TRACE.encode()))
+    for name in ("app.trace.gz", "mase_art.trc.gz"):
+        (folder / name).write_bytes(gzip.compress(TRACE.encode()))
 
 
 def write_programs(folder, programs):
