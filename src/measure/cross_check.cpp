@@ -102,8 +102,8 @@ class CrossCheck {
                                                            : stand_ins(place, set_, faults_, false);
     Joules of_parts;
     for (const std::size_t part : parts) of_parts += *accounts_[part].energy();
-    const auto low = below_parts(meter.info, *meter.energy() / span_, of_parts / span_);
-    const auto stuck = meter.has_only_power() ? stuck_reading(meter, parts) : std::nullopt;
+    auto low = below_parts(meter.info, *meter.energy() / span_, of_parts / span_);
+    auto stuck = meter.has_only_power() ? stuck_reading(meter, parts) : std::nullopt;
     if (!low) return stuck;
     // A slow meter may only lag, and a longer run would then mend it.
     const auto other = stuck || meter.info.part != Part::node ? stuck : too_slow(place);
