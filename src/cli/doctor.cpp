@@ -140,14 +140,19 @@ std::string meters_summary(const SensorSet& set) {
 
 Checkup::Summary summary_of(const Checkup& checkup, const SensorSet& sensors) {
   std::vector<std::string> knobs;
+  bool lacks_access = !checkup.rules.empty();
   for (const Finding& knob : checkup.knobs) {
-    if (works(knob)) knobs.push_back(knob.name);
+    if (works(knob)) {
+      knobs.push_back(knob.name);
+    } else if (is_for_want_of_root(std::get<Unavailable>(knob.state))) {
+      lacks_access = true;
+    }
   }
   const bool has_only_threads = knobs.size() == 1;
   std::string next_step = checkup.next_command;
   if (!checkup.warnings.empty()) {
     next_step = "perwatt restore";
-  } else if (!checkup.rules.empty() && (has_only_threads || counted_sensors(sensors).empty())) {
+  } else if (lacks_access && (has_only_threads || counted_sensors(sensors).empty())) {
     next_step = "ask an administrator to grant the access that is shown below";
   }
   return {meters_summary(sensors), (has_only_threads ? "only " : "") + join(knobs, ", "),

@@ -15,7 +15,7 @@ std::string indented_lines(const std::string& text) {
   return lines;
 }
 
-/// Those that fail for one reason share an entry, and so do those that one permission would mend.
+/// Those that one remedy would mend share an entry, and so do those that fail alike without one.
 std::string obstacles_text(const std::vector<Finding>& findings) {
   struct Obstacle {
     std::string key;
@@ -27,7 +27,7 @@ std::string obstacles_text(const std::vector<Finding>& findings) {
   for (const Finding& finding : findings) {
     const auto* why = std::get_if<Unavailable>(&finding.state);
     if (why == nullptr || finding.is_minor) continue;
-    const std::string key = why->grants.empty() ? why->text() : why->remedy;
+    const std::string key = why->remedy.starts_with("There is no") ? why->text() : why->remedy;
     auto obstacle = std::ranges::find(obstacles, key, &Obstacle::key);
     if (obstacle == obstacles.end()) obstacle = obstacles.insert(obstacle, {key, why->remedy});
     obstacle->names.push_back(finding.name);

@@ -54,14 +54,12 @@ def add_msr(node, model=SAPPHIRE_RAPIDS, device="msr", more=None):
             node.devices.add_registers(f"cpu/{cpu}/{device}", registers)
 
 
-def add_papi(node, range_joules=64):
-    """Like PAPI 5, it starts again from 0 each time the register comes back to its first value."""
+def add_papi(node):
     node.install("libfake_papi.so", "libpapi.so.7.0")
     for package in node.packages:
         for part, counter in part_counters(node, package).items():
             event = f"rapl:::{part.upper()}_ENERGY:PACKAGE{package}"
             node.tree.add("fake-papi", {event: lambda c=counter: int(c.joules() * 1e9)})
-    node.tree.add("fake-papi", {"range": range_joules * 10**9})
 
 
 def add_amd_energy(node):

@@ -1,5 +1,5 @@
 /* A stand-in for PAPI. Each event is a file of the fake node under sys/fake-papi/, and counts
- * modulo the file `range` there. */
+ * modulo the file `range` there if it exists, as in PAPI 5. */
 
 #include <stdio.h>
 #include <stdlib.h>

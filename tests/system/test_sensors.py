@@ -187,3 +187,25 @@ def test_an_old_kernels_dram_unit_is_corrected_on_sapphire_rapids(
     sensors = by_name(perwatt("measure", "sleep", "0.5").result["sensors"])
     ratio = sensors["package-0/dram"]["energy_j"] / sensors["package-0"]["energy_j"]
     assert ratio == pytest.approx(share, rel=0.1)
+
+
+def test_an_old_papi_that_starts_again_from_zero_loses_nothing(perwatt, mounted_node):
+    """The package uses 25 J between any two reads, and its register wraps at 64 J."""
+    reads = []
+
+    def nanojoules():
+        reads.append(25 * 10**9)
+        return sum(reads)
+
+    node = mounted_node(packages=1)
+    node.install("libfake_papi.so", "libpapi.so.7.0")
+    node.tree.add(
+        "fake-papi", {"rapl:::PACKAGE_ENERGY:PACKAGE0": nanojoules, "range": 64 * 10**9}
+    )
+    node.serve()
+    process = perwatt.hold("measure")
+    wait_until(lambda: len(reads) > 12)
+    process.terminate()
+    result = perwatt.finish(process, status=-15).result
+    # Adding the event and starting it each read it once.
+    assert result["energy_j"] == pytest.approx(25 * (len(reads) - 3))
