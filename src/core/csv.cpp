@@ -105,7 +105,8 @@ bool is_absent(std::string_view cell) {
 bool is_total(std::string_view cell) {
   constexpr std::string_view labels[] = {"total", "totals", "subtotal", "grand total", "sum",
                                          "mean",  "avg",    "average",  "summe",       "gesamt"};
-  return std::ranges::count(labels, lower_case(cell.substr(0, cell.find(':')))) > 0;
+  return !cell.empty() && std::isalpha(static_cast<unsigned char>(cell[0])) != 0 &&
+         std::ranges::count(labels, lower_case(cell.substr(0, cell.find(':')))) > 0;
 }
 
 std::string csv_cell(const std::string& text) {

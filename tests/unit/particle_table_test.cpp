@@ -67,8 +67,8 @@ TEST_F(TableFile, LosesNoParticleToTheLayout) {
   for (const char* text :
        {"name,m,x,y,z,vx,vy,vz\nBody #1,2,0,0,0,0,0,0\n#2,1,1,0,0,0,1.5,0 # small, fast\n",
         "2 0.0\n2 0 0 0 0 0 0\n# 9 9 9 9 9 9 9\n1 1 0 0 0 1.5 0 # the second\n",
-        "#M_[kg]\tx\t\ty\t\tz\t\tvx\tvy\tvz\tM(t=0)_[kg]\n"
-        "2\t0\t0\t0\t0\t0\t0\t\t7\n1\t1\t0\t0\t0\t1.5\t0\t\t7\n",
+        ("#M_[kg]\tx\t\ty\t\tz\t\tvx\tvy\tvz\tM(t=0)_[kg]\n"
+         "2\t0\t0\t0\t0\t0\t0\t\t7\n1\t1\t0\t0\t0\t1.5\t0\t\t7\n"),
         "# x,y,z,vx,vy,vz,m\n# made on a day with no name\n0 0 0 0 0 0 2\n1 0 0 0 1.5 0 1\n",
         "m x y z vx vy vz\nkg m m m m/s m/s m/s\n2D0 0 0 0 0 0 0\n1 +1 0 0 0 1.5 0\n"})
     EXPECT_EQ(read(text), both) << text;
@@ -89,8 +89,8 @@ TEST_F(TableFile, NamesTheLineAndTheFault) {
            {"x,y,z,vx,vy,vz\n1,2,3,4,5,6\n", "line 1: the header has no column for mass"},
            {"a,b,c,d,e,f,g\n1,2,3,4,5,6,7\n", "line 1: its columns are not named"},
            {"3 0.0\n" + good, "count of 3 particles, and has 1"},
-           {good + good + "end of file\n", "line 3: it has 3 values"},
-           {"name m x y z vx vy vz\nSun " + good + "Total " + good,
+           {fmt::format("{0}{0}end of file\n", good), "line 3: it has 3 values"},
+           {fmt::format("name m x y z vx vy vz\nSun {0}Total {0}", good),
             "line 3: this row holds totals"},
            {"1 1 0 0 0 0 0\n2 3 0 0 0 1 0\n3 4 0 0 0 1 0\n", "line 3: this row holds totals"},
            {"only a title\n", "has no rows"}}) {
