@@ -16,3 +16,13 @@ find_library(hwloc_LIBRARY hwloc REQUIRED)
 add_library(hwloc::hwloc UNKNOWN IMPORTED)
 set_target_properties(hwloc::hwloc PROPERTIES IMPORTED_LOCATION ${hwloc_LIBRARY}
                                               INTERFACE_INCLUDE_DIRECTORIES ${hwloc_INCLUDE_DIR})
+
+# Debian's RE2 has no CMake package. Its archive is preferred, as only --metric needs it.
+find_package(re2 CONFIG QUIET)
+if(NOT TARGET re2::re2)
+  find_path(re2_INCLUDE_DIR re2/re2.h REQUIRED)
+  find_library(re2_LIBRARY NAMES libre2.a re2 REQUIRED)
+  add_library(re2::re2 UNKNOWN IMPORTED)
+  set_target_properties(re2::re2 PROPERTIES IMPORTED_LOCATION ${re2_LIBRARY}
+                                            INTERFACE_INCLUDE_DIRECTORIES ${re2_INCLUDE_DIR})
+endif()

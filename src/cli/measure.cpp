@@ -89,6 +89,11 @@ class Measure {
             "This is one of several ranks. To repeat or launch, start one perwatt, as in: "
             "perwatt measure --runs 3 --launcher 'mpirun -n 4' -- ./app");
       }
+      if (request.metric.pattern) {
+        throw InputError(
+            "This is one of several ranks, and sees only its own output. For --metric, start one "
+            "perwatt, as in: perwatt measure --metric ... --launcher srun -- ./app");
+      }
       return RankedMeasure{.context = context,
                            .options = options_,
                            .request = request,

@@ -177,8 +177,9 @@ void require_launchers_descriptor() {
 
 /// The warnings, after one line of figures if those are not saved anywhere.
 std::string quiet_text(const RunSeries& series, const std::string& notice, bool is_saved) {
-  const Measurement mean = summarize(series.runs).mean;
-  return (is_saved ? "" : notice + one_line_text(mean)) + warning_lines(mean.warnings);
+  const SeriesSummary summary = summarize(series.runs);
+  const std::string figures = one_line_text(summary.mean) + table(metric_rows(summary), "ll");
+  return (is_saved ? "" : notice + figures) + warning_lines(summary.mean.warnings);
 }
 
 Ending follow(const RankedMeasure& job, const Follower& follower) {

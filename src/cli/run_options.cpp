@@ -9,6 +9,7 @@
 #include "job/node_share.hpp"
 #include "measure/launched_runner.hpp"
 #include "measure/local_runner.hpp"
+#include "measure/metric_runner.hpp"
 
 namespace perwatt::cli {
 namespace {
@@ -55,6 +56,10 @@ RunOptions::RunOptions(Arguments& arguments) {
                  "Start the command with this, as in 'mpirun -n 4', and cover every node");
   arguments.text("--setup", "COMMAND", site_.setup, "A shell command to run before each run");
   arguments.text("--cleanup", "COMMAND", site_.cleanup, "One that undoes it, whatever happens");
+  arguments.text("--metric", "REGEX", metric_.pattern,
+                 "Take the program's own rate from its output, as in 'Rate: ([0-9.]+)'");
+  arguments.input("--metric-file", "FILE", metric_.file, "Search this file, not the output");
+  arguments.text("--metric-unit", "ns/day", metric_.unit, "If the output does not name it");
   arguments.flag("--quiet", is_quiet_, "Print only the answer, warnings and errors");
   declare_whole_node(arguments, whole_node_);
   declare_sensor_options(arguments, sensors_);
@@ -68,7 +73,9 @@ RunRequest RunOptions::request(const Context& context, const std::vector<std::st
         "--setup needs a --cleanup that undoes it. If there is nothing to undo, write --cleanup "
         "true.");
   }
-  RunRequest request{.command = context.wrapped, .site = site_, .sensors = sensors_};
+  if (!metric_.pattern && (metric_.file || metric_.unit))
+    throw InputError("--metric-file and --metric-unit go with --metric.");
+  RunRequest request{.command = context.wrapped, .site = site_, .sensors = sensors_, .metric = metric_};
   if (launcher_) request.launcher = split_words(*launcher_);
   templates.insert(templates.end(), context.wrapped.begin(), context.wrapped.end());
   templates.insert(templates.end(),
@@ -79,6 +86,12 @@ RunRequest RunOptions::request(const Context& context, const std::vector<std::st
 
 std::unique_ptr<Runner> make_runner(const Context& context, const Host& host, RunRequest request,
                                     Signals& signals) {
+  if (request.metric.pattern) {
+    return with_metric(std::move(request), [&](RunRequest plain) {
+      plain.metric = {};
+      return make_runner(context, host, std::move(plain), signals);
+    });
+  }
   if (request.launcher.empty())
     return std::make_unique<LocalRunner>(host, std::move(request), signals);
   return std::make_unique<LaunchedRunner>(std::move(request), host.job().has_whole_node,

@@ -34,6 +34,7 @@ class RunOptions {
   bool is_quiet_ = false;
   SiteCommands site_;
   SensorOptions sensors_;
+  MetricOptions metric_;
   std::optional<std::string> launcher_;
 };
 

@@ -39,7 +39,7 @@ class SuiteCommand {
     arguments.number("--settle", "SECONDS", settling_,
                      "How long temperatures must hold still (default: 30)");
     arguments.integer("--confirm", pairs_, 2, 1000,
-                      "Pairs of fresh runs that test the winner (default: 3)");
+                      "Pairs of fresh runs that test the winner (default: 2 to 10, as needed)");
     declare_whole_node(arguments, whole_node_);
     declare_sensor_options(arguments, sensors_);
     arguments.flag("--survey-gpus", surveys_gpus_, "");
@@ -131,7 +131,8 @@ class SuiteCommand {
     if (!sweep) return;
     progress.begin("Settings");
     sweep->run(
-        suite.nodes[cluster.world().rank()], {settling_.value_or(30)}, static_cast<int>(pairs_),
+        suite.nodes[cluster.world().rank()], {settling_.value_or(30)},
+        pairs_ > 0 ? std::optional{static_cast<int>(pairs_)} : std::nullopt,
         suite.search.emplace(search),
         [](const std::vector<std::string>& notices) { tell(warning_lines(notices)); }, checkpoint);
   }
@@ -140,7 +141,7 @@ class SuiteCommand {
   std::optional<std::string> backend_, max_slowdown_, base_power_;
   std::vector<std::string> over_;
   std::optional<double> settling_;
-  long pairs_ = 3;
+  long pairs_ = 0;
   SensorOptions sensors_;
 };
 
@@ -148,7 +149,7 @@ const Registration<Command> suite_command{
     {.name = "suite",
      .summary = "Characterise a node or a cluster, and write a result and a report",
      .examples = "  perwatt suite\n"
-                 "  srun --exclusive --ntasks-per-node=1 --cpu-bind=none perwatt suite --full\n"
+                 "  srun --mpi=pmix --ntasks-per-node=1 perwatt suite --json cluster.json\n"
                  "  sudo perwatt suite --over gpu-cap --max-slowdown 5%",
      .declare = declare<SuiteCommand>}};
 

@@ -30,7 +30,7 @@ TuneOptions::TuneOptions(Arguments& arguments) : run(declare_own(arguments)) {}
 
 Arguments& TuneOptions::declare_own(Arguments& arguments) {
   arguments.texts("--over", "KNOB[=V1,V2,...]", over,
-                  "A knob, or a {name} in the command, and its values");
+                  "A knob, or a {name} in the command, and its values; a/b=1/8,2/4 pairs them");
   arguments.text("--objective", "energy|edp|ed2p|time", objective,
                  "What to minimise (default: energy)");
   arguments.text("--max-slowdown", "5%|none", max_slowdown, "Against the baseline (default 5%)");
@@ -40,7 +40,7 @@ Arguments& TuneOptions::declare_own(Arguments& arguments) {
                     "Search runs, with the baseline (default 5; 8 for two knobs)");
   arguments.flag("--exhaustive", is_exhaustive, "Try every setting");
   arguments.integer("--confirm", pairs, 0, 1000,
-                    "Pairs of fresh runs that test the winner (default 3)");
+                    "Pairs of fresh runs that test the winner (default: 2 to 10, as needed)");
   arguments.integer("--seed", seed, 0, 1L << 62, "For the model's random draws");
   arguments.text("--region", "NAME", region, "Compare this region, not the whole run");
   arguments.flag("--per-region", is_per_region, "Find a setting for each region");

@@ -27,7 +27,8 @@ void TuneOutput::finish(const Tuning& tuning, Ending& ending) const {
   if (tuning.trials.empty()) return;
   const std::string notice =
       tuning.replayed ? "" : simulation_notice(sysroot_of(tuning, context_.host));
-  tell(notice + terminal_text(tuning) + file_.whereabouts());
+  tell(notice + (options_.run.is_quiet() ? "" : terminal_text(tuning)) + advice_text(tuning) +
+ (options_.run.is_quiet() ? "" : file_.whereabouts()));
   attempt(ending, [&] { file_.save(tuning); });
   attempt(ending, [&] {
     const std::string program =

@@ -51,7 +51,7 @@ Ending tune_on_sweep(const Context& context, const TuneOptions& options) {
   restrict_rows(rows, options.over);
   std::vector<Setting> settings(rows.size());
   std::ranges::transform(rows, settings.begin(), &Trial::setting);
-  TuningPlan plan = plan_tuning(options.search(), std::move(settings), false);
+  TuningPlan plan = plan_tuning(options.search(), std::move(settings), true);
   if (options.budget == 0 && !options.over.empty())
     plan.budget = default_budget(options.over.size(), false);
 

@@ -5,5 +5,7 @@ perwatt_component(measure
           orphans.cpp signal_witness.cpp
           switchboard.cpp peak_track.cpp region_track.cpp
           cross_check.cpp sensor_account.cpp
+          metric_runner.cpp metric_scanner.cpp output_tap.cpp
   USES perwatt_backends perwatt_controls perwatt_sensors)
 target_compile_definitions(perwatt_measure PRIVATE PERWATT_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
+target_link_libraries(perwatt_measure PRIVATE re2::re2)

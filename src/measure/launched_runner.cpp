@@ -28,7 +28,8 @@ void read_prospect(const Path& file, bool is_first, Prospect& prospect) {
     const auto values = read_field(file, fmt::format("values {}=", prospect.parameters[i].name));
     if (!values) continue;
     const std::string name = prospect.parameters[i].name;
-    prospect.parameters[i] = parse_parameters({name + "=" + *values}, "--over", true, {})[0];
+    if (prospect.parameters[i].values.empty())
+ prospect.parameters[i] = parse_parameters({name + "=" + *values}, "--over", true, {})[0];
     if (const auto kind = read_field(file, fmt::format("hardware {}=", name)))
       prospect.hardware[name] = *kind;
     const auto found = read_field(file, fmt::format("found {}=", name));
@@ -116,7 +117,7 @@ Prospect LaunchedRunner::prospect() {
 Run LaunchedRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
   const Setting& setting = plan.setting;
   const Path folder = next_folder();
-  Launch launch{.command = wrapper(setting, folder), .input = input_ ? input_->rewind() : 0};
+  Launch launch{.command = wrapper(setting, folder), .input = input_ ? input_->rewind() : 0, .output = request_.output, .errors = request_.errors};
   auto& words = launch.command;
   const Path profile = PartFolder{folder}.new_part("").replace_filename("profile.json");
   OutputFile{profile}.write(profile_json(profile_of(plan, request_.hardware)));

@@ -143,6 +143,8 @@ Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, S
   Launch launch = launch_at(request_.command, plan.setting);
   launch.environment.merge(region_variables(regions->address()));
   if (input_) launch.input = input_->rewind();
+  launch.output = request_.output;
+  launch.errors = request_.errors;
   Switchboard switchboard{*regions, plan,
                           [&](const Setting& setting) { session_.change_to(setting); }};
   {

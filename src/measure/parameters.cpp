@@ -43,6 +43,33 @@ void require_values(const Parameter& parameter, const std::string& option, bool 
                                is_list ? "V1,V2,..." : "VALUE"));
 }
 
+/// One name, or several with slashes between them.
+std::vector<std::string> joint_names(const std::string& text, const std::vector<std::string>& templates) {
+  std::vector<std::string> names = split(text, '/');
+  if (names.size() < 2 || has_placeholder(templates, text)) names = {text};
+  for (const std::string& name : names) require_known(name, templates);
+  return names;
+}
+
+/// One setting of the `names` for each distinct text. A lone name's value may hold slashes.
+std::vector<Setting> parse_joint_values(const std::vector<std::string>& names,
+                                        const std::vector<std::string>& texts) {
+  if (names.size() > 1 && texts.empty())
+    throw InputError(fmt::format("{} needs its values, as in ranks/threads=1/8,2/4.", join(names, "/")));
+  std::vector<Setting> settings;
+  for (const std::string& text : texts) {
+    const auto parts = names.size() == 1 ? std::vector{text} : split(text, '/');
+    if (parts.size() != names.size()) {
+      throw InputError(fmt::format("'{}' has {}, and {} needs {}, with slashes between them.", text,
+                                   count_of(parts.size(), "value"), join(names, "/"), names.size()));
+    }
+    Setting setting;
+    for (std::size_t i = 0; i < names.size(); ++i) setting.push_back(parse_choice(names[i], parts[i]));
+    if (std::ranges::count(settings, setting) == 0) settings.push_back(std::move(setting));
+  }
+  return settings;
+}
+
 void recover_first(const Host& host, std::vector<std::string>& warnings) {
   if (host.is_read_only() || list_journals(host).empty()) return;
   const Restoration recovery = recover(host, Undo::dead_runs);
@@ -99,19 +126,16 @@ std::vector<Parameter> parse_parameters(const std::vector<std::string>& texts,
   std::vector<Parameter> parameters;
   for (const std::string& text : texts) {
     const auto equals = std::min(text.find('='), text.size());
-    Parameter parameter{std::string{trim(text.substr(0, equals))}};
-    const std::string& name = parameter.name;
-    require_known(name, templates);
-    if (std::ranges::find(parameters, name, &Parameter::name) != parameters.end()) {
-      throw InputError(fmt::format("{} names {} twice.", option, name));
+    const auto names = joint_names(std::string{trim(text.substr(0, equals))}, templates);
+    const auto settings =
+        parse_joint_values(names, split(text.substr(std::min(equals + 1, text.size())), is_list ? ',' : '\0'));
+    for (std::size_t i = 0; i < names.size(); ++i) {
+      if (std::ranges::count(parameters, names[i], &Parameter::name) > 0)
+        throw InputError(fmt::format("{} names {} twice.", option, names[i]));
+      Parameter& parameter = parameters.emplace_back(Parameter{names[i], {}, i > 0});
+      for (const Setting& setting : settings) parameter.values.push_back(setting[i]);
+      require_values(parameter, option, is_list, equals == text.size());
     }
-    const std::string values = text.substr(std::min(equals + 1, text.size()));
-    for (const auto& value : split(values, is_list ? ',' : '\0')) {
-      const Choice choice = parse_choice(name, value);
-      if (std::ranges::count(parameter.values, choice) == 0) parameter.values.push_back(choice);
-    }
-    require_values(parameter, option, is_list, equals == text.size());
-    parameters.push_back(std::move(parameter));
   }
   return parameters;
 }
@@ -124,7 +148,8 @@ Controls resolve_parameters(std::vector<Parameter>& parameters, const Host& host
   if (changes_machine || std::ranges::any_of(parameters, is_knob)) recover_first(host, warnings);
   Controls controls;
   for (Parameter& parameter : parameters) {
-    auto& [name, values] = parameter;
+    const std::string& name = parameter.name;
+    std::vector<Choice>& values = parameter.values;
     if (name == threads && values.empty()) values = sample_thread_counts();
     if (!is_knob(parameter)) continue;
     auto opened = Control::open(name, host);
@@ -154,7 +179,7 @@ std::string listing(const Parameter& parameter) {
 
 Setting baseline_setting(const std::vector<Parameter>& parameters, const Controls& controls) {
   Setting setting;
-  for (const auto& [name, values] : parameters) {
+  for (const auto& [name, values, follows_previous] : parameters) {
     if (const Knob* knob = Registration<Knob>::find(name)) {
       setting.push_back(knob_choice(*knob, controls.at(name).current_value()));
       setting.back().as_found = true;

@@ -13,12 +13,14 @@ namespace perwatt {
 struct Parameter {
   std::string name;
   std::vector<Choice> values;
+  /// Each of its values goes with the one at the same place in the parameter before it.
+  bool follows_previous = false;
 };
 
 /// Throws InputError for a bad value of a knob.
 [[nodiscard]] Choice parse_choice(const std::string& name, const std::string& text);
 
-/// Reads each "NAME=V1,V2" or bare "NAME" given with `option`. Without `is_list` a comma is part
+/// Reads each "NAME=V1,V2" or bare "NAME" given with `option`; "A/B=1/2,3/4" gives two parameters whose values go together. Without `is_list` a comma is part
 /// of the one value. A name of the user's own must stand in one of the `templates`.
 /// Throws InputError for a bad or repeated name or value.
 [[nodiscard]] std::vector<Parameter> parse_parameters(const std::vector<std::string>& texts,

@@ -11,6 +11,14 @@
 
 namespace perwatt {
 
+/// Where a command says how fast it went.
+struct MetricOptions {
+  std::optional<std::string> pattern;
+  /// Without it, the command's stdout and stderr are searched.
+  std::optional<std::string> file;
+  std::optional<std::string> unit;
+};
+
 /// A command, and all that surrounds its runs.
 struct RunRequest {
   std::vector<std::string> command;
@@ -22,6 +30,10 @@ struct RunRequest {
   bool is_repeated = false;
   /// That of a profile, which this must match.
   Hardware hardware;
+  MetricOptions metric;
+  /// The descriptors that the command writes to.
+  int output = 1;
+  int errors = 2;
 };
 
 /// What a tuning must know before its first run.

@@ -8,14 +8,15 @@
 namespace perwatt {
 namespace {
 
+/// `Unit` is that of the figure, or double.
 template <class Unit>
-Row change_row(const Difference& difference, const char* noun, const Change& change) {
+Row change_row(const std::string& part, const std::string& noun, const Change& change, bool is_per_work = false) {
   const auto text = [&](double value) {
-    return difference.is_per_work ? fmt::format("{:.4g}", value) : figure(Unit{value});
+    return is_per_work ? fmt::format("{:.4g}", value) : figure(Unit{value});
   };
   const auto& ratio = change.ratio;
-  return {difference.region.empty() ? "whole run" : difference.region,
-          noun + std::string{difference.is_per_work ? " / work" : ""},
+  return {part.empty() ? "whole run" : part,
+          noun + (is_per_work ? " / work" : ""),
           text(change.before),
           text(change.after),
           percent_change(change.after / change.before),
@@ -33,10 +34,13 @@ Row source_row(const char* letter, const StoredRuns& stored) {
 std::string terminal_text(const Comparison& comparison) {
   std::vector<Row> rows{
       {"", "", "A", "B", "change", comparison.differences[0].time_s.ratio ? "95% interval" : ""}};
+  if (comparison.metric)
+    rows.push_back(change_row<double>("", name_of({0, comparison.after.metric_unit}), *comparison.metric));
+  if (comparison.yield) rows.push_back(change_row<double>("", comparison.yield_unit, *comparison.yield));
   for (const Difference& difference : comparison.differences) {
-    rows.push_back(change_row<Seconds>(difference, "time", difference.time_s));
+    rows.push_back(change_row<Seconds>(difference.region, "time", difference.time_s, difference.is_per_work));
     if (difference.energy_j)
-      rows.push_back(change_row<Joules>(difference, "energy", *difference.energy_j));
+      rows.push_back(change_row<Joules>(difference.region, "energy", *difference.energy_j, difference.is_per_work));
   }
   return table({source_row("A", comparison.before), source_row("B", comparison.after)}, "llrl") +
          "\n" + table(rows, "llrrrrl") + "\n" + warning_lines(comparison.warnings) +

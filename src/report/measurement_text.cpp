@@ -109,6 +109,15 @@ std::string one_line_text(const Measurement& measurement) {
                      printable(measurement.covers));
 }
 
+std::vector<Row> metric_rows(const SeriesSummary& summary) {
+  if (!summary.metric) return {};
+  const auto& interval = summary.metric_interval;
+  const std::string spread = interval ? " ± " + figure(interval->high - interval->estimate) : "";
+  std::vector<Row> rows{{"metric", figure(summary.metric->rate) + spread + " " + summary.metric->unit}};
+  if (summary.yield) rows.push_back({"", figure(summary.yield->value) + " " + summary.yield->unit});
+  return rows;
+}
+
 std::string terminal_text(const RunSeries& series, bool has_plot) {
   const SeriesSummary summary = summarize(series.runs);
   std::vector<Row> rows{{"command", shell_words(series.command)}};
@@ -140,6 +149,7 @@ std::string terminal_text(const RunSeries& series, bool has_plot) {
   }
   rows.push_back({"time", with_interval(summary.mean.time, summary.time_s)});
   std::ranges::move(energy_rows(summary.mean, summary.energy_j), std::back_inserter(rows));
+  std::ranges::move(metric_rows(summary), std::back_inserter(rows));
   const Measurement& mean = summary.mean;
   const std::string details =
       mean.nodes.empty() ? sensor_table(mean) + gauge_table(mean) : node_table(mean);

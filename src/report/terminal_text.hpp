@@ -25,12 +25,15 @@ namespace perwatt {
 [[nodiscard]] std::string terminal_text(const NbodyRun& run);
 [[nodiscard]] std::string terminal_text(const FftResult& fft);
 [[nodiscard]] std::string terminal_text(const Tuning& tuning);
+/// The warnings, the caveats and the job line, which go between a tuning's text and its verdict.
+[[nodiscard]] std::string advice_text(const Tuning& tuning);
 [[nodiscard]] std::string terminal_text(const Comparison& comparison);
 [[nodiscard]] std::string terminal_text(const Checkup& checkup);
 [[nodiscard]] std::string terminal_text(const Green500& green);
 
 [[nodiscard]] std::vector<Row> energy_rows(const Measurement& measurement,
                                            const std::optional<Interval>& interval);
+[[nodiscard]] std::vector<Row> metric_rows(const SeriesSummary& summary);
 [[nodiscard]] Row time_row(const WorkloadResult& workload);
 /// For a `share` of the measurement, which may hold a batch.
 void add_energy_rows(const WorkloadResult& workload, double share, std::vector<Row>& rows);

@@ -1,6 +1,6 @@
 #include <fmt/format.h>
 
-#include <span>
+#include <algorithm>
 
 #include "core/text.hpp"
 #include "report/figures.hpp"
@@ -24,42 +24,86 @@ Row setting_cells(const Setting& setting) {
   return row;
 }
 
+/// The clocks that are tuned. With other knobs, those of the devices that they act on; with none,
+/// the cores'.
+std::vector<std::string> shown_clocks(const Trial& baseline) {
+  std::vector<std::string> knobs;
+  for (const Choice& choice : baseline.setting) {
+    if (choice.name.ends_with("-clock")) {
+      add_once(knobs, choice.name);
+    } else if (choice.name.starts_with("cpu-") || choice.name.starts_with("gpu-")) {
+      add_once(knobs, choice.name.substr(0, 4) + "clock");
+    }
+  }
+  if (knobs.empty()) knobs = {"cpu-clock", "gpu-clock"};
+  std::erase_if(knobs, [&](const std::string& knob) { return !baseline.clocks.contains(knob); });
+  return knobs;
+}
+
+/// A column that has no cells takes no room.
+Row header_row(const Trial& baseline) {
+  Row row;
+  for (const Choice& choice : baseline.setting) row.push_back(choice.name);
+  const auto clocks = shown_clocks(baseline);
+  for (const std::string& knob : clocks)
+    row.push_back(clocks.size() == 1 ? "achieved clock" : "achieved " + knob);
+  const auto metric = baseline.metric();
+  const bool has_energy = baseline.energy.has_value();
+  row.insert(row.end(), {"time", metric ? name_of(*metric) : "", "", has_energy ? "energy" : "",
+                         metric && has_energy ? yield_of(*metric, Watts{1}).unit : "", "",
+                         has_energy ? "power" : ""});
+  return row;
+}
+
+/// With a metric, the changes are those of the rate and of the work for the energy.
 Row trial_row(const Trial& trial, const Trial& baseline, std::string remark) {
   Row row =
       trial.phases.empty() ? setting_cells(trial.setting) : Row(trial.setting.size(), "by region");
+  for (const std::string& knob : shown_clocks(baseline))
+    row.push_back(trial.clocks.contains(knob) ? fmt::format("{:.0f} MHz", trial.clocks.at(knob)) : "");
   const bool is_compared =
       !trial.failure && (trial.setting != baseline.setting || !trial.phases.empty());
-  row.push_back(figure(trial.time));
-  row.push_back(is_compared ? percent_change(trial.time_per_work() / baseline.time_per_work())
-                            : "");
-  row.push_back(trial.energy ? figure(*trial.energy) : "");
-  row.push_back(is_compared && trial.energy && baseline.energy
-                    ? percent_change(trial.energy_per_work() / baseline.energy_per_work())
-                    : "");
-  row.push_back(trial.energy ? figure(*trial.energy / trial.time) : "");
+  const auto metric = trial.metric();
+  const auto change = [&](double ratio) {
+    return is_compared ? percent_change(metric ? 1 / ratio : ratio) : "";
+  };
+  row.insert(row.end(), {figure(trial.time), metric ? figure(metric->rate) : "",
+                         change(trial.time_per_work() / baseline.time_per_work())});
+  if (trial.energy) {
+    const Watts power = *trial.energy / trial.time;
+    row.insert(row.end(), {figure(*trial.energy), metric ? figure(yield_of(*metric, power).value) : "",
+                           baseline.energy ? change(trial.energy_per_work() / baseline.energy_per_work()) : "",
+                           figure(power)});
+  }
+  row.resize(header_row(baseline).size());
   row.push_back(std::move(remark));
   return row;
 }
 
+/// A setting that is several of these has one row.
 void add_picks(const Tuning& tuning, std::vector<Row>& rows) {
-  const auto add = [&](const Trial& pick, const std::string& title) {
-    rows.push_back(
-        trial_row(pick, tuning.trials[0], title + (pick.is_predicted ? " (predicted)" : "")));
-  };
   rows.emplace_back();
+  const auto first = std::ssize(rows);
+  const auto add = [&](const Trial& pick, const std::string& title) {
+    Row row = trial_row(pick, tuning.trials[0], title + (pick.is_predicted ? " (predicted)" : ""));
+    const auto same = std::find_if(rows.begin() + first, rows.end(), [&](const Row& other) {
+      return std::equal(row.begin(), row.end() - 1, other.begin());
+    });
+    if (same != rows.end()) {
+      row.back() = same->back() + "; " + row.back();
+      rows.erase(same);
+    }
+    rows.push_back(std::move(row));
+  };
   add(tuning.fastest, "fastest");
   if (tuning.least_energy) add(*tuning.least_energy, "least energy");
   if (tuning.single) add(*tuning.single, "best single setting");
-  add(tuning.best, tuning.max_slowdown
-                       ? fmt::format("best within {:g}% slowdown", 100 * *tuning.max_slowdown)
-                       : "best");
-  if (tuning.outcome != Outcome::confirmed_gain) return;
-  // As in the verdict: against the baseline's fresh runs, and not its first.
-  const Ratios& fresh = *tuning.confirmation.to_baseline;
-  const std::span cells = std::span{rows.back()}.last(6);
-  cells[1] = percent_change(fresh.time.estimate);
-  if (fresh.energy) cells[3] = percent_change(fresh.energy->estimate);
-  cells[5] += " (changes in fresh runs)";
+  std::string title = "best";
+  if (tuning.max_slowdown) title += fmt::format(" within {:g}% slowdown", 100 * *tuning.max_slowdown);
+  if (tuning.outcome == Outcome::inconclusive) title = "keep for now";
+  if (tuning.outcome == Outcome::confirmed_gain)
+    title += fmt::format(", from {} fresh pairs", tuning.confirmation.pairs);
+  add(tuning.best, title);
 }
 
 std::string phase_text(const Tuning& tuning) {
@@ -83,9 +127,13 @@ std::string phase_text(const Tuning& tuning) {
 
 std::string scope_text(const Tuning& tuning) {
   const Trial& baseline = tuning.trials[0];
+  const Confirmation& fresh = tuning.confirmation;
+  const std::size_t fresh_runs = fresh.baseline_runs.size() + fresh.winner_runs.size() +
+                                 fresh.single_runs.size() + fresh.other_runs.size();
   std::string text = fmt::format(
-      "{} {} of {} settings{}.\n", tuning.replayed ? "Replayed" : "Tried", tuning.trials.size(),
-      tuning.settings, tuning.replayed ? " from " + printable(*tuning.replayed) : "");
+      "{} {} of {} settings{}{}.\n", tuning.replayed ? "Replayed" : "Tried", tuning.trials.size(),
+      tuning.settings, tuning.replayed ? " from " + printable(*tuning.replayed) : "",
+      fresh_runs > 0 ? ", and then made " + count_of(fresh_runs, "fresh run") : "");
   if (tuning.region) {
     text += fmt::format("Figures are for region '{}'{}.\n", printable(*tuning.region),
                         baseline.work ? "; changes are per unit of its work" : "");
@@ -103,19 +151,20 @@ std::string scope_text(const Tuning& tuning) {
 std::string terminal_text(const Tuning& tuning) {
   if (tuning.trials.empty()) return "";
   const Trial& baseline = tuning.trials[0];
-  const bool has_energy = baseline.energy.has_value();
-  Row header;
-  for (const Choice& choice : baseline.setting) header.push_back(choice.name);
-  const std::string alignment = std::string(header.size(), 'l') + "rrrrrl";
-  header.insert(header.end(),
-                {"time", "", has_energy ? "energy" : "", "", has_energy ? "power" : ""});
-  std::vector<Row> rows{header};
+  std::vector<Row> rows{header_row(baseline)};
+  const std::size_t knobs = baseline.setting.size();
+  const std::string alignment = std::string(knobs, 'l') + std::string(rows[0].size() - knobs, 'r') + "l";
   for (const Trial& trial : tuning.trials)
     rows.push_back(trial_row(trial, baseline, remark(tuning, trial)));
   if (tuning.outcome != Outcome::unfinished) add_picks(tuning, rows);
   return "\n" + table(rows, alignment) + "\n" + sweep_plots(tuning) + phase_text(tuning) +
-         scope_text(tuning) + warning_lines(tuning.warnings) +
-         (tuning.job_line.empty() ? "" : "For a job script: " + printable(tuning.job_line) + "\n");
+         scope_text(tuning);
+}
+
+std::string advice_text(const Tuning& tuning) {
+  std::string text = warning_lines(tuning.warnings);
+  for (const std::string& caveat : tuning.caveats) text += printable(caveat) + "\n";
+  return text + (tuning.job_line.empty() ? "" : "For a job script: " + printable(tuning.job_line) + "\n");
 }
 
 }  // namespace perwatt

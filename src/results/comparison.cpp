@@ -24,6 +24,15 @@ double geometric_mean(std::vector<double> values) {
   return std::exp(mean(values));
 }
 
+std::optional<Change> change_of(const std::vector<double>& old, const std::vector<double>& fresh) {
+  if (old.empty() || fresh.empty() || std::ranges::min(old) <= 0 || std::ranges::min(fresh) <= 0)
+    return std::nullopt;
+  Change change{geometric_mean(old), geometric_mean(fresh)};
+  if (old.size() > 1 && fresh.size() > 1)
+    change.ratio = ratio_interval(fresh, old, Variances::unequal);
+  return change;
+}
+
 template <class Figure>
 std::optional<Change> change_of(const std::vector<RegionResult>& before,
                                 const std::vector<RegionResult>& after, Figure figure) {
@@ -31,12 +40,31 @@ std::optional<Change> change_of(const std::vector<RegionResult>& before,
   std::vector<double> fresh(after.size());
   std::ranges::transform(before, old.begin(), figure);
   std::ranges::transform(after, fresh.begin(), figure);
-  if (old.empty() || fresh.empty() || std::ranges::min(old) <= 0 || std::ranges::min(fresh) <= 0)
-    return std::nullopt;
-  Change change{geometric_mean(old), geometric_mean(fresh)};
-  if (old.size() > 1 && fresh.size() > 1)
-    change.ratio = ratio_interval(fresh, old, Variances::unequal);
-  return change;
+  return change_of(old, fresh);
+}
+
+std::vector<double> yields_of(const StoredRuns& stored) {
+  std::vector<double> yields;
+  for (std::size_t i = 0; i < stored.runs.size(); ++i) {
+    const Measurement& run = stored.runs[i];
+    yields.push_back(yield_of({stored.rates[i], stored.metric_unit}, *run.energy / run.time).value);
+  }
+  return yields;
+}
+
+void add_metric_changes(Comparison& comparison) {
+  const StoredRuns& a = comparison.before;
+  const StoredRuns& b = comparison.after;
+  if (a.rates.empty() && b.rates.empty()) return;
+  if (a.rates.empty() || b.rates.empty() || a.metric_unit != b.metric_unit) {
+    comparison.warnings.emplace_back(
+        "The metric is not compared, as one result lacks it or has it in another unit.");
+    return;
+  }
+  comparison.metric = change_of(a.rates, b.rates);
+  if (!comparison.metric || !comparison.differences[0].energy_j) return;
+  comparison.yield = change_of(yields_of(a), yields_of(b));
+  comparison.yield_unit = yield_of({1, a.metric_unit}, Watts{1}).unit;
 }
 
 void add_difference(const std::string& region, Comparison& comparison) {
@@ -56,7 +84,7 @@ void add_difference(const std::string& region, Comparison& comparison) {
   });
 }
 
-std::string clause(const Change& change, const char* noun) {
+std::string clause(const Change& change, const std::string& noun) {
   const Interval& ratio = *change.ratio;
   const auto interval =
       fmt::format("({:+.1f}% to {:+.1f}%)", 100 * (ratio.low - 1), 100 * (ratio.high - 1));
@@ -70,10 +98,15 @@ std::string verdict(const Comparison& comparison) {
   const Difference& whole = comparison.differences[0];
   if (!whole.time_s.ratio)
     return "A single run cannot tell a change from noise. Measure both with --runs 5.";
-  return fmt::format(
-      "Against {}, {} shows {}{}.", comparison.before.label, comparison.after.label,
-      clause(whole.time_s, "time"),
-      whole.energy_j ? " and " + clause(*whole.energy_j, "energy") : "; energy was not compared");
+  // Runs of a fixed duration differ only in the work that they get done.
+  const bool has_metric = comparison.metric.has_value();
+  const std::string speed = has_metric
+                                ? clause(*comparison.metric, name_of({0, comparison.after.metric_unit}))
+                                : clause(whole.time_s, "time");
+  const auto& thrift = has_metric ? comparison.yield : whole.energy_j;
+  return fmt::format("Against {}, {} shows {}{}.", comparison.before.label, comparison.after.label, speed,
+                     thrift ? " and " + clause(*thrift, has_metric ? comparison.yield_unit : "energy")
+                            : "; energy was not compared");
 }
 
 }  // namespace
@@ -96,6 +129,7 @@ Comparison compare(StoredRuns before, StoredRuns after) {
         fmt::format("They ran on different nodes, {} and {}, and nodes differ by some percent.",
                     a.machine.hostname, b.machine.hostname));
   }
+  add_metric_changes(comparison);
   comparison.verdict = verdict(comparison);
   return comparison;
 }

@@ -33,6 +33,10 @@ struct Comparison {
   StoredRuns before;
   StoredRuns after;
   std::vector<Difference> differences;
+  /// Of the program's own rate and of the work for the energy, if both results have them.
+  std::optional<Change> metric;
+  std::optional<Change> yield;
+  std::string yield_unit;
   std::string verdict;
   std::vector<std::string> warnings;
 };

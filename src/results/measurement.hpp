@@ -9,6 +9,7 @@
 #include "core/probe.hpp"
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "results/metric.hpp"
 
 namespace perwatt {
 
@@ -164,6 +165,9 @@ struct Run {
   bool is_finished = true;
   /// Of one of the nodes that it was merged from, if any of them was simulated.
   std::optional<std::string> sysroot;
+  std::optional<Metric> metric;
+  /// Why a run that should have had a metric has none.
+  std::optional<std::string> metric_error;
 
   /// Takes over the suspension and the programs left running of a rank or node that ran beside it.
   void add_disturbances_of(const Run& other) {

@@ -6,10 +6,29 @@
 
 namespace perwatt {
 
+namespace {
+
+/// The keys of a metric, which are null without one.
+Json metric_entries(const std::optional<Metric>& metric, Seconds time, std::optional<Joules> energy) {
+  Json entries{{"metric", nullptr}, {"metric_unit", nullptr}, {"metric_per_w", nullptr}, {"metric_per_kwh", nullptr}};
+  if (!metric) return entries;
+  entries["metric"] = metric->rate;
+  entries["metric_unit"] = encode(metric->unit);
+  if (!(energy > Joules{})) return entries;
+  entries["metric_per_w"] = metric->rate / (*energy / time).value;
+  if (const Yield yield = yield_of(*metric, *energy / time); yield.is_per_kwh)
+    entries["metric_per_kwh"] = yield.value;
+  return entries;
+}
+
+}  // namespace
+
 Json encode(const Run& run) {
   return {{"exit_status", run.is_finished ? Json(run.ending.exit_status) : Json{}},
           {"time_s", encode(run.measurement.time)},
           {"energy_j", encode(run.measurement.energy)},
+          {"metric", run.metric ? Json(run.metric->rate) : Json{}},
+          {"metric_error", encode(run.metric_error)},
           {"setting_error", encode(run.setting_error)},
           {"suspended_s", run.suspended.value},
           {"left_running", run.left_running},
@@ -27,7 +46,7 @@ Json encode(const Trial& trial) {
   for (const Choice& choice : trial.setting) {
     if (choice.as_found) as_found.push_back(choice.name);
   }
-  return {{"setting", encode(trial.setting)},
+  Json entry{{"setting", encode(trial.setting)},
           {"as_found", as_found},
           {"label", describe(trial.setting)},
           {"phases", encode(trial.phases)},
@@ -35,12 +54,17 @@ Json encode(const Trial& trial) {
           {"energy_j", encode(trial.energy)},
           {"work", encode(trial.work)},
           {"voltage_v", encode(trial.voltage)},
+          {"achieved_clocks_mhz", trial.clocks},
+          {"missed_clock", trial.missed_its_clock},
+          {"run", trial.order > 0 ? Json(trial.order) : Json{}},
           {"predicted", trial.is_predicted},
           {"exit_status", trial.exit_status},
           {"failure", encode(trial.failure)},
           {"wall_time_s", trial.wall_time.value},
           {"switch_time_s", trial.switch_time.value},
           {"regions", encode(trial.regions)}};
+  entry.update(metric_entries(trial.metric(), trial.time, trial.energy));
+  return entry;
 }
 
 Json encode(const Prediction& prediction) {
@@ -65,6 +89,20 @@ Json encode(const Ratios& ratios) {
           {"objective_interval", encode(ratios.objective)},
           {"time_interval", encode(ratios.time)},
           {"energy_interval", encode(ratios.energy)}};
+}
+
+Json encode(const Confirmation& fresh) {
+  if (fresh.baseline_runs.empty() && fresh.winner_runs.empty()) return {};
+  return {{"to_baseline", encode(fresh.to_baseline)},
+          {"phases_to_single", encode(fresh.phases_to_single)},
+          {"slowdown", fresh.to_baseline ? Json(fresh.slowdown) : Json{}},
+          {"noise", fresh.to_baseline ? Json(fresh.noise) : Json{}},
+          {"drift", fresh.to_baseline ? Json(fresh.drift) : Json{}},
+          {"pairs_to_settle", encode(fresh.pairs_to_settle)},
+          {"baseline_runs", encode(fresh.baseline_runs)},
+          {"winner_runs", encode(fresh.winner_runs)},
+          {"single_runs", encode(fresh.single_runs)},
+          {"other_runs", encode(fresh.other_runs)}};
 }
 
 Json encode(const Change& change) {
@@ -111,7 +149,8 @@ Json encode(const Level& level) {
 }
 
 const char* outcome_name(Outcome outcome) {
-  constexpr const char* names[] = {"unfinished", "no_gain", "unconfirmed_gain", "confirmed_gain"};
+  constexpr const char* names[] = {"unfinished", "no_gain", "unconfirmed_gain", "confirmed_gain",
+                                   "inconclusive"};
   return names[static_cast<int>(outcome)];
 }
 
@@ -147,6 +186,8 @@ Json series_body(const RunSeries& series) {
             {"energy_interval_j", encode(summary.energy_j)},
             {"runs", encode(series.runs)}};
   body.update(encode(summary.mean));
+  body.update(metric_entries(summary.metric, summary.mean.time, summary.mean.energy));
+  body["metric_interval"] = encode(summary.metric_interval);
   return body;
 }
 
@@ -177,12 +218,6 @@ std::string result_json(const Machine& machine, const KeptSetting& kept) {
 }
 
 std::string result_json(const Machine& machine, const Tuning& tuning) {
-  const Confirmation& fresh = tuning.confirmation;
-  const Json confirmation{{"to_baseline", encode(fresh.to_baseline)},
-                          {"phases_to_single", encode(fresh.phases_to_single)},
-                          {"baseline_runs", encode(fresh.baseline_runs)},
-                          {"winner_runs", encode(fresh.winner_runs)},
-                          {"single_runs", encode(fresh.single_runs)}};
   const bool is_finished = tuning.outcome != Outcome::unfinished;
   return document("tune", machine,
                   {{"argv", tuning.command},
@@ -197,6 +232,8 @@ std::string result_json(const Machine& machine, const Tuning& tuning) {
                    {"energy_omits", encode(tuning.omits)},
                    {"outcome", outcome_name(tuning.outcome)},
                    {"verdict", encode(tuning.verdict)},
+                   {"caveats", tuning.caveats},
+                   {"runs", tuning.runs},
                    {"job_line", encode(tuning.job_line)},
                    {"warnings", tuning.warnings},
                    {"baseline", tuning.trials.empty() ? Json{} : encode(tuning.trials.front())},
@@ -206,13 +243,14 @@ std::string result_json(const Machine& machine, const Tuning& tuning) {
                    {"best_single", encode(tuning.single)},
                    {"profile", encode(tuning.profile)},
                    {"trials", encode(tuning.trials)},
-                   {"confirmation", fresh.baseline_runs.empty() ? Json{} : confirmation},
+                   {"confirmation", encode(tuning.confirmation)},
                    {"predictions", encode(tuning.predictions)}});
 }
 
 std::string result_json(const Machine& machine, const Comparison& comparison) {
   const auto source = [](const StoredRuns& stored) {
     return Json{{"file", stored.label},
+                {"command_line", stored.command},
                 {"runs", stored.runs.size()},
                 {"simulated", stored.machine.sysroot.has_value()}};
   };
@@ -221,6 +259,10 @@ std::string result_json(const Machine& machine, const Comparison& comparison) {
                    {"b", source(comparison.after)},
                    {"verdict", comparison.verdict},
                    {"warnings", comparison.warnings},
+                   {"metric", encode(comparison.metric)},
+                   {"metric_unit", encode(comparison.after.metric_unit)},
+                   {"metric_yield", encode(comparison.yield)},
+                   {"metric_yield_unit", encode(comparison.yield_unit)},
                    {"differences", encode(comparison.differences)}});
 }
 

@@ -92,6 +92,20 @@ std::vector<std::string> disturbances(const Run& run, bool is_in_means) {
   return warnings;
 }
 
+void add_metric(const std::vector<Run>& runs, SeriesSummary& summary) {
+  std::vector<double> rates;
+  for (const Run& run : runs) {
+    if (!run.metric || (!run.counts() && runs.size() > 1)) continue;
+    rates.push_back(run.metric->rate);
+    summary.metric = run.metric;
+  }
+  if (!summary.metric) return;
+  summary.metric->rate = mean(rates);
+  summary.metric_interval = mean_interval(rates);
+  if (summary.mean.energy > Joules{})
+    summary.yield = yield_of(*summary.metric, *summary.mean.energy / summary.mean.time);
+}
+
 }  // namespace
 
 SeriesSummary summarize(const std::vector<Run>& runs) {
@@ -126,6 +140,7 @@ SeriesSummary summarize(const std::vector<Run>& runs) {
     summary.mean.energy = Joules{mean(energies)};
     summary.energy_j = mean_interval(energies);
   }
+  add_metric(runs, summary);
   return summary;
 }
 

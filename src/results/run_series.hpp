@@ -27,6 +27,11 @@ struct SeriesSummary {
   std::size_t runs = 0;
   std::optional<Interval> time_s;
   std::optional<Interval> energy_j;
+  /// The mean, if the runs have one.
+  std::optional<Metric> metric;
+  std::optional<Interval> metric_interval;
+  /// At the mean power.
+  std::optional<Yield> yield;
 };
 
 /// Averages the runs that succeeded undisturbed or, if none did, those that there are. There must

@@ -34,7 +34,10 @@ Trial decode_trial(const Json& trial, const Setting& setting) {
                .exit_status = trial.at("exit_status"),
                .voltage = decode<double>(trial.at("voltage_v")),
                .wall_time = {trial.at("wall_time_s")},
-               .switch_time = {trial.at("switch_time_s")}};
+               .switch_time = {trial.at("switch_time_s")},
+               .clocks = trial.value("achieved_clocks_mhz", AchievedClocks{}),
+               .missed_its_clock = trial.value("missed_clock", false)};
+  if (!trial.value("metric", Json{}).is_null()) result.metric_unit = text_of(trial.at("metric_unit"));
   if (!trial.at("failure").is_null()) result.failure = trial.at("failure");
   if (!result.failure && !(result.time > Seconds{})) throw InputError("a trial took no time");
   for (const Json& region : trial.at("regions")) result.regions.push_back(decode_region(region));
@@ -49,7 +52,10 @@ void add_measure_runs(const Json& result, StoredRuns& stored) {
     Measurement& one = stored.runs.emplace_back(
         Measurement{{run.at("time_s")}, decode<Joules>(run.at("energy_j"))});
     for (const Json& region : run.at("regions")) one.regions.push_back(decode_region(region));
+    if (const Json rate = run.value("metric", Json{}); !rate.is_null()) stored.rates.push_back(rate);
   }
+  stored.metric_unit = text_of(result.value("metric_unit", Json{}));
+  if (stored.rates.size() != stored.runs.size()) stored.rates.clear();
 }
 
 void add_workload_runs(const std::string& command, const Json& results, StoredRuns& stored) {
@@ -129,8 +135,8 @@ Tuning read_tuning(const Path& file, const std::vector<Setting>& settings) {
               .sysroot = decode_machine(result.at("machine")).sysroot,
               .covers = text_of(result.at("energy_covers")),
               .omits = text_of(result.at("energy_omits"))};
-    for (const auto outcome :
-         {Outcome::no_gain, Outcome::unconfirmed_gain, Outcome::confirmed_gain}) {
+    for (const auto outcome : {Outcome::no_gain, Outcome::unconfirmed_gain, Outcome::confirmed_gain,
+                               Outcome::inconclusive}) {
       if (result.at("outcome") == outcome_name(outcome)) tuning.outcome = outcome;
     }
     if (!result.at("region").is_null()) tuning.region = result.at("region");

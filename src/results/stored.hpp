@@ -26,6 +26,9 @@ struct StoredRuns {
   Machine machine;
   std::string covers;
   std::vector<Measurement> runs;
+  /// The metric of each run, unless one has none.
+  std::vector<double> rates;
+  std::string metric_unit;
 };
 
 [[nodiscard]] StoredRuns read_runs(const Path& file);

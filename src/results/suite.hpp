@@ -7,7 +7,7 @@
 #include "core/statistics.hpp"
 #include "results/machine.hpp"
 #include "results/measurement.hpp"
-#include "results/setting.hpp"
+#include "results/tuning.hpp"
 
 namespace perwatt {
 
@@ -98,6 +98,7 @@ struct DefaultSearch {
   /// What fresh runs made of the winner.
   std::optional<Interval> confirmed_energy_ratio;
   std::optional<double> confirmed_slowdown;
+  Outcome outcome = Outcome::unfinished;
   std::string verdict;
 };
 

@@ -1,5 +1,6 @@
 #include "results/measurement_json.hpp"
 #include "results/node_warnings.hpp"
+#include "results/result_json.hpp"
 #include "results/suite.hpp"
 
 namespace perwatt {
@@ -50,6 +51,7 @@ Json search_entries(const Suite& suite, const DefaultSearch& search) {
   const auto& confirmed = search.confirmed_energy_ratio;
   return {{"max_slowdown", encode(search.max_slowdown)},
           {"base_power_w", encode(search.base_power)},
+          {"outcome", outcome_name(search.outcome)},
           {"recommended",
            search.recommended ? encode(search.steps[*search.recommended].setting) : Json{}},
           {"confirmed_energy_ratio", confirmed ? Json(confirmed->estimate) : Json{}},

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -9,6 +11,9 @@
 #include "results/setting.hpp"
 
 namespace perwatt {
+
+/// Mean clocks in MHz, by the name of the knob that sets each.
+using AchievedClocks = std::map<std::string, double>;
 
 /// One run of a tuning. Time and energy are those of Tuning::region, if there is one.
 struct Trial {
@@ -28,8 +33,21 @@ struct Trial {
   Seconds switch_time;
   /// It was not run: the figures are the model's.
   bool is_predicted = false;
+  /// Its place among all runs of the tuning, from 1.
+  int order = 0;
+  AchievedClocks clocks;
+  /// It failed because a clock that it set did not move.
+  bool missed_its_clock = false;
+  /// Where several programs must each keep the slowdown limit, the time of each per unit of work.
+  std::vector<double> part_times;
+  /// Set if `work` is the program's own rate, in this unit, times `time`. It is empty if the unit is
+  /// not known.
+  std::optional<std::string> metric_unit;
 
   [[nodiscard]] double time_per_work() const { return time.value / work.value_or(1); }
+  [[nodiscard]] std::optional<Metric> metric() const {
+    return metric_unit ? std::optional{Metric{1 / time_per_work(), *metric_unit}} : std::nullopt;
+  }
   /// Only for a trial that has energy.
   [[nodiscard]] double energy_per_work() const { return energy->value / work.value_or(1); }
 };
@@ -55,9 +73,24 @@ struct Confirmation {
   std::vector<Trial> baseline_runs;
   std::vector<Trial> winner_runs;
   std::vector<Trial> single_runs;
+  /// Those of candidates that gave way, with the baseline's that went with them.
+  std::vector<Trial> other_runs;
   /// Of the candidate that is judged. None if one of its runs failed.
   std::optional<Ratios> to_baseline;
   std::optional<Ratios> phases_to_single;
+  int pairs = 0;
+  /// Its slowdown in its own runs. Where they are over the limit by no more than their noise, and
+  /// all runs together put it within, it is the figure from all runs.
+  double slowdown = 0;
+  /// That candidate is expected to break the slowdown limit.
+  bool is_too_slow = false;
+  /// Of the objective, as shares: the standard deviation of a run, and the steady change from one
+  /// run to the next.
+  double noise = 0;
+  double drift = 0;
+  /// Set if more runs could give an answer.
+  std::optional<int> pairs_to_settle;
+  std::optional<std::string> baseline_failure;
 };
 
 enum class Outcome {
@@ -67,6 +100,8 @@ enum class Outcome {
   /// A setting won the search, and there were no fresh runs.
   unconfirmed_gain,
   confirmed_gain,
+  /// The runs neither show a gain nor rule one out.
+  inconclusive,
 };
 
 /// The result of `tune`.
@@ -92,6 +127,8 @@ struct Tuning {
   std::size_t settings = 0;
   /// The first is the baseline.
   std::vector<Trial> trials;
+  /// How many runs there have been, with the fresh ones.
+  int runs = 0;
   std::vector<Prediction> predictions;
   Trial fastest;
   std::optional<Trial> least_energy;
@@ -103,9 +140,19 @@ struct Tuning {
   Confirmation confirmation;
   Outcome outcome = Outcome::unfinished;
   std::string verdict;
+  /// What the verdict leaves out.
+  std::vector<std::string> caveats;
   std::string job_line;
   std::optional<Profile> profile;
   std::vector<std::string> warnings;
+
+  /// No gain was found, but that says nothing of the settings: all failed, or a clock did not move.
+  [[nodiscard]] bool has_no_evidence() const {
+    const auto has_failed = [](const Trial& trial) { return trial.failure.has_value(); };
+    return outcome != Outcome::confirmed_gain && outcome != Outcome::unconfirmed_gain &&
+           (std::ranges::any_of(trials, &Trial::missed_its_clock) ||
+            (trials.size() > 1 && std::all_of(trials.begin() + 1, trials.end(), has_failed)));
+  }
 };
 
 }  // namespace perwatt

@@ -2,8 +2,10 @@
 
 #include <fmt/format.h>
 
-#include <array>
+#include <algorithm>
 #include <cmath>
+
+#include "tune/tuner.hpp"
 
 namespace perwatt {
 namespace {
@@ -21,116 +23,88 @@ double joules_per_gigaflop(const SettingStep& step, std::size_t workload,
   return watts / gflops;
 }
 
-/// Of each workload on each device.
-std::vector<double> log_slowdowns(const SettingStep& step, const SettingStep& baseline) {
-  std::vector<double> logs;
-  for (std::size_t node = 0; node < step.loads.size(); ++node) {
-    for (std::size_t workload = 0; workload < step.loads[node].size(); ++workload) {
-      const auto &before = baseline.loads[node][workload].scores,
-                 &after = step.loads[node][workload].scores;
-      for (std::size_t device = 0; device < after.size(); ++device)
-        logs.push_back(std::log(*before[device].gflops / *after[device].gflops));
+/// Of each workload on each device, for a Gflop.
+std::vector<double> part_times(const SettingStep& step) {
+  std::vector<double> times;
+  for (const std::vector<JointLoad>& node : step.loads) {
+    for (const JointLoad& workload : node) {
+      for (const SuiteScore& score : workload.scores) times.push_back(1 / *score.gflops);
     }
   }
-  return logs;
+  return times;
 }
 
-SettingStep take_step(const Setting& setting, const LoadNodes& load, double done,
-                      const SettingStep* baseline, const DefaultSearch& search) {
-  SettingStep step{setting, load(setting, done)};
+/// Rates a step against the `baseline`, and gives it as a trial whose time and energy are multiples
+/// of the baseline's.
+Trial rate_step(SettingStep& step, const SettingStep& baseline, const DefaultSearch& search) {
   for (const std::vector<JointLoad>& node : step.loads) {
     for (const JointLoad& workload : node) {
       if (step.failure.empty()) step.failure = workload.failure;
     }
   }
-  if (baseline == nullptr) baseline = &step;
-  if (!step.failure.empty()) return step;
+  if (!step.failure.empty())
+    return {.setting = step.setting, .failure = step.failure.substr(0, step.failure.rfind('.'))};
   std::vector<double> logs;
   for (std::size_t workload = 0; workload < step.loads[0].size(); ++workload)
     logs.push_back(std::log(joules_per_gigaflop(step, workload, search) /
-                            joules_per_gigaflop(*baseline, workload, search)));
+                            joules_per_gigaflop(baseline, workload, search)));
   step.energy_ratio = std::exp(mean(logs));
-  step.worst_slowdown = std::expm1(std::ranges::max(log_slowdowns(step, *baseline)));
-  return step;
+  std::vector<double> ratios = part_times(step);
+  std::ranges::transform(ratios, part_times(baseline), ratios.begin(), std::divides{});
+  const double worst = std::ranges::max(ratios);
+  step.worst_slowdown = worst - 1;
+  // No workload is slowed at the baseline, so there the worst would show only the noise.
+  return {.setting = step.setting,
+          .time = {step.setting == baseline.setting ? mean(ratios) : worst},
+          .energy = Joules{*step.energy_ratio},
+          .part_times = ratios};
 }
 
-bool keeps_limit(std::optional<double> slowdown, const DefaultSearch& search) {
-  return slowdown && (!search.max_slowdown || slowdown <= search.max_slowdown);
-}
-
-/// Each pair runs the two in the other order from the last. Returns why the winner fell, if it did.
-std::string confirm(const Setting& winner, int pairs, const LoadNodes& load, double done,
-                    DefaultSearch& search) {
-  const SettingStep& baseline = search.steps[0];
-  std::vector<double> energy_logs, slowdown_logs(log_slowdowns(baseline, baseline).size());
-  for (int pair = 0; pair < pairs; ++pair) {
-    std::array<SettingStep, 2> fresh;
-    for (const int turn : {0, 1}) {
-      const int which = (pair + turn) % 2;
-      fresh[which] =
-          take_step(which == 0 ? baseline.setting : winner, load,
-                    done + (1 - done) * (2 * pair + turn) / (2 * pairs), &baseline, search);
-      if (!fresh[which].failure.empty()) return "a fresh run went wrong: " + fresh[which].failure;
-    }
-    energy_logs.push_back(std::log(*fresh[1].energy_ratio / *fresh[0].energy_ratio));
-    for (std::size_t i = 0; const double slowdown : log_slowdowns(fresh[1], fresh[0]))
-      slowdown_logs[i++] += slowdown / pairs;
-  }
-  const Interval logs = mean_interval(energy_logs).value();
-  search.confirmed_energy_ratio = {std::exp(logs.estimate), std::exp(logs.low),
-                                   std::exp(logs.high)};
-  search.confirmed_slowdown = std::expm1(std::ranges::max(slowdown_logs));
-  if (!keeps_limit(search.confirmed_slowdown, search))
-    return fmt::format("in fresh runs it slowed a workload by {:.1f}%.",
-                       100 * *search.confirmed_slowdown);
-  return logs.high < 0 ? "" : "fresh runs show no detectable saving.";
-}
-
-void recommend(std::size_t best, int pairs, const LoadNodes& load, double done,
-               DefaultSearch& search) {
-  if (best == 0) {
-    search.verdict = fmt::format("Keep the present settings: no other saves energy{}.",
-                                 search.max_slowdown ? " within the slowdown limit" : "");
-    search.recommended = 0;
+void adopt_verdict(const Tuning& tuning, DefaultSearch& search) {
+  search.outcome = tuning.outcome;
+  if (tuning.outcome == Outcome::unfinished) {
+    search.verdict =
+        "No default can be recommended, since at the present settings " + search.steps[0].failure;
     return;
   }
-  const std::string name = describe(search.steps[best].setting);
-  const std::string objection = confirm(search.steps[best].setting, pairs, load, done, search);
-  search.recommended = objection.empty() ? best : 0;
-  search.verdict =
-      !objection.empty()
-          ? fmt::format("Keep the present settings: {} looked best, but {}", name, objection)
-          : fmt::format(
-                "Make {} the default: in fresh runs it saves {:.1f}% of the energy, and slows no "
-                "workload by more than {:.1f}%.",
-                name, 100 * (1 - search.confirmed_energy_ratio->estimate),
-                100 * std::max(*search.confirmed_slowdown, 0.0));
+  search.recommended = std::ranges::find(search.steps, tuning.best.setting, &SettingStep::setting) -
+                       search.steps.begin();
+  search.verdict = tuning.verdict;
+  const auto& fresh = tuning.confirmation.to_baseline;
+  if (!fresh) return;
+  search.confirmed_energy_ratio = fresh->objective;
+  search.confirmed_slowdown = fresh->time.estimate - 1;
+  if (tuning.outcome != Outcome::confirmed_gain) return;
+  search.verdict = fmt::format(
+      "Make {} the default. In fresh runs it saves {:.1f}% of the energy, and slows no workload by "
+      "more than {:.1f}%.",
+      describe(tuning.best.setting), 100 * (1 - fresh->objective.estimate),
+      100 * std::max(*search.confirmed_slowdown, 0.0));
 }
 
 }  // namespace
 
 void search_default(const SearchPlan& plan, const LoadNodes& load, DefaultSearch& search) {
-  const double each =
-      1 / static_cast<double>(std::ssize(plan.settings) + 2L * plan.confirmation_pairs);
-  std::vector<SettingStep>& steps = search.steps;
-  std::size_t best = 0;
-  for (const Setting& setting : plan.settings) {
-    steps.push_back(take_step(setting, load, each * static_cast<double>(steps.size()),
-                              steps.empty() ? nullptr : steps.data(), search));
-    if (!steps[0].failure.empty()) {
-      search.verdict =
-          "No default can be recommended, since at the present settings " + steps[0].failure;
-      return;
+  TuningPlan tuning_plan = plan_tuning({.goal = {objective_named("energy"), search.max_slowdown},
+                                        .is_exhaustive = true,
+                                        .confirmation_pairs = plan.confirmation_pairs},
+                                       plan.settings, true);
+  tuning_plan.descends = plan.descends;
+  Tuning tuning;
+  const auto try_plan = [&](const Plan& wanted, double /*expected_ratio*/) {
+    const auto planned = static_cast<double>(most_runs(tuning_plan));
+    SettingStep step{wanted.setting, load(wanted.setting, std::min(tuning.runs / planned, 1.0))};
+    Trial trial = rate_step(step, search.steps.empty() ? step : search.steps[0], search);
+    const auto own = std::ranges::find(search.steps, step.setting, &SettingStep::setting);
+    if (own == search.steps.end()) {
+      search.steps.push_back(std::move(step));
+    } else if (trial.failure && own != search.steps.begin()) {
+      *own = std::move(step);
     }
-    const SettingStep& step = steps.back();
-    if (keeps_limit(step.worst_slowdown, search) && step.energy_ratio < steps[best].energy_ratio)
-      best = steps.size() - 1;
-    // Twice the limit, so that noise does not end it.
-    if (plan.descends && search.max_slowdown && step.worst_slowdown > 2 * *search.max_slowdown)
-      break;
-  }
-  recommend(best, plan.confirmation_pairs, load, each * static_cast<double>(plan.settings.size()),
-            search);
+    return trial;
+  };
+  tune(tuning_plan, {try_plan, [] {}}, tuning);
+  adopt_verdict(tuning, search);
 }
 
 }  // namespace perwatt

@@ -11,7 +11,8 @@ struct SearchPlan {
   std::vector<Setting> settings;
   /// Each is slower than the one before, so the first that breaks the limit is the last to try.
   bool descends = false;
-  int confirmation_pairs = 3;
+  /// Without it there are as many as the answer needs.
+  std::optional<int> confirmation_pairs;
 };
 
 /// Runs every workload on every node at a setting. `done` is the share of the search before it.
@@ -19,7 +20,8 @@ using LoadNodes =
     std::function<std::vector<std::vector<JointLoad>>(const Setting& setting, double done)>;
 
 /// Finds the setting of least energy that keeps every workload on every device within the limit,
-/// and recommends it if fresh runs agree. `search` holds each step as soon as it is done.
+/// by the procedure of `tune`, and recommends it if fresh runs agree. `search` holds each step as
+/// soon as it is done.
 void search_default(const SearchPlan& plan, const LoadNodes& load, DefaultSearch& search);
 
 }  // namespace perwatt

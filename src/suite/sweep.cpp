@@ -42,6 +42,9 @@ NodeSweep::NodeSweep(const SuiteRules& rules, const Group& ranks,
     listings.push_back(listing(parameters[i]));
   }
   parameters = parse_parameters(from_all(ranks, listings)[0], "--over", true, {});
+  for (std::size_t i = 0; i < given.size(); ++i) {
+    if (!given[i].values.empty()) parameters[i] = given[i];
+  }
   controls_ = resolve_parameters(parameters, rules.host, false, warnings);
   plan_ = {combinations(baseline_setting(parameters, controls_), parameters),
            given.size() == 1 && given[0].values.empty()};
@@ -53,7 +56,8 @@ NodeSweep::NodeSweep(const SuiteRules& rules, const Group& ranks,
                                  most_suite_settings));
 }
 
-void NodeSweep::run(SuiteNode& own, Seconds settling, int confirmation_pairs, DefaultSearch& search,
+void NodeSweep::run(SuiteNode& own, Seconds settling, std::optional<int> confirmation_pairs,
+                    DefaultSearch& search,
                     const std::function<void(const std::vector<std::string>&)>& notify,
                     const std::function<void()>& checkpoint) const {
   ControlSession session{rules_.host, controls_};

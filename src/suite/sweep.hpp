@@ -16,7 +16,8 @@ class NodeSweep {
             std::vector<std::string>& warnings);
 
   /// `notify` gets what the user should hear before anything changes.
-  void run(SuiteNode& own, Seconds settling, int confirmation_pairs, DefaultSearch& search,
+  void run(SuiteNode& own, Seconds settling, std::optional<int> confirmation_pairs,
+           DefaultSearch& search,
            const std::function<void(const std::vector<std::string>&)>& notify,
            const std::function<void()>& checkpoint) const;
 

@@ -16,6 +16,8 @@ struct Observation {
   double time = 0;
   std::optional<double> energy;
   std::optional<double> voltage;
+  /// Its place in the order of all runs.
+  double order = 0;
 };
 
 /// Equally likely versions of the truth at every setting. Their spread is the uncertainty.
@@ -37,16 +39,17 @@ struct Forecast {
 /// Thousands of draws of Physics are weighted by how well they explain the runs. Real curves are
 /// rougher than any of them, so each has a Gaussian process on top, in the logarithms: a smooth
 /// part, a part of its own at each setting, and a wide one along the axes that have no physics.
-/// How rough the curves are is inferred too.
+/// How rough the curves are is inferred too, and so are the noise and the drift of the runs.
 class Model {
  public:
   /// Without `is_noisy` a run shows the truth exactly, as a recorded one does. `space` must
-  /// outlive the model.
-  Model(const Space& space, const Observation& baseline, bool is_noisy, std::uint64_t seed);
+  /// outlive the model. `roughness` is as in FittedConstants.
+  Model(const Space& space, const Observation& baseline, bool is_noisy, std::uint64_t seed,
+        double roughness = 1);
   Model(Model&&) noexcept;
   ~Model();
 
-  /// The baseline must be among the observations, and must not have failed.
+  /// The baseline must be the first of the observations, and must not have failed.
   [[nodiscard]] Forecast forecast(const std::vector<Observation>& observations) const;
 
  private:

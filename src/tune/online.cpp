@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "tune/achieved_clocks.hpp"
+
 namespace perwatt {
 namespace {
 
@@ -104,9 +106,11 @@ std::optional<Trial> OnlineTrials::try_plan(const Plan& plan) {
   trial.wall_time = trial.time;
   if (first->energy && last->energy > first->energy && same_coverage(*first, *last))
     trial.energy = *last->energy - *first->energy;
+  trial.clocks = achieved_clocks_between(*first, *last);
   add_base_power(trial, tuning_);
   if (!(trial.work > 0)) trial.failure = "it reported no work";
   if (needs_energy_ && !trial.energy) trial.failure = "the meter gave no figure";
+  if (!tuning_.trials.empty()) fail_if_clock_was_missed(trial, tuning_.trials[0]);
   return trial;
 }
 

@@ -5,7 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "tune/voltage_floor.hpp"
+#include "tune/observations.hpp"
+#include "tune/outlook.hpp"
+#include "tune/vouching.hpp"
 
 namespace perwatt {
 namespace {
@@ -51,10 +53,7 @@ PhaseSearch::PhaseSearch(const TuningPlan& plan, const Tuning& tuning)
     switch_times.push_back(tuning.trials[i].switch_time.value);
   switch_time_ = least_switch_time + Seconds{switch_times.empty() ? 0 : median(switch_times)};
   find_stretches();
-  if (stretches_.size() == 1)
-    notes_.emplace_back(tuning.trials[0].regions.empty()
-                            ? "The program marks no regions."
-                            : "No region can have a setting of its own.");
+  if (stretches_.size() == 1) notes_.emplace_back("No region can have a setting of its own.");
   for (std::size_t i = 0; i < stretches_.size() && stretches_.size() > 1; ++i) observe(i);
 }
 
@@ -121,7 +120,8 @@ void PhaseSearch::observe(std::size_t index) {
   }
   stretch.observations = observations_of(plan_.space, trials);
   stretch.forecast =
-      Model{plan_.space, stretch.observations[0], true, plan_.seed}.forecast(stretch.observations);
+      Model{plan_.space, stretch.observations[0], true, plan_.seed, plan_.fitted.roughness}
+          .forecast(stretch.observations);
   for (const Prediction& expected : predictions(plan_.space, stretch.forecast)) {
     stretch.times.push_back(expected.time_s.estimate);
     stretch.energies.push_back(expected.energy_j.value_or(Interval{}).estimate);
@@ -134,8 +134,13 @@ void PhaseSearch::add_worth(std::vector<double>& worth) const {
     const double share = stretch.observations[0].time / tuning_.trials[0].time_per_work();
     Goal goal = plan_.goal;
     if (goal.max_slowdown) *goal.max_slowdown /= share;
-    const auto own =
-        Outlook{plan_.space, stretch.observations, stretch.forecast, goal}.worth_of_runs();
+    std::vector<bool> may_choose(worth.size());
+    std::vector<bool> was_tried(worth.size());
+    for (const Observation& run : stretch.observations) was_tried[run.setting] = true;
+    for (std::size_t i = 0; i < worth.size(); ++i)
+      may_choose[i] = is_safe_to_run(plan_.space, stretch.observations, i);
+    const auto own = Outlook{stretch.forecast, goal, may_choose}.worth_of_runs(
+        was_tried, plan_.fitted.own_share);
     for (std::size_t i = 0; i < worth.size(); ++i) worth[i] += 2 * share * own[i];
   }
 }
@@ -155,22 +160,20 @@ PhaseSearch::Totals PhaseSearch::totals(const Assignment& assignment) const {
   return sum;
 }
 
-double PhaseSearch::cost(const Assignment& assignment) const {
+double PhaseSearch::cost(const Assignment& assignment, double longest) const {
   const Totals sum = totals(assignment);
-  const auto& limit = plan_.goal.max_slowdown;
-  const bool is_too_slow =
-      limit && sum.time > totals(Assignment(stretches_.size())).time * (1 + *limit * limit_margin);
-  return is_too_slow ? HUGE_VAL : plan_.goal.objective.cost(sum.time, sum.energy);
+  return sum.time > longest ? HUGE_VAL : plan_.goal.objective.cost(sum.time, sum.energy);
 }
 
 PhaseSearch::Assignment PhaseSearch::improved(Assignment assignment,
-                                              const std::vector<std::size_t>& choices) const {
+                                              const std::vector<std::size_t>& choices,
+                                              double longest) const {
   for (bool has_improved = true; std::exchange(has_improved, false);) {
     for (std::size_t i = 0; i < assignment.size(); ++i) {
       for (const std::size_t choice : choices) {
         Assignment other = assignment;
         other[i] = choice;
-        if (cost(other) >= cost(assignment)) continue;
+        if (cost(other, longest) >= cost(assignment, longest)) continue;
         assignment = other;
         has_improved = true;
       }
@@ -180,28 +183,36 @@ PhaseSearch::Assignment PhaseSearch::improved(Assignment assignment,
 }
 
 // At a given price of time, each stretch can choose by itself. Some price meets the limit.
-std::optional<Trial> PhaseSearch::best(const Trial& single) const {
+std::optional<Trial> PhaseSearch::best(const Trial& single, std::optional<double> limit) const {
   if (stretches_.size() == 1) return std::nullopt;
   const Space& space = plan_.space;
-  const auto uniform = static_cast<std::size_t>(std::ranges::find(space.settings, single.setting) -
-                                                space.settings.begin());
+  const std::size_t uniform = space.index_of(single.setting);
+  const auto& observations = stretches_[0].observations;
   std::vector<std::size_t> choices;
   for (std::size_t i = 0; i < space.size(); ++i) {
-    if (is_vouched_for(space, stretches_[0].observations, i) &&
+    // Without fresh runs, nothing would catch a setting beyond a cliff.
+    const bool will_be_known =
+        plan_.has_fresh_runs() || std::ranges::count(observations, i, &Observation::setting) > 0;
+    if (will_be_known && is_safe_to_run(space, observations, i) &&
         shares_free_values(space, i, uniform))
       choices.push_back(i);
   }
+  const double longest =
+      totals(Assignment(stretches_.size())).time * (1 + limit.value_or(HUGE_VAL) * limit_margin);
   const Totals of_single = totals(Assignment(stretches_.size(), uniform));
-  Assignment best = improved(Assignment(stretches_.size(), uniform), choices);
+  Assignment best = improved(Assignment(stretches_.size(), uniform), choices, longest);
   for (int step = -12; step <= 12; ++step) {
     const double price = std::pow(1.5, step) * std::max(of_single.energy, 1e-300) / of_single.time;
     Assignment start;
     for (const Stretch& s : stretches_)
       start.push_back(std::ranges::min(
           choices, {}, [&](std::size_t i) { return s.energies[i] + price * s.times[i]; }));
-    if (Assignment other = improved(start, choices); cost(other) < cost(best)) best = other;
+    if (Assignment other = improved(start, choices, longest);
+        cost(other, longest) < cost(best, longest))
+      best = other;
   }
-  if (cost(best) > plan_.goal.objective.cost(of_single.time, of_single.energy) * (1 - least_gain))
+  if (cost(best, longest) >
+      plan_.goal.objective.cost(of_single.time, of_single.energy) * (1 - least_gain))
     return std::nullopt;
 
   const Trial& baseline = tuning_.trials[0];
@@ -209,7 +220,7 @@ std::optional<Trial> PhaseSearch::best(const Trial& single) const {
   Trial trial{.setting = space.settings[best[0]],
               .time = {totals(best).time * work},
               .work = baseline.work,
-              .is_predicted = true};
+              .is_predicted = true, .metric_unit = baseline.metric_unit};
   if (baseline.energy) trial.energy = Joules{totals(best).energy * work};
   for (std::size_t i = 1; i < best.size(); ++i) {
     if (best[i] != best[stretches_[i].parent])

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "tune/tuner.hpp"
+#include "tune/plan.hpp"
 
 namespace perwatt {
 
@@ -18,7 +18,8 @@ class PhaseSearch {
   void add_worth(std::vector<double>& worth) const;
 
   /// A setting for each phase, with its predicted figures; none unless that beats `single`.
-  [[nodiscard]] std::optional<Trial> best(const Trial& single) const;
+  /// Together they aim inside the `limit` on the slowdown.
+  [[nodiscard]] std::optional<Trial> best(const Trial& single, std::optional<double> limit) const;
 
   /// Which regions are left alone, and why.
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
@@ -45,9 +46,9 @@ class PhaseSearch {
   void find_stretches();
   void observe(std::size_t index);
   [[nodiscard]] Totals totals(const Assignment& assignment) const;
-  [[nodiscard]] double cost(const Assignment& assignment) const;
-  [[nodiscard]] Assignment improved(Assignment assignment,
-                                    const std::vector<std::size_t>& choices) const;
+  [[nodiscard]] double cost(const Assignment& assignment, double longest) const;
+  [[nodiscard]] Assignment improved(Assignment assignment, const std::vector<std::size_t>& choices,
+                                    double longest) const;
 
   const TuningPlan& plan_;
   const Tuning& tuning_;

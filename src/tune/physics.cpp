@@ -36,6 +36,18 @@ void Physics::add_domain(const Axis* clock, bool is_core, std::mt19937_64& rando
   if (clock != nullptr && with_chance(0.15, random)) domain.ceiling = between(0.75, 1, random);
 }
 
+void Physics::draw_irregularities(std::mt19937_64& random) {
+  if (with_chance(0.4, random)) {
+    step_clock_ = between(0.3, 1, random);
+    step_share_ = spread_between(0.03, 0.4, random);
+  }
+  if (with_chance(0.1, random)) {
+    cliff_clock_ = between(0.4, 1, random);
+    cliff_width_ = spread_between(0.01, 0.2, random);
+    cliff_share_ = spread_between(0.1, 1, random);
+  }
+}
+
 /// The clock of the same device, which need not be among the knobs.
 Physics::Domain& Physics::core_domain_for(const Axis& axis, std::mt19937_64& random) {
   const auto is_of_device = [&](const Axis* other) {
@@ -78,15 +90,13 @@ Physics::Physics(const Space& space, std::optional<double> baseline_watts,
   }
   const bool knows_memory = std::ranges::count(space.axes, Effect::memory_clock, &Axis::effect) > 0;
   other_work_ = knows_memory ? 0 : spread_between(0.03, 4, random);
-  fixed_time_ = spread_between(0.003, 2, random);
-  overlap_ = spread_between(1, 10, random);
+  fixed_time_ = spread_between(0.003, 20, random);
+  // Many programs wait and compute in turn, as in Amdahl's law.
+  overlap_ = with_chance(0.4, random) ? 1 : spread_between(1, 10, random);
   static_power_ = spread_between(0.1, 4, random);
   leakage_share_ = between(0, 0.5, random);
   gated_share_ = between(0, 1, random);
-  if (with_chance(0.4, random)) {
-    step_clock_ = between(0.3, 1, random);
-    step_share_ = spread_between(0.03, 0.4, random);
-  }
+  draw_irregularities(random);
   top_time_ = respond(domains_).time;
   top_power_ = respond(domains_).power;
 }
@@ -97,6 +107,8 @@ Response Physics::respond(const std::vector<Domain>& domains) const {
     overlapped += std::pow(domain.work / domain.clock_now, overlap_);
   Response response{.time = fixed_time_ + std::pow(overlapped, 1 / overlap_),
                     .voltage = domains[0].voltage()};
+  const double fallen = std::clamp((cliff_clock_ - domains[0].clock_now) / cliff_width_, 0.0, 1.0);
+  response.time *= 1 + cliff_share_ * fallen;
   response.power = static_power_ * (1 - leakage_share_ + leakage_share_ * response.voltage);
   for (const Domain& domain : domains) {
     const double activity =

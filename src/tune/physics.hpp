@@ -49,6 +49,7 @@ class Physics {
     [[nodiscard]] double voltage() const;
   };
 
+  void draw_irregularities(std::mt19937_64& random);
   void add_domain(const Axis* clock, bool is_core, std::mt19937_64& random);
   [[nodiscard]] Domain& core_domain_for(const Axis& axis, std::mt19937_64& random);
   [[nodiscard]] Response respond(const std::vector<Domain>& domains) const;
@@ -65,6 +66,10 @@ class Physics {
   /// Below some clock, another part of the chip may drop to a slower state of its own.
   double step_clock_ = 0;
   double step_share_ = 0;
+  /// Below some clock, the program may fall off a cliff, and take longer by this share.
+  double cliff_clock_ = 0;
+  double cliff_width_ = 1;
+  double cliff_share_ = 0;
   double top_time_ = 1;
   double top_power_ = 1;
 };

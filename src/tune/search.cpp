@@ -2,137 +2,138 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
-
-#include "core/index.hpp"
-#include "core/statistics.hpp"
-#include "tune/voltage_floor.hpp"
 
 namespace perwatt {
 namespace {
 
-/// Only the most promising settings are weighed in full.
-constexpr std::size_t shortlist = 32;
-/// What a run may show is told apart into this many outcomes.
-constexpr Index outcomes = 6;
-/// A run's worth is mostly its own chance to win, and partly what it tells of the other settings.
-constexpr double own_share = 0.8;
+/// A clock or cap that takes less than this share of the baseline's time casts doubt on that run.
+constexpr double doubtful_share = 0.9;
+/// Less than this may be the noise of starting a process.
+constexpr Seconds least_doubtful_time{0.2};
 
-std::vector<std::size_t> ascending(const std::vector<double>& values) {
-  std::vector<std::size_t> order(values.size());
-  std::iota(order.begin(), order.end(), 0);
-  std::ranges::stable_sort(order, {}, [&](std::size_t i) { return values[i]; });
-  return order;
-}
+class Search {
+ public:
+  Search(const TuningPlan& plan, const TuningHooks& hooks, Adviser& adviser, Tuning& tuning)
+      : plan_(plan), hooks_(hooks), adviser_(adviser), tuning_(tuning) {}
 
-/// With only the baseline known, the run that promises most by itself is often at one end, which
-/// leaves the later runs little to go on. A third of the way down brackets the optimum better.
-std::optional<std::size_t> opening_run(const Space& space) {
-  const Axis& axis = space.axes[0];
-  if (space.axes.size() > 1 || axis.effect == Effect::free || axis.effect == Effect::voltage_offset)
+  bool run() {
+    tuning_.runs = 0;
+    if (!take_baseline()) return false;
+    for (;;) {
+      if (!plan_.is_exhaustive) adviser_.learn();
+      const auto next = plan_.is_exhaustive ? next_untried() : adviser_.next_run();
+      if (!next) break;
+      if (!record({plan_.space.settings[*next]}, expected_ratio(*next))) return false;
+      if (is_baseline_in_doubt() && !repeat_baseline()) return false;
+    }
+    if (plan_.is_exhaustive) adviser_.learn();
+    return true;
+  }
+
+ private:
+  /// A first run may pay for cold caches or compilation.
+  [[nodiscard]] bool is_baseline_in_doubt() const {
+    const Trial& baseline = tuning_.trials[0];
+    const Trial& last = tuning_.trials.back();
+    return !plan_.is_exact && tuning_.trials.size() == 2 && last.exit_status == 0 &&
+           baseline.time - last.time > least_doubtful_time &&
+           last.time_per_work() < doubtful_share * baseline.time_per_work() &&
+           std::ranges::all_of(last.setting, [&](const Choice& choice) {
+             return effect_of(choice.name) != Effect::free ||
+                    choice == *find_choice(baseline.setting, choice.name);
+           });
+  }
+
+  bool repeat_baseline() {
+    auto& trials = tuning_.trials;
+    auto fresh = run_trial(hooks_, {trials[0].setting}, 1, tuning_);
+    if (!fresh) return false;
+    if (fresh->failure || fresh->time_per_work() > doubtful_share * trials[0].time_per_work())
+      return true;
+    trials[0] = std::move(*fresh);
+    adviser_.forget_baseline();
+    std::erase_if(tuning_.warnings, [&](const std::string& warning) {
+      return warning.starts_with(describe(trials[1].setting));
+    });
+    tuning_.warnings.emplace_back(
+        "The first run was slow, as from cold caches, so the baseline is a second one.");
+    // It was judged by the slow run.
+    if (trials[1].failure) trials.pop_back();
+    hooks_.checkpoint();
+    return true;
+  }
+
+  [[nodiscard]] double expected_ratio(std::size_t setting) const {
+    const double baseline = tuning_.trials[0].time_per_work();
+    if (!plan_.is_exhaustive) return tuning_.predictions[setting].time_s.high / baseline;
+    return 1.5 * std::ranges::max(tuning_.trials, {}, &Trial::wall_time).wall_time.value /
+           std::max(tuning_.trials[0].wall_time.value, 1e-9);
+  }
+
+  bool record(const Plan& plan, double expected_ratio) {
+    auto trial = run_trial(hooks_, plan, expected_ratio, tuning_);
+    if (!trial) return false;
+    tuning_.trials.push_back(std::move(*trial));
+    hooks_.checkpoint();
+    return true;
+  }
+
+  bool take_baseline() {
+    auto& trials = tuning_.trials;
+    if (trials.empty()) return record({plan_.space.settings[0]}, 1) && !trials[0].failure;
+    for (Trial& trial : trials) trial.order = ++tuning_.runs;
+    if (!plan_.needs_new_baseline) return true;
+    const auto fresh = run_trial(hooks_, {plan_.space.settings[0]}, 1, tuning_);
+    if (!fresh) return false;
+    if (fresh->failure) throw Error("The baseline failed on these nodes: " + *fresh->failure + ".");
+    const Trial old = std::exchange(trials[0], *fresh);
+    for (std::size_t i = 1; i < trials.size(); ++i) rescale(trials[i], old, *fresh);
+    hooks_.checkpoint();
+    return true;
+  }
+
+  /// Other nodes are taken to differ by the same factors at every setting.
+  static void rescale(Trial& trial, const Trial& from, const Trial& to) {
+    const auto scale = [&](Seconds& time, std::optional<Joules>& energy) {
+      time = time * (to.time_per_work() / from.time_per_work());
+      energy = energy && from.energy && to.energy
+                   ? std::optional{*energy * (to.energy_per_work() / from.energy_per_work())}
+                   : std::nullopt;
+    };
+    scale(trial.time, trial.energy);
+    for (RegionResult& region : trial.regions) scale(region.time, region.energy);
+  }
+
+  [[nodiscard]] std::optional<std::size_t> next_untried() const {
+    const auto& trials = tuning_.trials;
+    const auto& limit = plan_.goal.max_slowdown;
+    // The search ends at twice the limit, so that noise does not end it.
+    if (plan_.descends && limit && !trials.back().failure &&
+        trials.back().time_per_work() > trials[0].time_per_work() * (1 + 2 * *limit))
+      return std::nullopt;
+    for (std::size_t i = 0; i < plan_.space.size(); ++i) {
+      if (std::ranges::count(trials, plan_.space.settings[i], &Trial::setting) == 0) return i;
+    }
     return std::nullopt;
-  const auto distance = [&](double value) {
-    return std::abs(value - (2 * axis.highest + axis.lowest) / 3);
-  };
-  return std::ranges::min_element(axis.values.begin() + 1, axis.values.end(), {}, distance) -
-         axis.values.begin();
-}
+  }
 
-Interval middle_95_percent(std::vector<double> values) {
-  std::ranges::sort(values);
-  return {values[values.size() / 2], values[values.size() / 40],
-          values[values.size() - 1 - values.size() / 40]};
-}
+  const TuningPlan& plan_;
+  const TuningHooks& hooks_;
+  Adviser& adviser_;
+  Tuning& tuning_;
+};
 
 }  // namespace
 
-Outlook::Outlook(const Space& space, const std::vector<Observation>& observations,
-                 const Forecast& forecast, const Goal& goal)
-    : costs_(space.size()), was_tried_(space.size()), is_vouched_(space.size()) {
-  if (observations.size() == 1 && !goal.max_slowdown) opening_ = opening_run(space);
-  std::vector<bool> has_failed(space.size());
-  for (const Observation& run : observations) {
-    was_tried_[run.setting] = true;
-    if (run.has_failed) has_failed[run.setting] = true;
-  }
-  for (std::size_t v = 0; v < forecast.draws[0].size(); ++v) {
-    const Forecast::Draw& baseline = forecast.draws[0][v];
-    double least = HUGE_VAL;
-    for (std::size_t i = 0; i < space.size(); ++i) {
-      const Forecast::Draw& draw = forecast.draws[i][v];
-      const bool counts =
-          draw.works && !has_failed[i] &&
-          (!goal.max_slowdown || draw.time <= baseline.time * (1 + *goal.max_slowdown));
-      const Forecast::Draw& used = counts ? draw : baseline;
-      least = std::min(least, costs_[i].emplace_back(goal.objective.cost(used.time, used.energy)));
-    }
-    for (auto& of_setting : costs_) of_setting.back() /= least;
-  }
-  for (std::size_t i = 0; i < space.size(); ++i) {
-    is_vouched_[i] = is_vouched_for(space, observations, i);
-    if (is_vouched_[i] && mean(costs_[i]) < mean(costs_[best_]) - 1e-4 * (best_ == 0 ? 1 : 0))
-      best_ = i;
-  }
+std::optional<Trial> run_trial(const TuningHooks& hooks, const Plan& plan, double expected_ratio,
+                               Tuning& tuning) {
+  auto trial = hooks.try_plan(plan, expected_ratio);
+  if (trial) trial->order = ++tuning.runs;
+  return trial;
 }
 
-double Outlook::expected_improvement(std::size_t setting) const {
-  double sum = 0;
-  for (std::size_t v = 0; v < costs_[0].size(); ++v)
-    sum += std::max(costs_[best_][v] - costs_[setting][v], 0.0);
-  return sum / static_cast<double>(costs_[0].size());
-}
-
-// The knowledge gradient: group the versions by what the run would show, and choose anew in each.
-double Outlook::worth_of_knowing(std::size_t setting,
-                                 const std::vector<std::size_t>& choices) const {
-  const auto order = ascending(costs_[setting]);
-  double total = 0;
-  for (Index outcome = 0; outcome < outcomes; ++outcome) {
-    const Range group = Range{0, std::ssize(order)}.part(outcome, outcomes);
-    double least = HUGE_VAL;
-    for (const std::size_t choice : choices) {
-      if (!is_vouched_[choice] && choice != setting) continue;
-      double sum = 0;
-      for (Index i = group.begin; i < group.end; ++i) sum += costs_[choice][order[i]];
-      least = std::min(least, sum);
-    }
-    total += least;
-  }
-  return mean(costs_[best_]) - total / static_cast<double>(order.size());
-}
-
-std::vector<double> Outlook::worth_of_runs() const {
-  std::vector<double> improvements(costs_.size());
-  for (std::size_t i = 0; i < costs_.size(); ++i) improvements[i] = expected_improvement(i);
-  auto choices = ascending(improvements);
-  choices.erase(choices.begin(), choices.end() - std::min<Index>(shortlist, std::ssize(choices)));
-  choices.push_back(best_);
-  std::vector<double> worth(costs_.size());
-  for (const std::size_t setting : choices) {
-    if (!was_tried_[setting])
-      worth[setting] =
-          own_share * improvements[setting] + (1 - own_share) * worth_of_knowing(setting, choices);
-  }
-  if (opening_) worth[*opening_] = 1;
-  return worth;
-}
-
-std::vector<Prediction> predictions(const Space& space, const Forecast& forecast) {
-  std::vector<Prediction> all;
-  for (std::size_t i = 0; i < space.size(); ++i) {
-    std::vector<double> times, energies, powers;
-    for (const Forecast::Draw& draw : forecast.draws[i]) {
-      times.push_back(draw.time);
-      energies.push_back(draw.energy);
-      powers.push_back(draw.energy / draw.time);
-    }
-    Prediction& prediction =
-        all.emplace_back(Prediction{space.settings[i], middle_95_percent(times)});
-    if (energies[0] == 0) continue;
-    prediction.energy_j = middle_95_percent(energies);
-    prediction.power_w = middle_95_percent(powers);
-  }
-  return all;
+bool search(const TuningPlan& plan, const TuningHooks& hooks, Adviser& adviser, Tuning& tuning) {
+  return Search{plan, hooks, adviser, tuning}.run();
 }
 
 }  // namespace perwatt

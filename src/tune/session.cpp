@@ -45,6 +45,8 @@ void require_tunable(const TuningRequest& request, const Host& host) {
         "--per-region needs a hardware knob, since nothing else can change while the program "
         "runs.");
   }
+  if (request.is_online && request.run.metric.pattern)
+    throw InputError("--online compares stretches of one run, and --metric has one figure for all of it.");
   const auto can_change_live = [](const Parameter& p) {
     return is_hardware(p) && p.name != "gpu-voltage-offset";
   };
@@ -77,13 +79,15 @@ TuningSession::TuningSession(const TuningRequest& request, Runner& runner, Signa
 std::string TuningSession::describe_task() const {
   std::vector<std::string> words;
   for (const Parameter& parameter : prospect_.parameters)
-    words.insert(words.end(), {"--over", listing(parameter)});
+    words.insert(words.end(), {parameter.follows_previous ? "--with" : "--over", listing(parameter)});
   const std::pair<const char*, std::optional<std::string>> others[] = {
       {"--launcher", shell_words(request_.run.launcher)},
       {"--setup", request_.run.site.setup},
       {"--prepare", request_.rules.prepare},
       {"--check", request_.rules.check},
       {"--region", tuning_.region},
+      {"--metric", request_.run.metric.pattern},
+      {"--metric-file", request_.run.metric.file},
       {"--base-power", request_.base_power}};
   for (const auto& [option, value] : others) {
     if (!value.value_or("").empty()) words.insert(words.end(), {option, *value});
@@ -134,16 +138,26 @@ SessionEnd TuningSession::run(const SessionEvents& events) {
 }
 
 SessionEnd TuningSession::tune_by_runs(const SessionEvents& events) {
-  TrialMaker maker{tuning_, plan_.goal.objective.needs_energy(), !plan_.is_per_region};
+  TrialMaker maker{tuning_, plan_.goal.objective.needs_energy(), !plan_.is_per_region && !request_.run.metric.pattern};
   Experiment experiment{runner_, signals_, maker, request_.rules, tuning_};
   const std::size_t planned = most_runs(plan_) - std::min(tuning_.trials.size(), most_runs(plan_));
+  const auto lacks_regions = [&] {
+    return plan_.is_per_region && !tuning_.trials.empty() && !tuning_.trials[0].failure &&
+           tuning_.trials[0].regions.empty();
+  };
   std::size_t done = 0;
   const auto try_plan = [&](const Plan& plan, double expected_ratio) {
+    if (lacks_regions()) return std::optional<Trial>{};
     events.on_run(plan, done++, planned);
     return experiment.try_plan(plan, expected_ratio);
   };
   tune(plan_, {try_plan, events.checkpoint}, tuning_);
-  if (tuning_.outcome != Outcome::unfinished) return {};
+  if (tuning_.outcome != Outcome::unfinished) return {{tuning_.has_no_evidence() ? 1 : 0}};
+  if (lacks_regions()) {
+    return {{1},
+            "The program marks no regions, so the tuning ends after its first run. Mark its phases "
+            "as regions, or leave --per-region out to find one setting for the whole run."};
+  }
   if (signals_.interruption() || experiment.ran_out_of_time()) {
     const char* cause = experiment.ran_out_of_time() ? "The next trial would outlast the time limit"
                                                      : "Interrupted";

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/registry.hpp"
 #include "core/text.hpp"
 
 namespace perwatt {
@@ -45,21 +46,47 @@ Space::Space(std::vector<Setting> all) : settings(std::move(all)) {
   }
 }
 
-std::vector<Setting> combinations(const Setting& baseline,
-                                  const std::vector<Parameter>& parameters) {
+std::size_t Space::index_of(const Setting& setting) const {
+  return std::ranges::find(settings, setting) - settings.begin();
+}
+
+const Axis* Space::axis_named(std::string_view name) const {
+  const auto found = std::ranges::find(axes, name, &Axis::name);
+  return found == axes.end() ? nullptr : &*found;
+}
+
+std::vector<Setting> combinations(Setting baseline, const std::vector<Parameter>& parameters) {
   std::vector<Setting> settings{{}};
-  for (const Parameter& parameter : parameters) {
-    if (settings.size() * parameter.values.size() > most_settings) {
+  for (std::size_t first = 0, end = 0; first < parameters.size(); first = end) {
+    end = first + 1;
+    while (end < parameters.size() && parameters[end].follows_previous) ++end;
+    const std::size_t count = parameters[first].values.size();
+    if (settings.size() * count > most_settings) {
       throw InputError(
           fmt::format("These values make over {} combinations. Give fewer.", most_settings));
     }
     std::vector<Setting> longer;
     for (const Setting& start : settings) {
-      for (const Choice& value : parameter.values) longer.emplace_back(start).push_back(value);
+      for (std::size_t value = 0; value < count; ++value) {
+        Setting& setting = longer.emplace_back(start);
+        for (std::size_t p = first; p < end; ++p) setting.push_back(parameters[p].values[value]);
+      }
     }
     settings = std::move(longer);
+    // The threads as found need not suit the first of the values that go with them.
+    for (std::size_t p = first; p < end && end > first + 1; ++p) {
+      if (parameters[p].name == "threads") baseline[p] = parameters[p].values[0];
+    }
   }
-  std::erase(settings, baseline);
+  // A program may have a default of its own for `threads`, so only hardware counts as the same.
+  const auto is_same = [](const Choice& choice, const Choice& found) {
+    return choice == found ||
+           (Registration<Knob>::find(choice.name) != nullptr && choice.number == found.number);
+  };
+  std::erase_if(settings, [&](const Setting& setting) {
+    return setting == baseline ||
+           (settings.size() > 1 && std::ranges::equal(setting, baseline, is_same));
+  });
   settings.insert(settings.begin(), baseline);
   return settings;
 }

@@ -29,13 +29,18 @@ struct Space {
   explicit Space(std::vector<Setting> all);
 
   [[nodiscard]] std::size_t size() const { return settings.size(); }
+  /// The setting must be one of the space's.
+  [[nodiscard]] std::size_t index_of(const Setting& setting) const;
+  /// Null if there is none.
+  [[nodiscard]] const Axis* axis_named(std::string_view name) const;
 
   std::vector<Setting> settings;
   std::vector<Axis> axes;
 };
 
-/// The baseline, then every combination of the values. Throws InputError if they are too many.
-[[nodiscard]] std::vector<Setting> combinations(const Setting& baseline,
+/// The baseline, then every combination of the values but one that only sets the hardware as it
+/// was found. Throws InputError if they are too many.
+[[nodiscard]] std::vector<Setting> combinations(Setting baseline,
                                                 const std::vector<Parameter>& parameters);
 
 /// The model's time and memory grow with the square of this.

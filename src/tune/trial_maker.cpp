@@ -8,6 +8,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "tune/achieved_clocks.hpp"
+
 namespace perwatt {
 namespace {
 
@@ -79,15 +81,21 @@ Trial TrialMaker::make(const Plan& plan, const Run& run) {
               .phases = plan.phases,
               .voltage = core_voltage(measurement, plan.setting),
               .regions = measurement.regions,
-              .switch_time = run.switch_time};
+              .switch_time = run.switch_time,
+              .clocks = achieved_clocks(measurement.gauges)};
   if (const RegionResult* region = compared_region(measurement)) {
     trial.time = region->time;
     trial.energy = region->energy;
     if (reports_work(*region) && (is_baseline || tuning_.trials[0].work)) trial.work = region->work;
   }
+  if (run.metric) {
+    trial.work = run.metric->rate * trial.time.value;
+    trial.metric_unit = run.metric->unit;
+  }
   if (!(trial.energy > Joules{}) || !is_comparable) trial.energy.reset();
   add_base_power(trial, tuning_);
   trial.failure = failure(run, trial);
+  if (!is_baseline) fail_if_clock_was_missed(trial, tuning_.trials[0]);
   for (const auto& warning : measurement.warnings) {
     if (!trial.failure) add_once(tuning_.warnings, warning);
   }
@@ -96,6 +104,7 @@ Trial TrialMaker::make(const Plan& plan, const Run& run) {
 
 std::optional<std::string> TrialMaker::failure(const Run& run, const Trial& trial) const {
   if (run.launch_error) return run.launch_error->substr(0, run.launch_error->size() - 1);
+  if (run.metric_error) return run.metric_error;
   if (run.has_hung) return "it hung, and was killed; --trial-timeout gives it longer";
   if (run.ending.signal)
     return fmt::format("killed by a signal ({})", ::strsignal(*run.ending.signal));

@@ -3,9 +3,13 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 namespace perwatt {
 namespace {
+
+/// The unmetered rest of a node does not draw this many times what the meter sees.
+constexpr double implausible_rest = 10;
 
 /// A candidate's time and energy, as shares of the baseline's.
 struct Effects {
@@ -30,98 +34,143 @@ Effects effects_of(const Trial& trial, const Trial& baseline) {
               : std::nullopt};
 }
 
-Effects effects_of(const Ratios& ratios) {
-  return {ratios.time.estimate,
-          ratios.energy ? std::optional{ratios.energy->estimate} : std::nullopt};
-}
-
 std::string name_of(const Trial& trial) {
   return trial.phases.empty() ? describe(trial.setting) : "the settings by region";
 }
 
-std::string saving_interval(const Confirmation& fresh, const Objective& objective) {
-  const Interval& ratio = fresh.to_baseline->objective;
-  return fmt::format("{} fresh pairs of runs put the saving in {} at {:.1f}% to {:.1f}%",
-                     fresh.baseline_runs.size(), objective.noun, 100 * (1 - ratio.high),
-                     100 * (1 - ratio.low));
+std::string scope_of_gain(const Tuning& tuning) {
+  if (const auto metric = tuning.best.metric())
+    return fmt::format(" for the same work ({:.4g} {})", metric->rate, name_of(*metric));
+  return tuning.region ? fmt::format(" in region '{}'", *tuning.region) : "";
 }
 
 /// A slower run keeps the rest of the node on for longer.
-std::string node_caveat(const Tuning& tuning, const Effects& effects) {
-  if (!effects.energy) return "; energy was not measured";
+std::optional<std::string> node_caveat(const Tuning& tuning) {
+  const Effects effects = effects_of(tuning.best, tuning.trials[0]);
+  if (!effects.energy) return "Only time was compared, as energy was not measured.";
   if (tuning.base_power || (tuning.omits.empty() && !tuning.replayed) || *effects.energy >= 1)
-    return "";
-  const std::string unknown =
-      tuning.replayed ? "; the sweep may not cover the whole node, so the node's saving is unknown"
-                      : "; the meter sees only part of the node, so the node's saving is unknown";
-  if (effects.time < 1.001) return unknown + ", though no base power would cancel it";
+    return std::nullopt;
+  const char* scope = tuning.replayed ? "The sweep may cover only part of the node"
+                                      : "The meter sees only part of the node";
   const Trial& baseline = tuning.trials[0];
-  const double watts = (*baseline.energy / baseline.time).value * (1 - *effects.energy) /
-                       (effects.time - 1) / tuning.node_count;
-  return unknown + fmt::format(", and vanishes at a --base-power of {:.0f}W", watts);
+  const double metered = (*baseline.energy / baseline.time).value / tuning.node_count;
+  const double break_even = metered * (1 - *effects.energy) / (effects.time - 1);
+  if (effects.time <= 1 || break_even > implausible_rest * metered)
+    return fmt::format("{}, so the whole node saves a smaller share.", scope);
+  return fmt::format(
+      "{}. If the rest draws over {:.0f} W, the longer run cancels the saving; --base-power "
+      "counts it in.",
+      scope, break_even);
 }
 
 /// The rest of the program gets the setting too, and may like it less.
-std::string region_caveat(const Tuning& tuning) {
-  if (!tuning.region) return "";
+std::optional<std::string> region_caveat(const Tuning& tuning) {
   const Trial& baseline = tuning.trials[0];
   const Trial& best = tuning.best;
   const double whole = best.wall_time / baseline.wall_time;
-  const bool is_worse = !best.is_predicted && best.work == baseline.work &&
-                        whole > 1.05 * std::max(best.time / baseline.time, 1.0);
-  return fmt::format(" in region '{}'{}", *tuning.region,
-                     is_worse ? ", though the whole run " + change(whole, "time") : "");
+  if (!tuning.region || best.metric_unit || best.is_predicted || best.work != baseline.work ||
+      !(whole > 1.05 * std::max(best.time / baseline.time, 1.0)))
+    return std::nullopt;
+  return fmt::format("The gain is in region '{}' alone: the whole run {}.", *tuning.region,
+                     change(whole, "time"));
 }
 
-std::string why_no_winner(const Tuning& tuning, const Objective& objective) {
-  const auto& trials = tuning.trials;
-  if (trials.size() > 1 &&
-      std::all_of(trials.begin() + 1, trials.end(), [](const Trial& t) { return t.failure; })) {
-    return "every other setting that was tried failed";
-  }
-  const auto& frugal = tuning.least_energy;
-  if (!tuning.max_slowdown || !objective.needs_energy() || frugal->setting == trials[0].setting) {
-    return fmt::format("no setting is likely to take less {}", objective.noun);
-  }
-  return fmt::format("no setting within the {:g}% slowdown limit is likely to do better ({} {})",
-                     100 * *tuning.max_slowdown, describe(frugal->setting),
-                     words_for(effects_of(*frugal, trials[0])));
+std::optional<std::string> limit_caveat(const Tuning& tuning) {
+  const auto& ratios = tuning.confirmation.to_baseline;
+  if (!ratios || !tuning.max_slowdown || ratios->time.estimate - 1 <= *tuning.max_slowdown)
+    return std::nullopt;
+  return fmt::format(
+      "The slowdown is judged from all runs. The fresh ones alone put it between {:.1f}% and "
+      "{:.1f}%.",
+      100 * (ratios->time.low - 1), 100 * (ratios->time.high - 1));
 }
 
 std::string why_no_gain(const Tuning& tuning, const Objective& objective) {
   const Confirmation& fresh = tuning.confirmation;
-  if (fresh.baseline_runs.empty()) return why_no_winner(tuning, objective);
-  const std::string winner = name_of(tuning.winner) + " looked best, but ";
-  if (const auto& failure = fresh.baseline_runs.back().failure)
-    return fmt::format("{}a fresh run of the baseline failed ({})", winner, *failure);
-  if (!fresh.to_baseline) return winner + "a run to confirm it failed";
-  if (fresh.to_baseline->objective.high >= 1) return winner + saving_interval(fresh, objective);
-  return winner + fmt::format("in fresh runs it {}, over the {:g}% slowdown limit",
-                              words_for(effects_of(*fresh.to_baseline)),
-                              100 * *tuning.max_slowdown);
+  const std::string winner = name_of(tuning.winner);
+  if (!fresh.winner_runs.empty() && !fresh.to_baseline)
+    return fmt::format("The best candidate, {}, failed in a fresh run", winner);
+  if (fresh.is_too_slow) {
+    return fmt::format("In fresh runs {} {}, over the {:g}% slowdown limit", winner,
+                       change(fresh.to_baseline->time.estimate, "time"),
+                       100 * *tuning.max_slowdown);
+  }
+  if (fresh.to_baseline) {
+    return fmt::format("In fresh runs {} {}", winner,
+                       fresh.to_baseline->objective.high < 1 || fresh.to_baseline->objective.low > 1
+                           ? change(fresh.to_baseline->objective.estimate, objective.noun)
+                           : "did no better");
+  }
+  const auto& frugal = tuning.least_energy;
+  if (!tuning.max_slowdown || !objective.needs_energy() ||
+      effects_of(*frugal, tuning.trials[0]).time <= 1 + *tuning.max_slowdown)
+    return fmt::format("No other setting is likely to take less {}", objective.noun);
+  return fmt::format("The setting {} {}, over the {:g}% slowdown limit", describe(frugal->setting),
+                     words_for(effects_of(*frugal, tuning.trials[0])), 100 * *tuning.max_slowdown);
+}
+
+std::string why_inconclusive(const Tuning& tuning, const Objective& objective) {
+  const Confirmation& fresh = tuning.confirmation;
+  if (fresh.baseline_failure)
+    return fmt::format("A fresh run of the baseline failed ({})", *fresh.baseline_failure);
+  if (fresh.pairs_to_settle && !tuning.has_no_evidence()) {
+    const std::string drift =
+        fresh.drift == 0 ? ""
+                         : fmt::format(" and drift by {:.1f}% each", 100 * std::abs(fresh.drift));
+    const bool only_limit_is_open = fresh.is_too_slow && fresh.to_baseline->objective.high < 1;
+    return fmt::format(
+        "Runs vary by {:.1f}%{}, so it takes about {} pairs (--confirm {}) to tell if {} {}",
+        100 * fresh.noise, drift, *fresh.pairs_to_settle, *fresh.pairs_to_settle,
+        name_of(tuning.winner),
+        only_limit_is_open ? "can keep the slowdown limit"
+                           : fmt::format("can save {}", objective.noun));
+  }
+  const auto& trials = tuning.trials;
+  if (const auto missed = std::ranges::find_if(trials, &Trial::missed_its_clock);
+      missed != trials.end())
+    return fmt::format("A trial failed because {}", *missed->failure);
+  return fmt::format("Every other setting failed ({}: {})", describe(trials[1].setting),
+                     *trials[1].failure);
 }
 
 }  // namespace
 
-std::string verdict_sentence(const Tuning& tuning, const Objective& objective) {
-  const Trial& baseline = tuning.trials.front();
+std::string verdict_of(const Tuning& tuning, const Objective& objective) {
+  const std::string baseline = describe(tuning.trials[0].setting);
   const Trial& best = tuning.best;
-  if (tuning.outcome == Outcome::confirmed_gain) {
-    const Effects effects = effects_of(*tuning.confirmation.to_baseline);
-    return fmt::format(
-        "Use {}: it {} ({}){}.", name_of(best), words_for(effects) + region_caveat(tuning),
-        saving_interval(tuning.confirmation, objective), node_caveat(tuning, effects));
+  if (tuning.outcome == Outcome::no_gain) {
+    return fmt::format("No detectable gain{}, so keep {}. {}.",
+                       tuning.replayed ? " in this replay" : "", baseline,
+                       why_no_gain(tuning, objective));
   }
+  if (tuning.outcome == Outcome::inconclusive) {
+    return fmt::format("Inconclusive, so keep {} for now. {}.", baseline,
+                       why_inconclusive(tuning, objective));
+  }
+  const std::string effects =
+      words_for(effects_of(tuning.best, tuning.trials[0])) + scope_of_gain(tuning);
   if (tuning.outcome == Outcome::unconfirmed_gain) {
-    const Effects effects = effects_of(best, baseline);
-    return fmt::format(
-        "The best looks to be {}: it {} ({}{}, not confirmed){}.", name_of(best),
-        words_for(effects) + region_caveat(tuning), tuning.replayed ? "replayed, " : "",
-        best.is_predicted ? "predicted" : "one run each", node_caveat(tuning, effects));
+    return fmt::format("The best looks to be {}: it {}. This is {}{}, and not confirmed.",
+                       name_of(best), effects, tuning.replayed ? "replayed, " : "",
+                       best.is_predicted ? "predicted" : "from one run each");
   }
-  return fmt::format("No detectable gain{}, so keep {}: {}.",
-                     tuning.replayed ? " in this replay" : "", describe(baseline.setting),
-                     why_no_gain(tuning, objective));
+  const Confirmation& fresh = tuning.confirmation;
+  const Interval& ratio = fresh.to_baseline->objective;
+  return fmt::format(
+      "Use {}: it {}. {} fresh pairs of runs put the saving{} between {:.1f}% and {:.1f}%.",
+      name_of(best), effects, fresh.pairs,
+      objective.name == "energy" ? "" : fmt::format(" in {}", objective.noun),
+      100 * (1 - ratio.high), 100 * (1 - ratio.low));
+}
+
+std::vector<std::string> caveats_of(const Tuning& tuning) {
+  std::vector<std::string> caveats;
+  if (tuning.outcome != Outcome::confirmed_gain && tuning.outcome != Outcome::unconfirmed_gain)
+    return caveats;
+  for (const auto& caveat : {limit_caveat(tuning), region_caveat(tuning), node_caveat(tuning)}) {
+    if (caveat) caveats.push_back(*caveat);
+  }
+  return caveats;
 }
 
 }  // namespace perwatt

@@ -1,13 +1,17 @@
 #pragma once
 
 #include <string>
+#include <vector>
 
 #include "results/tuning.hpp"
 #include "tune/objective.hpp"
 
 namespace perwatt {
 
-/// One sentence on a finished tuning: which setting, what it saves and what it costs.
-[[nodiscard]] std::string verdict_sentence(const Tuning& tuning, const Objective& objective);
+/// Two short sentences on a finished tuning: what to do, and why.
+[[nodiscard]] std::string verdict_of(const Tuning& tuning, const Objective& objective);
+
+/// What the verdict of a finished tuning leaves out, and could change the user's mind.
+[[nodiscard]] std::vector<std::string> caveats_of(const Tuning& tuning);
 
 }  // namespace perwatt

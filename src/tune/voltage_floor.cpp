@@ -3,27 +3,19 @@
 #include <algorithm>
 
 namespace perwatt {
-namespace {
-
-const Axis* axis_named(const Space& space, std::string_view name) {
-  const auto found = std::ranges::find(space.axes, name, &Axis::name);
-  return found == space.axes.end() ? nullptr : &*found;
-}
-
-}  // namespace
 
 std::vector<VoltageFloor> VoltageFloor::draw(const Space& space,
                                              const std::vector<Observation>& observations,
                                              std::size_t count, std::mt19937_64& random) {
   constexpr int attempts = 200;
   std::vector<VoltageFloor> floors(count);
-  const Axis* offset = axis_named(space, "gpu-voltage-offset");
+  const Axis* offset = space.axis_named("gpu-voltage-offset");
   if (offset == nullptr) return floors;
   const double span = offset->values[0] - offset->lowest;
   std::uniform_real_distribution<double> share;
   for (VoltageFloor& floor : floors) {
     floor.offset_ = offset;
-    floor.clock_ = axis_named(space, "gpu-clock");
+    floor.clock_ = space.axis_named("gpu-clock");
     // A failure may have another cause, so in the end a guess need only allow what passed.
     for (int attempt = 0; attempt < 2 * attempts; ++attempt) {
       floor.at_top_clock_ = offset->values[0] - 1.3 * span * share(random);
@@ -45,25 +37,6 @@ bool VoltageFloor::allows(std::size_t setting) const {
       has_range ? (clock_->highest - clock_->values[setting]) / (clock_->highest - clock_->lowest)
                 : 0;
   return offset_->values[setting] >= at_top_clock_ - slope_ * below_top;
-}
-
-bool is_vouched_for(const Space& space, const std::vector<Observation>& observations,
-                    std::size_t setting) {
-  const auto has_failed = [&](const Observation& run) {
-    return run.setting == setting && run.has_failed;
-  };
-  const Axis* offset = axis_named(space, "gpu-voltage-offset");
-  const bool is_undervolted = offset != nullptr && offset->values[setting] < offset->values[0];
-  const auto vouches = [&](const Observation& run) {
-    return !run.has_failed && std::ranges::all_of(space.axes, [&](const Axis& axis) {
-      const double theirs = axis.values[run.setting];
-      if (axis.effect == Effect::free) return theirs == axis.values[setting];
-      if (axis.effect == Effect::voltage_offset) return theirs <= axis.values[setting];
-      return !is_undervolted || theirs >= axis.values[setting];
-    });
-  };
-  return std::ranges::none_of(observations, has_failed) &&
-         std::ranges::any_of(observations, vouches);
 }
 
 }  // namespace perwatt

@@ -24,10 +24,4 @@ class VoltageFloor {
   double slope_ = 0;
 };
 
-/// Whether the runs so far vouch for a setting, so that it may be recommended without a run of its
-/// own: it did not fail, and one passed with the same free parameters, no more voltage and, if the
-/// voltage is lowered, no lower clock.
-[[nodiscard]] bool is_vouched_for(const Space& space, const std::vector<Observation>& observations,
-                                  std::size_t setting);
-
 }  // namespace perwatt

@@ -225,11 +225,21 @@ while after:
 print(cpu_ghz())
 """
     )
-    run = perwatt("tune --over cpu-clock=1GHz,2GHz --online --max-slowdown none", *marking(script))
+    words = "tune --over cpu-clock=1GHz,2GHz --online --max-slowdown none --confirm 3"
+    run = perwatt(words, *marking(script))
     assert run.result["outcome"] == "confirmed_gain" and run.result["region"] == "step"
     assert run.result["best"]["setting"] == {"cpu-clock": 2000} and run.out == "2.0\n"
     assert node.settings() == found
-    assert "marks no regions" in perwatt("tune --over cpu-clock --online", "true", status=1).err
+    assert run.result["trials"][1]["achieved_clocks_mhz"]["cpu-clock"] == pytest.approx(
+        1000, rel=0.1
+    )
+
+
+@pytest.mark.parametrize("mode", ["--online", "--per-region"])
+def test_a_program_without_regions_is_told_so_after_one_run(perwatt, mounted_node, mode):
+    mounted_node(packages=1).add_rapl().serve()
+    run = perwatt(f"tune --over cpu-clock {mode}", "sh", "-c", "echo ran; sleep 0.2", status=1)
+    assert run.out == "ran\n" and "marks no regions" in run.err
 
 
 def test_online_leaves_a_region_that_stops_repeating(perwatt, mounted_node):

@@ -32,6 +32,19 @@ def test_finds_the_best_and_sees_only_the_rows_that_it_asks_for(perwatt):
     assert replay(perwatt, f"{HEADER}\n{sweep(spoilt)}").result["best"] == run.result["best"]
 
 
+def test_a_setting_that_may_break_the_limit_is_run_before_it_is_chosen(perwatt):
+    (perwatt.folder / "two.csv").write_text("core_mhz,time_s,energy_j\n2400,8,800\n1600,11,700\n")
+    result = perwatt("tune --replay two.csv").result
+    assert len(result["trials"]) == 2 and result["best"] == result["baseline"]
+
+
+@pytest.mark.parametrize("edge", range(1300, 3000, 400))
+def test_no_choice_lies_beyond_a_cliff(perwatt, edge):
+    rows = {f: (t, e) if f >= edge else (1.6 * t, 1.6 * e) for f, (t, e) in ROWS.items()}
+    choice = replay(perwatt, f"{HEADER}\n{sweep(rows)}").result["best"]["setting"]["core_mhz"]
+    assert choice >= edge and rows[choice][1] <= rows[3000][1]
+
+
 def test_over_and_exhaustive_choose_the_rows(perwatt):
     result = replay(
         perwatt, f"{HEADER}\n{sweep()}", "--over cpu-clock=1GHz,2.1GHz --exhaustive"

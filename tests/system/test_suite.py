@@ -60,6 +60,7 @@ def test_recommends_a_default_and_puts_the_clock_back(perwatt, mounted_node):
         assert run["energy_j"] / run["time_s"] == pytest.approx(85, rel=0.3)
     assert not low["steady"] and low["energy_ratio"] < baseline["energy_ratio"] == 1
     is_confirmed = suite["confirmed_energy_interval"][1] < 1
+    assert is_confirmed == (suite["outcome"] == "confirmed_gain")
     assert suite["recommended"] == (low if is_confirmed else baseline)["setting"]
     assert node.settings() == before and not node.journals()
 

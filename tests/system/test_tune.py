@@ -1,5 +1,6 @@
 import json
 import signal
+import subprocess
 import time
 
 import pytest
@@ -16,13 +17,15 @@ def test_finds_the_optimum_of_the_power_law_and_leaves_all_as_found(perwatt, new
     assert best["setting"] == {"cpu-clock": 2000} and run.result["outcome"] == "confirmed_gain"
     assert baseline["setting"] == {"cpu-clock": 3000} and baseline["as_found"] == ["cpu-clock"]
     assert best["energy_j"] / baseline["energy_j"] == pytest.approx(60 / (80 / 3 + 45), rel=0.05)
-    assert len(run.result["trials"]) == 5 and len(run.result["confirmation"]["winner_runs"]) == 3
+    assert (
+        len(run.result["trials"]) == 5 and 2 <= len(run.result["confirmation"]["winner_runs"]) <= 10
+    )
     assert run.err.splitlines()[-1] == run.result["verdict"]
     assert run.result["verdict"].startswith("Use cpu-clock=2GHz: it saves 1")
-    assert (
-        "node's saving is unknown" in run.result["verdict"]
-        and "more runs will take about" in run.err
-    )
+    assert "only part of the node" in run.err and "needs at most 24 more runs" in run.err
+    achieved = [trial["achieved_clocks_mhz"]["cpu-clock"] for trial in run.result["trials"]]
+    assert achieved == pytest.approx([3000, 1000, 1500, 2000, 2500], rel=0.03)
+    assert "achieved clock" in run.err
     assert run.result["job_line"].startswith("perwatt measure --set cpu-clock=2GHz -- ")
     assert run.result["fastest"] == baseline and run.result["least_energy"] == best
     profile = perwatt.result_file.rename(perwatt.folder / "tuned.json")
@@ -41,13 +44,7 @@ def test_a_bare_knob_stands_for_the_hardwares_range(perwatt, new_node):
     result = perwatt(
         "tune --over cpu-clock --objective time --confirm 0 --exhaustive", "true"
     ).result
-    assert [t["setting"]["cpu-clock"] for t in result["trials"][1:]] == [
-        3000,
-        2500,
-        2000,
-        1500,
-        1000,
-    ]
+    assert [t["setting"]["cpu-clock"] for t in result["trials"][1:]] == [2500, 2000, 1500, 1000]
 
 
 def test_energy_without_a_meter_is_refused_before_any_run(perwatt):
@@ -108,7 +105,7 @@ def test_a_clock_that_does_not_hold_never_wins(perwatt, mounted_node):
     node = mounted_node().add_rapl().serve()
     for policy in node.policies:
         policy.firmware_limit = 2_000_000
-    result = perwatt("tune --over cpu-clock=2.5GHz --confirm 0", *PACED, "0.2").result
+    result = perwatt("tune --over cpu-clock=2.5GHz --confirm 0", *PACED, "0.2", status=1).result
     assert "read 2GHz" in result["trials"][1]["failure"] and result["best"] == result["baseline"]
 
 
@@ -170,7 +167,7 @@ def test_bad_usage_exits_2_and_names_the_cause(perwatt, words, cause):
 def test_five_runs_find_the_optimum_in_the_hardwares_range(perwatt, mounted_node):
     mounted_node().add_rapl().serve()
     result = perwatt("tune --over cpu-clock --max-slowdown none --confirm 0", *PACED, "1").result
-    assert len(result["trials"]) <= 5 and len(result["predictions"]) == 22
+    assert len(result["trials"]) <= 5 and len(result["predictions"]) == 21
     gigahertz = result["best"]["setting"]["cpu-clock"] / 1000
     assert 80 / gigahertz + 5 * gigahertz**2 < 60 * 1.02
 
@@ -181,7 +178,9 @@ def test_base_power_moves_the_optimum_up(perwatt, mounted_node):
         "tune --over cpu-clock=1.5GHz,2GHz,2.5GHz --max-slowdown none --confirm 0 --base-power 150W"
     )
     result = perwatt(words, *PACED, "1.5").result
-    assert result["best"]["setting"] == {"cpu-clock": 2500} and "unknown" not in result["verdict"]
+    assert result["best"]["setting"] == {"cpu-clock": 2500} and "part of the node" not in str(
+        result
+    )
 
 
 def test_a_hung_trial_is_killed_with_its_children_and_the_rest_go_on(perwatt):
@@ -196,7 +195,7 @@ def test_a_hung_trial_is_killed_with_its_children_and_the_rest_go_on(perwatt):
 
 def test_an_implausibly_short_trial_wins_only_if_it_is_checked(perwatt):
     words = ["tune", "--over", "t=1,0", "--objective", "time", "--confirm", "0"]
-    run = perwatt(words, "sleep", "{t}")
+    run = perwatt(words, "sleep", "{t}", status=1)
     assert run.result["best"]["setting"] == {"t": 1} and "implausibly short" in run.err
     assert perwatt([*words, "--check", "true"], "sleep", "{t}").result["best"]["setting"] == {
         "t": 0
@@ -210,7 +209,9 @@ def test_prepare_and_check_surround_each_trial_unmetered(perwatt):
         "--check",
         "echo after >> log; [ {x} = a ]",
     ]
-    result = perwatt(["tune", "--over", "x=a,b", "--objective", "time", *steps], "true").result
+    result = perwatt(
+        ["tune", "--over", "x=a,b", "--objective", "time", *steps], "true", status=1
+    ).result
     assert (perwatt.folder / "log").read_text() == "before a\nafter\nbefore b\nafter\n"
     assert result["trials"][0]["time_s"] < 0.3 and "--check" in result["trials"][1]["failure"]
 
@@ -244,10 +245,10 @@ def test_the_model_searches_a_parameter_with_no_physics(perwatt):
     assert len(result["trials"]) <= 7 and result["best"]["setting"]["tile"] in (32, 64, 128)
 
 
-def test_the_verdict_says_if_the_rest_of_the_run_suffers(perwatt):
+def test_a_caveat_says_if_the_rest_of_the_run_suffers(perwatt):
     script = 'begin(b"io"); sleep(0.2 / {x}); work(b"io", 1); end(b"io"); sleep(0.4 * {x})'
     run = perwatt("tune --over x=1,3 --objective time --confirm 0", *marking(script))
-    assert "in region 'io', though the whole run costs" in run.result["verdict"]
+    assert "in region 'io'" in run.result["verdict"] and "the whole run costs" in run.err
 
 
 def test_a_cold_first_run_is_not_the_baseline(perwatt, mounted_node):
@@ -267,7 +268,7 @@ def test_a_winner_that_fails_in_a_fresh_run_gives_way_to_the_next(perwatt):
 def test_a_hung_check_fails_its_trial_and_a_hung_trial_keeps_the_deadline(perwatt):
     words = "tune --over x=a,b --objective time --confirm 0".split()
     check = ["--trial-timeout", "0.5s", "--check", "[ {x} = a ] || sleep 100"]
-    assert "--check hung" in perwatt(words + check, "true").result["trials"][1]["failure"]
+    assert "--check hung" in perwatt(words + check, "true", status=1).result["trials"][1]["failure"]
     hang = ["sh", "-c", "[ {x} = a ] || sleep 100"]
     run = perwatt([*words, "--time-limit", "6s"], *hang, status=1)
     assert len(run.result["trials"]) == 1 and "time limit" in run.err
@@ -279,3 +280,25 @@ def test_no_output_replaces_another(perwatt):
     perwatt(words + " --json done.json", "echo", "{x}", save=False)
     again = words + " --json done.json --resume done.json"
     assert "finished" in perwatt(again, "echo", "{x}", save=False, status=2).err
+
+
+def test_a_clock_that_does_not_move_is_a_failure_and_not_no_gain(perwatt, new_node):
+    node = new_node(packages=1).add_rapl()
+    for policy in node.policies:
+        node.tree.add(policy.folder, {"scaling_cur_freq": 3_000_000})
+    node.serve()
+    run = perwatt("tune --over cpu-clock=2GHz,2.5GHz", "sleep", "0.3", status=1)
+    assert run.result["outcome"] == "inconclusive" and run.result["trials"][2]["missed_clock"]
+    assert "set to 2GHz, but the clock stayed at 3GHz" in run.result["verdict"]
+
+
+@pytest.mark.parametrize("shell, word", [("sh", "a\nb\t\\n'é\x1b"), ("bash", "end\n\n")])
+def test_the_printed_job_line_runs_as_the_trials_did(perwatt, shell, word):
+    (perwatt.folder / "my input").write_text("from stdin")
+    words = "tune --over x=a,b --objective time --confirm 0 --quiet"
+    with (perwatt.folder / "my input").open() as stream:
+        run = perwatt(words, "sh", "-c", 'printf %s "$0"; cat; : {x}', word, stdin=stream)
+    [line] = [line for line in run.err.splitlines() if line.startswith("For a job script: ")]
+    job = [shell, "-c", line.removeprefix("For a job script: ")]
+    assert subprocess.check_output(job, cwd=perwatt.folder, text=True) == word + "from stdin"
+    assert "baseline" not in run.err and run.err.endswith(run.result["verdict"] + "\n")

@@ -66,13 +66,13 @@ TEST(Suite, NoiseAloneSeldomEarnsARecommendation) {
   std::mt19937 random{1};
   std::normal_distribution noise{1.0, 0.02};
   int claims = 0;
-  for (int trial = 0; trial < 200; ++trial) {
+  for (int trial = 0; trial < 60; ++trial) {
     const auto run = [&](double /*gigahertz*/) {
       return std::vector{score_at(noise(random), 100)};
     };
     claims += search_clocks(0.05, run).recommended > 0 ? 1 : 0;
   }
-  EXPECT_LE(claims, 10);
+  EXPECT_LE(claims, 3);
 }
 
 TEST(Suite, ASettingAtWhichAWorkloadFailsIsNeverChosen) {

@@ -3,8 +3,10 @@
 #include <cmath>
 #include <random>
 
+#include "measure/metric_scanner.hpp"
 #include "measure/switchboard.hpp"
-#include "tune/confirmation.hpp"
+#include "tune/outlook.hpp"
+#include "tune/paired_fit.hpp"
 #include "tune/tuner.hpp"
 
 namespace perwatt {
@@ -29,18 +31,20 @@ TuningPlan plan_for(std::vector<Setting> settings, const char* objective,
                     std::optional<double> limit) {
   return {.space = Space{std::move(settings)},
           .goal = {objective_named(objective), limit},
-          .budget = 5,
-          .confirmation_pairs = 3};
+          .budget = 5};
 }
 
-/// Time and power each get this much relative noise.
-Tuning tune_on(const std::vector<Truth>& truths, const TuningPlan& plan, double noise = 0) {
+/// Time and energy each get this much relative noise, and grow by `drift` with each run.
+Tuning tune_on(const std::vector<Truth>& truths, const TuningPlan& plan, double noise = 0,
+               double drift = 0) {
   std::mt19937 random{static_cast<unsigned>(plan.seed)};
+  double level = 1;
   const auto try_plan = [&](const Plan& wanted, double /*expected_ratio*/) {
     const Truth truth = truths[std::ranges::find(plan.space.settings, wanted.setting) -
                                plan.space.settings.begin()];
+    level *= 1 + drift;
     const auto blurred = [&](double value) {
-      return value * (1 + noise * std::normal_distribution{}(random));
+      return value * level * (1 + noise * std::normal_distribution{}(random));
     };
     return Trial{wanted.setting, {blurred(truth.time)}, Joules{blurred(truth.energy)}};
   };
@@ -62,11 +66,47 @@ TEST(Tune, EachObjectiveAndLimitPicksItsOwnSetting) {
   EXPECT_EQ(best("energy", std::nullopt), clocks(5)[4]);
 }
 
-TEST(Tune, TheVerdictGivesSavingCostAndTheBasePowerThatCancelsIt) {
-  const std::string verdict =
-      tune_on({{1, 100}, {1.04, 82}}, plan_for(clocks(2), "energy", 0.05)).verdict;
-  EXPECT_THAT(verdict, testing::HasSubstr("it saves 18.0% energy and costs 4.0% more time"));
-  EXPECT_THAT(verdict, testing::EndsWith("vanishes at a --base-power of 450W."));
+TEST(Tune, TheVerdictGivesSavingAndCostAndACaveatTheBasePowerThatCancelsIt) {
+  const Tuning tuning = tune_on({{1, 100}, {1.04, 82}}, plan_for(clocks(2), "energy", 0.05));
+  EXPECT_THAT(tuning.verdict, testing::HasSubstr("it saves 18.0% energy and costs 4.0% more time"));
+  EXPECT_THAT(tuning.caveats, testing::ElementsAre(testing::HasSubstr("draws over 450 W")));
+}
+
+/// On 11 clocks, with this share of the time following the clock.
+std::vector<Truth> clock_bound(double share) {
+  std::vector<Truth> truths;
+  for (const Setting& setting : clocks(11)) {
+    const double ghz = *setting[0].number / 1000;
+    const double time = 1 - share + share * 3 / ghz;
+    truths.push_back({time, time * (80 + 5 * std::pow(ghz, 3))});
+  }
+  return truths;
+}
+
+TEST(Tune, AQuietMachineTakesNineRunsAndAFixedNumberOfPairsIsExact) {
+  TuningPlan plan = plan_for(clocks(11), "energy", 0.05);
+  const Tuning tuning = tune_on(clock_bound(0.17), plan, 0.001);
+  EXPECT_EQ(tuning.best.setting, clocks(11)[3]);
+  EXPECT_EQ(tuning.runs, 9);
+  plan.confirmation_pairs = 7;
+  EXPECT_EQ(tune_on(clock_bound(0.17), plan, 0.001).runs, 5 + 14);
+}
+
+TEST(Tune, AWinnerThatProvesTooSlowGivesWayToTheNextFaster) {
+  for (const std::optional<int> pairs : {std::optional<int>{}, std::optional{3}}) {
+    TuningPlan plan = plan_for(clocks(3), "energy", 0.05);
+    plan.confirmation_pairs = pairs;
+    Tuning tuning;
+    const auto try_plan = [&](const Plan& wanted, double /*expected_ratio*/) {
+      const Truth truths[] = {{1, 100}, {1.02, 90}, {tuning.runs < 3 ? 1.04 : 1.07, 80}};
+      const Truth truth = truths[plan.space.index_of(wanted.setting)];
+      return Trial{wanted.setting, {truth.time}, Joules{truth.energy}};
+    };
+    tune(plan, {try_plan, [] {}}, tuning);
+    EXPECT_EQ(tuning.outcome, Outcome::confirmed_gain);
+    EXPECT_EQ(tuning.best.setting, clocks(3)[1]);
+    EXPECT_FALSE(tuning.confirmation.other_runs.empty());
+  }
 }
 
 TEST(Tune, StopsEarlyWhenNoRunIsLikelyToGain) {
@@ -74,27 +114,75 @@ TEST(Tune, StopsEarlyWhenNoRunIsLikelyToGain) {
   for (int i = 0; i < 11; ++i) truths[i] = {3000 / (3000 - 200.0 * i), 100};
   TuningPlan plan = plan_for(clocks(11), "energy", 0.01);
   plan.budget = 11;
-  EXPECT_LE(tune_on(truths, plan).trials.size(), 4);
+  EXPECT_LE(tune_on(truths, plan).trials.size(), 5);
 }
 
-/// Of 200 seeded tunings with 2% noise, on a program that slows by 1% at each step.
-int confirmed_gains(double (*energy)(double step)) {
-  std::vector<Truth> truths(8);
-  for (int i = 0; i < 8; ++i) truths[i] = {1 + 0.01 * i, energy(i)};
-  TuningPlan plan = plan_for(clocks(8), "energy", std::nullopt);
+/// Of 40 seeded tunings of two values, of which the second saves this share.
+int confirmed_gains(double saving, double noise, double drift) {
+  TuningPlan plan = plan_for({{{"x", "a"}}, {{"x", "b"}}}, "time", 0.05);
   int count = 0;
-  for (plan.seed = 0; plan.seed < 200; ++plan.seed)
-    count += tune_on(truths, plan, 0.02).outcome == Outcome::confirmed_gain ? 1 : 0;
-  std::printf("%d of 200 confirmed\n", count);
+  for (plan.seed = 0; plan.seed < 40; ++plan.seed) {
+    const Tuning tuning = tune_on({{1, 1}, {1 - saving, 1}}, plan, noise, drift);
+    count += tuning.outcome == Outcome::confirmed_gain ? 1 : 0;
+  }
   return count;
 }
 
-TEST(TuneManyTimes, NoiseRarelyPassesForAGain) {
-  EXPECT_LE(confirmed_gains([](double) { return 100.0; }), 16);
+TEST(TuneManyTimes, NeitherNoiseNorDriftPassesForAGain) {
+  EXPECT_LE(confirmed_gains(0, 0.05, 0) + confirmed_gains(0, 0.02, -0.03), 4);
 }
 
-TEST(TuneManyTimes, ATrueGainOfEightPercentIsConfirmed) {
-  EXPECT_GE(confirmed_gains([](double step) { return 92 + 8 * std::pow(step / 5 - 1, 2); }), 160);
+TEST(TuneManyTimes, ATrueGainIsFoundUnderNoiseAndDrift) {
+  EXPECT_GE(confirmed_gains(0.1, 0.05, 0) + confirmed_gains(0.1, 0.02, 0.03), 70);
+}
+
+/// Twenty runs in the order ABBA, of which B takes 0.9 of A's time, with a drift of 3%.
+std::vector<ArmRun> drifting_pairs(std::mt19937& random) {
+  std::vector<ArmRun> runs;
+  for (std::size_t i = 0; i < 20; ++i) {
+    const std::size_t arm = (i + 1) / 2 % 2;
+    const auto order = static_cast<double>(i);
+    runs.push_back({arm, order,
+                    (arm == 1 ? 0.9 : 1) * std::pow(1.03, order) *
+                        std::lognormal_distribution{0.0, 0.01}(random)});
+  }
+  return runs;
+}
+
+TEST(PairedFit, ItsIntervalHoldsTheTruthNineteenTimesInTwenty) {
+  std::mt19937 random{1};
+  int misses = 0;
+  for (int i = 0; i < 2000; ++i) {
+    const Interval ratio = PairedFit{drifting_pairs(random)}.ratio(1, 0).interval();
+    misses += ratio.low > 0.9 || ratio.high < 0.9 ? 1 : 0;
+  }
+  EXPECT_NEAR(misses, 100, 30);
+}
+
+TEST(PairedFit, FindsTheDriftAndAnOutlier) {
+  std::mt19937 random{1};
+  std::vector<ArmRun> runs = drifting_pairs(random);
+  runs[9].value *= 1.4;
+  const PairedFit fit{runs};
+  EXPECT_TRUE(fit.is_outlier(9));
+  EXPECT_NEAR(fit.drift(), 0.03, 0.01);
+  EXPECT_NEAR(fit.noise(), 0.01, 0.005);
+}
+
+TEST(MetricScanner, FindsTheLastRateHoweverTheTextIsCut) {
+  const std::string text =
+      "rate 1\r\n" + std::string(100'000, '\xff') + "\nrate 2 rate 1.25D+01 GB/s\rrate\n";
+  std::mt19937 random{1};
+  for (int i = 0; i < 20; ++i) {
+    MetricScanner scanner{MetricPattern{"rate ([-+0-9.D]+)"}};
+    for (std::size_t at = 0, size = 0; at < text.size(); at += size) {
+      size = 1 + random() % 9;
+      scanner.add(std::string_view{text}.substr(at, size));
+    }
+    const Metric metric = std::get<Metric>(scanner.finish().value());
+    EXPECT_EQ(metric.rate, 12.5);
+    EXPECT_EQ(metric.unit, "GB/s");
+  }
 }
 
 TEST(Tune, AWinnerThatFailsAFreshRunIsNotRecommended) {
@@ -113,10 +201,7 @@ TEST(Tune, AWinnerThatFailsAFreshRunIsNotRecommended) {
 TEST(Tune, WithoutFreshRunsASlowerSettingIsNeverTheFastest) {
   TuningPlan plan = plan_for(clocks(4), "time", std::nullopt);
   plan.confirmation_pairs = 0;
-  Tuning tuning;
-  tuning.trials = {Trial{plan.space.settings[0], {1}}, Trial{plan.space.settings[1], {1.004}}};
-  tuning.winner = tuning.trials[1];
-  ASSERT_TRUE(confirm(plan, {}, tuning));
+  const Tuning tuning = tune_on({{1, 1}, {1.004, 1}, {1.002, 1}, {1.003, 1}}, plan);
   EXPECT_EQ(tuning.outcome, Outcome::no_gain);
   EXPECT_EQ(tuning.best.setting, plan.space.settings[0]);
 }

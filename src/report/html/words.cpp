@@ -76,6 +76,16 @@ std::pair<std::string, std::string> label_and_unit(const std::string& gauge) {
   return {name.substr(0, comma), comma == std::string::npos ? "" : name.substr(comma + 2)};
 }
 
+std::string metric_text(const Field& measurement) {
+  const Number rate = measurement.optional("metric").maybe();
+  if (!rate) return "";
+  const Metric metric{*rate, measurement["metric_unit"].text()};
+  const Number power = quotient(measurement["energy_j"].maybe(), measurement["time_s"].maybe());
+  if (!(power > 0)) return plain(rate, metric.unit);
+  const Yield yield = yield_of(metric, Watts{*power});
+  return plain(rate, metric.unit) + ", " + plain(yield.value, yield.unit);
+}
+
 std::string knob_unit(const std::string& knob) {
   constexpr std::pair<const char*, const char*> units[] = {{"-clock", "MHz"},
                                                            {"_mhz", "MHz"},

@@ -42,6 +42,9 @@ namespace perwatt::html {
 /// From a name such as "cpu_clock_mhz": "CPU clock" and "MHz".
 [[nodiscard]] std::pair<std::string, std::string> label_and_unit(const std::string& gauge);
 
+/// Such as "41.20 ns/day, 8.583 ns per kWh", from `metric` and the keys beside it.
+[[nodiscard]] std::string metric_text(const Field& measurement);
+
 /// The unit of a knob's numbers in results; empty for a count or a user's parameter.
 [[nodiscard]] std::string knob_unit(const std::string& knob);
 [[nodiscard]] std::string knob_value(const std::string& knob, const Field& value);

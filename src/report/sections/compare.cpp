@@ -8,14 +8,17 @@
 namespace perwatt::html {
 namespace {
 
-void add_change(const Field& difference, const char* key, Table& table, Chart& chart) {
-  const Field one = difference[key];
+/// One row of the table, and its bar.
+struct Quantity {
+  std::string part;
+  std::string noun;
+  std::string (*amount)(Number);
+  bool is_per_work = false;
+};
+
+void add_change(const Field& one, const Quantity& quantity, Table& table, Chart& chart) {
   if (one.is_null()) return;
-  const bool is_time = key == std::string{"time_s"}, is_per_work = difference["per_work"].flag();
-  const std::string noun = is_time ? "Time" : "Energy";
-  const std::string part =
-      difference["region"].is_null() ? "whole run" : difference["region"].text();
-  const auto amount = is_time ? seconds : joules;
+  const auto& [part, noun, amount, is_per_work] = quantity;
   const auto ends = one["ratio_interval"].numbers();
   const bool has_interval = ends.size() == 2;
   table.rows.push_back({part, noun + (is_per_work ? " per unit of work" : ""),
@@ -27,7 +30,8 @@ void add_change(const Field& difference, const char* key, Table& table, Chart& c
   chart.add_bar(part, noun, percent_points(one["ratio"].maybe()));
   if (!has_interval) return;
   Point& bar = chart.series_named(noun, Look::bars).points.back();
-  bar.low = percent_points(ends[0]), bar.high = percent_points(ends[1]);
+  bar.low = percent_points(ends[0]);
+  bar.high = percent_points(ends[1]);
   chart.caption =
       "Whiskers are 95% intervals. A change whose whisker crosses zero is not detectable.";
 }
@@ -41,12 +45,20 @@ Section compare_section(const Source& source) {
   Table table{
       "Differences", {"Part", "Quantity", "A", "B", "Change", "95% interval", "Remark"}, "llrrrrl"};
   Chart chart = bar_chart("From A to B", "Part", "Change", "%");
+  const auto number = [](Number value) { return plain(value); };
+  const std::string unit = source.root.optional("metric_unit").text();
+  add_change(source.root.optional("metric"), {"whole run", unit.empty() ? "Metric" : unit, number}, table, chart);
+  add_change(source.root.optional("metric_yield"),
+             {"whole run", source.root.optional("metric_yield_unit").text(), number}, table, chart);
   for (const Field& difference : source["differences"].items()) {
-    for (const char* key : {"time_s", "energy_j"}) add_change(difference, key, table, chart);
+    const std::string part = difference["region"].is_null() ? "whole run" : difference["region"].text();
+    const bool is_per_work = difference["per_work"].flag();
+    add_change(difference["time_s"], {part, "Time", seconds, is_per_work}, table, chart);
+    add_change(difference["energy_j"], {part, "Energy", joules, is_per_work}, table, chart);
   }
   Section section{.title = "Comparison",
                   .conclusion = source["verdict"].text(),
-                  .facts = {{"A", side_text(source["a"])}, {"B", side_text(source["b"])}},
+                  .facts = {{"A", side_text(source["a"])}, {"Command of A", source["a"].optional("command_line").text(), true}, {"B", side_text(source["b"])}, {"Command of B", source["b"].optional("command_line").text(), true}},
                   .charts = {chart},
                   .tables = {table},
                   .warnings = source["warnings"].texts()};

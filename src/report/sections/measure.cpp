@@ -169,6 +169,7 @@ Section measure_section(const Source& source) {
            replaced(replaced(source.root.optional("job").optional("started").text(), "T", " "), "Z",
                     " UTC")},
           {"Setting", setting_text(source["setting"])},
+          {"Metric", metric_text(source.root)},
           {"Energy covers", coverage(source.root)},
           {"Intervals", good_runs(source) > 1 ? "95% confidence" : ""}}};
   add_remarks(source, source.root, section);

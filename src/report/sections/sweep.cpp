@@ -31,7 +31,7 @@ std::string label_of(const Sample& sample) {
 /// Of categories, unless the knob has several values and all are numbers.
 Axis knob_axis(const Sweep& sweep, const std::string& knob) {
   const auto values = values_of(sweep, knob);
-  Axis axis{knob, knob_unit(knob)};
+  Axis axis = sweep.knob_axes.contains(knob) ? sweep.knob_axes.at(knob) : Axis{knob, knob_unit(knob)};
   if (std::ranges::all_of(values, &Field::is_number) && (values.size() > 6 || !axis.unit.empty()))
     return axis;
   axis.unit.clear();
@@ -39,19 +39,22 @@ Axis knob_axis(const Sweep& sweep, const std::string& knob) {
   return axis;
 }
 
-void add_sample(const Sample& sample, const Response& response, Axis& axis, Series& series) {
-  const Field value = sample.setting.optional(axis.name);
+void add_sample(const Sample& sample, const Response& response, const std::string& knob, Axis& axis, Series& series) {
+  const Field value = sample.setting.optional(knob);
   if (value.is_null() || sample.is_by_region || !(sample.*response.value)) return;
   Point& point = series.points.emplace_back(
-      Point{axis.categories.empty() ? value.number() : axis.place_of(knob_value(axis.name, value)),
+      Point{axis.categories.empty() ? value.number() : axis.place_of(knob_value(knob, value)),
             sample.*response.value, label_of(sample)});
-  if (const auto& ends = sample.*response.interval; ends.size() == 2 && series.look == Look::band)
-    point.low = ends[0], point.high = ends[1];
+  if (const auto& ends = sample.*response.interval; ends.size() == 2 && series.look == Look::band) {
+    point.low = ends[0];
+    point.high = ends[1];
+  }
 }
 
 Chart response_chart(const Sweep& sweep, const std::string& knob, const Response& response) {
   const Axis& quantity = sweep.*response.axis;
-  Chart chart{quantity.name + " against " + knob, knob_axis(sweep, knob), quantity};
+  const Axis across = knob_axis(sweep, knob);
+  Chart chart{quantity.name + " against " + across.name, across, quantity};
   Series model{"Model", Look::band}, runs{sweep.run_name};
   Series elsewhere{"Elsewhere", Look::rings, -1};
   Series baseline{"Baseline", Look::baseline}, choice{"Choice", Look::choice};
@@ -59,13 +62,13 @@ Chart response_chart(const Sweep& sweep, const std::string& knob, const Response
   const bool is_ordered = std::ranges::all_of(values_of(sweep, knob), &Field::is_number);
   for (const Sample& sample : sweep.predictions) {
     if (is_ordered && is_on_slice(sweep, sample, {knob}))
-      add_sample(sample, response, chart.x, model);
+      add_sample(sample, response, knob, chart.x, model);
   }
   std::ranges::stable_sort(model.points, {}, &Point::x);
   for (const Sample& run : sweep.runs)
-    add_sample(run, response, chart.x, is_on_slice(sweep, run, {knob}) ? runs : elsewhere);
-  add_sample(sweep.baseline, response, chart.x, baseline);
-  if (sweep.choice) add_sample(*sweep.choice, response, chart.x, choice);
+    add_sample(run, response, knob, chart.x, is_on_slice(sweep, run, {knob}) ? runs : elsewhere);
+  add_sample(sweep.baseline, response, knob, chart.x, baseline);
+  if (sweep.choice) add_sample(*sweep.choice, response, knob, chart.x, choice);
   chart.series = {runs, elsewhere, model, baseline, choice};
   if (response.value == &Sample::time && sweep.time_limit) {
     std::vector<double> places;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+
 #include "report/html/section.hpp"
 
 namespace perwatt::html {
@@ -31,6 +33,8 @@ struct Sweep {
   /// With the unit "%", the samples are changes from the baseline.
   Axis time{"Time", "s"};
   Axis energy{"Energy", "J"};
+  /// For knobs whose own names say too little.
+  std::map<std::string, Axis> knob_axes;
 };
 
 /// Energy and time against each knob, the time-energy front, and the map of two knobs.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/registry.hpp"
 #include "core/text.hpp"
@@ -34,6 +35,26 @@ Sample predicted_sample(const Field& prediction, double work) {
           interval("energy_interval_j")};
 }
 
+/// A user's parameter that the achieved CPU clock follows, as with srun's --cpu-freq, is named as a
+/// clock.
+std::map<std::string, Axis> clock_axes(const std::vector<Field>& trials) {
+  constexpr std::pair<const char*, double> units[] = {{"kHz", 1e3}, {"MHz", 1}, {"GHz", 1e-3}};
+  std::map<std::string, Axis> axes;
+  if (trials.empty()) return axes;
+  for (const auto& member : trials[0]["setting"].members()) {
+    for (const auto& unit : units) {
+      const auto agrees = [&](const Field& trial) {
+        const Field value = trial["setting"].optional(member.first);
+        const Number mhz = trial.optional("achieved_clocks_mhz").optional("cpu-clock").maybe();
+        return value.is_number() && mhz && std::abs(value.number() / unit.second / *mhz - 1) < 0.1;
+      };
+      if (knob_unit(member.first).empty() && 2 * std::ranges::count_if(trials, agrees) > std::ssize(trials))
+        axes[member.first] = {"CPU clock " + member.first, unit.first};
+    }
+  }
+  return axes;
+}
+
 Sweep tuning_sweep(const Source& source) {
   const Field baseline = source["baseline"];
   Sweep sweep{.baseline = sample_of(baseline, baseline),
@@ -47,6 +68,7 @@ Sweep tuning_sweep(const Source& source) {
   if (!source["best"].is_null()) sweep.choice = sample_of(source["best"], baseline);
   if (const Number slowdown = source["max_slowdown"].maybe())
     sweep.time_limit = scaled(sweep.baseline.time, 1 + *slowdown);
+  sweep.knob_axes = clock_axes(source["trials"].items());
   return sweep;
 }
 
@@ -55,11 +77,22 @@ std::string trial_name(const Field& trial) {
   return setting_text(trial["setting"]) + (trial["as_found"].items().empty() ? "" : " (as found)");
 }
 
+std::string clocks_text(const Field& trial) {
+  const auto clocks = trial.optional("achieved_clocks_mhz");
+  std::vector<std::string> parts;
+  if (clocks.is_null()) return "";
+  for (const auto& [knob, mhz] : clocks.members())
+    parts.push_back(fmt::format("{} {:.0f} MHz", replaced(knob, "-clock", ""), mhz.number()));
+  return listed(parts);
+}
+
 Row trial_cells(const Field& trial, const Field& baseline, const std::string& remark) {
   const Sample sample = sample_of(trial, baseline), base = sample_of(baseline, baseline);
   const Number time = trial["time_s"].maybe(), energy = trial["energy_j"].maybe();
   const bool is_compared = trial["failure"].is_null() && trial_name(trial) != trial_name(baseline);
   return {trial_name(trial),
+          clocks_text(trial),
+          metric_text(trial),
           seconds(time),
           is_compared ? change(quotient(sample.time, base.time)) : "",
           joules(energy),
@@ -69,12 +102,36 @@ Row trial_cells(const Field& trial, const Field& baseline, const std::string& re
                   trial["predicted"].flag() ? "predicted" : ""})};
 }
 
+/// Results from before the choice took its figures from the fresh runs have no list of caveats.
+std::string role_of_choice(const Source& source) {
+  if (source["outcome"].text() != "confirmed_gain") return "choice";
+  return source.root.optional("caveats").is_null()
+             ? "choice, in one run; the headline is from the fresh runs"
+             : "choice, from the fresh runs";
+}
+
+/// Each is compared with the baseline's run of its pair.
+void add_fresh_runs(const Source& source, Table& table) {
+  const Field confirmation = source["confirmation"];
+  const auto baselines = confirmation.optional("baseline_runs").items();
+  for (const char* key : {"baseline_runs", "winner_runs", "single_runs"}) {
+    const auto runs = confirmation.optional(key).items();
+    for (std::size_t i = 0; i < runs.size(); ++i) {
+      table.rows.push_back(trial_cells(runs[i], i < baselines.size() ? baselines[i] : source["baseline"],
+                                       fmt::format("pair {}", i + 1)));
+    }
+  }
+  for (const Field& run : confirmation.optional("other_runs").items())
+    table.rows.push_back(trial_cells(run, source["baseline"], "for a setting that gave way"));
+}
+
 std::vector<Table> trial_tables(const Source& source, const Sweep& sweep) {
   const Field baseline = source["baseline"];
-  const Row header{"Setting", "Time", "Change", "Energy", "Change", "Mean power", "Remark"};
-  Table picks{"Outcome", header, "lrrrrrl"}, trials{"Search runs", header, "lrrrrrl"};
-  Table fresh{"Fresh runs to confirm", header, "lrrrrrl"};
-  constexpr std::pair<const char*, const char*> roles[] = {{"best", "choice"},
+  const char* change = baseline["work"].is_null() ? "Change" : "Change for equal work";
+  const Row header{"Setting", "Achieved clock", "Metric", "Time", change, "Energy", change, "Mean power", "Remark"};
+  Table picks{"Outcome", header, "lrrrrrrrl"}, trials{"Search runs", header, "lrrrrrrrl"};
+  Table fresh{"Fresh runs to confirm", header, "lrrrrrrrl"};
+  const std::pair<const char*, std::string> roles[] = {{"best", role_of_choice(source)},
                                                            {"best_single", "best single setting"},
                                                            {"least_energy", "least energy"},
                                                            {"fastest", "fastest"}};
@@ -88,14 +145,7 @@ std::vector<Table> trial_tables(const Source& source, const Sweep& sweep) {
                                       : is_slow           ? "too slow"
                                                           : ""));
   }
-  for (const char* key : {"baseline_runs", "winner_runs", "single_runs"}) {
-    const auto baselines = source["confirmation"].optional("baseline_runs").items();
-    const auto runs = source["confirmation"].optional(key).items();
-    for (std::size_t i = 0; i < runs.size(); ++i) {
-      fresh.rows.push_back(trial_cells(runs[i], i < baselines.size() ? baselines[i] : baseline,
-                                       fmt::format("pair {}", i + 1)));
-    }
-  }
+  add_fresh_runs(source, fresh);
   Table phases{"Settings by region", {"Region", "Setting"}, "ll"};
   for (const Field& phase : source["best"].optional("phases").items())
     phases.rows.push_back({phase["name"].text(), setting_text(phase["setting"])});
@@ -112,6 +162,14 @@ std::pair<std::string, std::string> split_verdict(const Source& source) {
                         count_of(source["trials"].items().size(), "run")),
             ""};
   }
+  if (const Field caveats = source.root.optional("caveats"); !caveats.is_null()) {
+    const std::string verdict = source["verdict"].text();
+    const auto cut = std::min(verdict.find(". "), verdict.size() - 1);
+    const std::string evidence{trim(verdict.substr(cut + 1))};
+    return {verdict.substr(0, cut) + (outcome == "unconfirmed_gain" ? " (not confirmed)." : "."),
+            listed({evidence, listed(caveats.texts(), " ")}, " ")};
+  }
+  // Older results have the verdict as one sentence.
   const std::string verdict = replaced(source["verdict"].text(), "; energy was not measured.", ".");
   const auto cut = outcome == "no_gain" ? verdict.find(": ") : verdict.rfind(" (");
   if (cut == std::string::npos) return {verdict, ""};

@@ -1,0 +1,140 @@
+#include "measure/metric_runner.hpp"
+
+#include <fcntl.h>
+#include <fmt/format.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <list>
+
+#include "core/user.hpp"
+#include "measure/metric_scanner.hpp"
+#include "measure/output_tap.hpp"
+#include "measure/placeholders.hpp"
+
+namespace perwatt {
+namespace {
+
+/// A file as it was before a run, so that an earlier run's rate is never taken for this one's.
+class WatchedFile {
+ public:
+  explicit WatchedFile(Path path) : path_(std::move(path)) {
+    if (const File file = open(before_)) old_end_ = end_before(file, before_.st_size);
+  }
+
+  /// Of the whole file, or of what was appended to it.
+  [[nodiscard]] std::optional<Probe<Metric>> scan(MetricScanner scanner) const {
+    struct stat after {};
+    const File file = open(after);
+    const auto state = [](const struct stat& s) {
+      return std::tuple{s.st_ino, s.st_size, s.st_ctim.tv_sec, s.st_ctim.tv_nsec};
+    };
+    if (!file || state(after) == state(before_))
+      return Unavailable{fmt::format("the run did not write {}", printable(path_))};
+    const bool was_appended = after.st_size > before_.st_size && old_end_.ends_with('\n') &&
+                              end_before(file, before_.st_size) == old_end_;
+    for (off_t at = was_appended ? before_.st_size : 0; at < after.st_size; at += block_size)
+      scanner.add(block_at(file, at, block_size));
+    return scanner.finish();
+  }
+
+ private:
+  static constexpr off_t block_size = 1 << 16;
+
+  [[nodiscard]] File open(struct stat& status) const {
+    const UsersFileRights as_user;
+    File file = File::open(path_, O_RDONLY | O_NONBLOCK);
+    return file && ::fstat(file.descriptor(), &status) == 0 ? std::move(file) : File{};
+  }
+
+  static std::string block_at(const File& file, off_t at, off_t size) {
+    std::string block(size, '\0');
+    block.resize(std::max<ssize_t>(::pread(file.descriptor(), block.data(), block.size(), at), 0));
+    return block;
+  }
+
+  static std::string end_before(const File& file, off_t end) {
+    return block_at(file, end - std::min(end, block_size), std::min(end, block_size));
+  }
+
+  Path path_;
+  struct stat before_ {};
+  std::string old_end_;
+};
+
+bool streams_are_one_file() {
+  struct stat output {};
+  struct stat errors {};
+  return ::fstat(STDOUT_FILENO, &output) == 0 && ::fstat(STDERR_FILENO, &errors) == 0 &&
+         output.st_dev == errors.st_dev && output.st_ino == errors.st_ino;
+}
+
+class MetricRunner final : public Runner {
+ public:
+  MetricRunner(RunRequest request, const MakeRunner& make)
+      : options_(request.metric), pattern_(*options_.pattern) {
+    if (!options_.file) {
+      request.output = streams_.emplace_back(STDOUT_FILENO, pattern_).tap.descriptor();
+      // One pipe keeps the order of the lines where both streams end in one place.
+      if (!streams_are_one_file()) streams_.emplace_back(STDERR_FILENO, pattern_);
+      request.errors = streams_.back().tap.descriptor();
+    }
+    inner_ = make(std::move(request));
+  }
+
+  [[nodiscard]] std::vector<std::string> notices() const override { return inner_->notices(); }
+  [[nodiscard]] Prospect prospect() override { return inner_->prospect(); }
+  [[nodiscard]] std::optional<Run> run_so_far() override { return inner_->run_so_far(); }
+  void close() override { inner_->close(); }
+
+  [[nodiscard]] Run run(const Plan& plan, std::optional<Seconds> timeout) override {
+    std::optional<WatchedFile> file;
+    if (options_.file) file.emplace(fill_in(std::vector{*options_.file}, plan.setting)[0]);
+    Run run = inner_->run(plan, timeout);
+    auto found = file ? file->scan(MetricScanner{pattern_}) : std::nullopt;
+    for (Stream& stream : streams_) {
+      stream.tap.catch_up([&] {
+        if (auto own = stream.scanner.finish(); !found) found = std::move(own);
+      });
+    }
+    if (run.ending.exit_status == 0) adopt(found, run);
+    return run;
+  }
+
+ private:
+  struct Stream {
+    Stream(int destination, const MetricPattern& pattern)
+        : scanner(pattern),
+          tap(destination, [this](std::string_view text) { scanner.add(text); }) {}
+
+    MetricScanner scanner;
+    OutputTap tap;
+  };
+
+  void adopt(const std::optional<Probe<Metric>>& found, Run& run) const {
+    if (const Metric* metric = found ? std::get_if<Metric>(&*found) : nullptr) {
+      run.metric = {metric->rate, options_.unit.value_or(metric->unit)};
+      return;
+    }
+    run.metric_error = found ? std::get<Unavailable>(*found).reason
+                             : fmt::format("no line of {} matches --metric '{}'",
+                                           printable(options_.file.value_or("its output")),
+                                           printable(pattern_.text()));
+    run.ending = {1};
+    run.measurement.warnings.push_back(
+        fmt::format("The command ended well, but the run fails: {}.", *run.metric_error));
+  }
+
+  MetricOptions options_;
+  MetricPattern pattern_;
+  std::list<Stream> streams_;
+  std::unique_ptr<Runner> inner_;
+};
+
+}  // namespace
+
+std::unique_ptr<Runner> with_metric(RunRequest request, const MakeRunner& make) {
+  return std::make_unique<MetricRunner>(std::move(request), make);
+}
+
+}  // namespace perwatt

@@ -1,0 +1,78 @@
+#include "tune/achieved_clocks.hpp"
+
+#include <fmt/format.h>
+
+#include <cmath>
+
+#include "controls/units.hpp"
+
+namespace perwatt {
+namespace {
+
+/// A gauge cannot tell a smaller change than this share from none.
+constexpr double least_visible_change = 0.02;
+/// A clock that goes less than this share of the way has not moved.
+constexpr double least_movement = 0.1;
+
+/// On several nodes a gauge's name starts with its node's, so only the ending tells.
+std::optional<std::string> knob_of_gauge(const std::string& name) {
+  constexpr std::pair<const char*, const char*> endings[] = {
+      {"cpu_clock_mhz", "cpu-clock"},
+      {"_uncore_clock_mhz", "uncore-clock"},
+      {"_memory_clock_mhz", "gpu-memory-clock"},
+      {"_clock_mhz", "gpu-clock"}};
+  for (const auto& [ending, knob] : endings) {
+    if (name.ends_with(ending)) return knob;
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+AchievedClocks achieved_clocks(const std::vector<GaugeResult>& gauges) {
+  std::map<std::string, std::vector<double>> readings;
+  for (const GaugeResult& gauge : gauges) {
+    if (const auto knob = knob_of_gauge(gauge.name); knob && gauge.mean > 0)
+      readings[*knob].push_back(gauge.mean);
+  }
+  AchievedClocks clocks;
+  for (const auto& [knob, values] : readings) clocks[knob] = mean(values);
+  return clocks;
+}
+
+AchievedClocks achieved_clocks_between(const Measurement& first, const Measurement& last) {
+  std::vector<GaugeResult> stretches;
+  const std::vector<Seconds>& ends = last.trace.times;
+  for (const GaugeResult& gauge : last.gauges) {
+    std::vector<double> values;
+    for (std::size_t i = 1; i < std::min(ends.size(), gauge.series.size()); ++i) {
+      if (ends[i - 1] >= first.time && gauge.series[i]) values.push_back(*gauge.series[i]);
+    }
+    if (!values.empty()) stretches.push_back({gauge.name, mean(values)});
+  }
+  return achieved_clocks(stretches);
+}
+
+void fail_if_clock_was_missed(Trial& trial, const Trial& baseline) {
+  if (trial.failure || !trial.phases.empty()) return;
+  for (const Choice& choice : trial.setting) {
+    if (choice.as_found || !trial.clocks.contains(choice.name) ||
+        !baseline.clocks.contains(choice.name))
+      continue;
+    const double before = baseline.clocks.at(choice.name);
+    const double achieved = trial.clocks.at(choice.name);
+    const double wanted = *choice.number;
+    // A ceiling between the baseline's clock and its setting need not move the clock at all.
+    const bool must_move =
+        wanted < before * (1 - least_visible_change) ||
+        wanted > std::max(before, *find_choice(baseline.setting, choice.name)->number) *
+                     (1 + least_visible_change);
+    if (must_move && (achieved - before) / (wanted - before) < least_movement) {
+      trial.missed_its_clock = true;
+      trial.failure = fmt::format("{} was set to {}, but the clock stayed at {}", choice.name,
+                                  choice.text, megahertz.format(std::round(achieved)));
+    }
+  }
+}
+
+}  // namespace perwatt

@@ -1,0 +1,162 @@
+#include "tune/adviser.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "tune/observations.hpp"
+#include "tune/vouching.hpp"
+
+namespace perwatt {
+namespace {
+
+/// Beyond the default budget, a run that is expected to lower the cost by less than this share is
+/// not worth its time.
+constexpr double least_worth = 1e-4;
+/// The chance of a gain that earns a setting fresh runs. Before any, the noise is unknown, and may
+/// have hidden the gain.
+constexpr double first_chance = 0.04;
+constexpr double later_chance = 0.25;
+/// The slowdown of the run that gauges the others, as a multiple of the limit.
+constexpr double lever_length = 10;
+
+bool is_one_physical_knob(const Space& space) {
+  const Effect effect = space.axes[0].effect;
+  return space.axes.size() == 1 && effect != Effect::free && effect != Effect::voltage_offset;
+}
+
+/// With only the baseline known, the run that promises most by itself is often at one end, which
+/// leaves the later runs little to go on. A third of the way down brackets the optimum better.
+std::size_t opening_run(const Axis& axis) {
+  const auto distance = [&](double value) {
+    return std::abs(value - (2 * axis.highest + axis.lowest) / 3);
+  };
+  return std::ranges::min_element(axis.values.begin() + 1, axis.values.end(), {}, distance) -
+         axis.values.begin();
+}
+
+}  // namespace
+
+void Adviser::learn(const std::vector<Trial>& fresh) {
+  has_fresh_runs_ = !fresh.empty();
+  observations_ = modelled_observations(plan_, tuning_.trials, fresh);
+  was_tried_.assign(plan_.space.size(), false);
+  for (const Observation& run : observations_) was_tried_[run.setting] = true;
+  if (!model_)
+    model_.emplace(plan_.space, observations_[0], !plan_.is_exact, plan_.seed,
+                   plan_.fitted.roughness);
+  forecast_ = model_->forecast(observations_);
+  tuning_.predictions = predictions(plan_.space, forecast_);
+  outlook_.emplace(forecast_, plan_.goal, choosable(plan_.goal, plan_.has_fresh_runs()));
+  if (plan_.is_per_region && !has_fresh_runs_) phases_.emplace(plan_, tuning_);
+}
+
+std::vector<bool> Adviser::choosable(const Goal& goal, bool will_be_run) const {
+  std::vector<bool> may_choose(plan_.space.size());
+  for (std::size_t i = 0; i < may_choose.size(); ++i) {
+    may_choose[i] = (was_tried_[i] || !plan_.is_exhaustive) &&
+                    is_safe_to_run(plan_.space, observations_, i) &&
+                    (will_be_run || is_vouched_for(plan_.space, observations_, goal, i));
+  }
+  return may_choose;
+}
+
+// Near the limit a slowdown is no larger than the noise of a run. One run far beyond the limit
+// shows how the time follows the knob much more clearly.
+std::optional<std::size_t> Adviser::scripted_run() const {
+  if (!is_one_physical_knob(plan_.space)) return std::nullopt;
+  const auto& limit = plan_.goal.max_slowdown;
+  if (!limit) {
+    return tuning_.trials.size() == 1 ? std::optional{opening_run(plan_.space.axes[0])}
+                                      : std::nullopt;
+  }
+  if (plan_.is_exact || !plan_.has_fresh_runs() || tuning_.trials.size() != 2) return std::nullopt;
+  std::optional<std::size_t> lever;
+  const auto miss = [&](std::size_t setting) {
+    return std::abs(outlook_->slowdown(setting).expected - lever_length * *limit);
+  };
+  for (std::size_t i = 1; i < plan_.space.size(); ++i) {
+    if (!was_tried_[i] && (!lever || miss(i) < miss(*lever))) lever = i;
+  }
+  return lever;
+}
+
+std::optional<std::size_t> Adviser::next_run() const {
+  const std::size_t runs = tuning_.trials.size();
+  if (runs >= std::min(plan_.budget, plan_.space.size())) return std::nullopt;
+  if (const auto scripted = scripted_run()) return scripted;
+  auto worth = outlook_->worth_of_runs(was_tried_, plan_.fitted.own_share);
+  if (phases_) phases_->add_worth(worth);
+  std::optional<std::size_t> next;
+  for (std::size_t i = 1; i < worth.size(); ++i) {
+    // Where no run promises anything, the setting that is least slow has the best chance.
+    const auto rank = [&](std::size_t setting) {
+      return std::pair{std::max(worth[setting], 0.0), -tuning_.predictions[setting].time_s.low};
+    };
+    if (std::ranges::count(tuning_.trials, plan_.space.settings[i], &Trial::setting) == 0 &&
+        (!next || rank(i) > rank(*next)))
+      next = i;
+  }
+  if (!next || worth[*next] >= least_worth) return next;
+  if (!was_tried_[outlook_->best()]) return outlook_->best();
+  return runs < default_budget(plan_.space.axes.size(), plan_.is_per_region) ? next : std::nullopt;
+}
+
+Trial Adviser::best_of_table(const Goal& goal) const {
+  const Trial& baseline = tuning_.trials[0];
+  return std::ranges::min(tuning_.trials, {}, [&](const Trial& trial) {
+    const bool is_out = trial.failure || (goal.objective.needs_energy() && !trial.energy) ||
+                        (goal.max_slowdown && trial.time_per_work() > baseline.time_per_work() *
+                                                                          (1 + *goal.max_slowdown));
+    return is_out ? HUGE_VAL : goal.objective.cost(trial);
+  });
+}
+
+Trial Adviser::trial_at(std::size_t setting) const {
+  const auto measured =
+      std::ranges::find(tuning_.trials, plan_.space.settings[setting], &Trial::setting);
+  if (measured != tuning_.trials.end()) return *measured;
+  const Prediction& expected = tuning_.predictions[setting];
+  const auto& work = tuning_.trials[0].work;
+  Trial trial{.setting = expected.setting,
+              .time = {expected.time_s.estimate * work.value_or(1)},
+              .work = work,
+              .is_predicted = true,
+              .metric_unit = tuning_.trials[0].metric_unit};
+  if (expected.energy_j) trial.energy = Joules{expected.energy_j->estimate * work.value_or(1)};
+  return trial;
+}
+
+std::optional<Trial> Adviser::favourite(const std::vector<Setting>& passed_over) const {
+  if (!plan_.has_fresh_runs()) {
+    // Where everything was run, the runs decide, so that the choice is the table's best.
+    Trial best = plan_.is_exhaustive ? best_of_table(plan_.goal) : trial_at(outlook_->best());
+    return best.setting == plan_.space.settings[0] ? std::nullopt : std::optional{std::move(best)};
+  }
+  std::vector<bool> may_choose = choosable(plan_.goal, true);
+  for (const Setting& setting : passed_over) may_choose[plan_.space.index_of(setting)] = false;
+  const Outlook outlook{forecast_, plan_.goal, may_choose};
+  if (outlook.best() != 0) return trial_at(outlook.best());
+  const auto long_shot = outlook.long_shot(has_fresh_runs_ ? later_chance : first_chance);
+  return long_shot ? std::optional{trial_at(*long_shot)} : std::nullopt;
+}
+
+std::optional<Trial> Adviser::favourite_by_region(std::optional<double> limit) const {
+  if (!phases_) return std::nullopt;
+  return phases_->best(favourite({}).value_or(tuning_.trials[0]),
+                       limit ? limit : plan_.goal.max_slowdown);
+}
+
+Trial Adviser::best_without_limit(const Objective& objective) const {
+  const Goal goal{objective, std::nullopt};
+  Trial measured = best_of_table(goal);
+  if (plan_.is_exhaustive) return measured;
+  Trial expected = trial_at(Outlook{forecast_, goal, choosable(goal, false)}.best());
+  return expected.is_predicted && objective.cost(expected) < objective.cost(measured) ? expected
+                                                                                      : measured;
+}
+
+std::vector<std::string> Adviser::notes() const {
+  return phases_ ? phases_->notes() : std::vector<std::string>{};
+}
+
+}  // namespace perwatt

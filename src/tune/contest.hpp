@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "tune/adviser.hpp"
+#include "tune/evidence.hpp"
+
+namespace perwatt {
+
+/// A plan that fresh runs test.
+struct Candidate {
+  /// Its run in the search, or its prediction.
+  Trial trial;
+  std::vector<Trial> runs;
+  /// The baseline's runs of the same rounds.
+  std::vector<Trial> partners;
+  /// It has passed one of the sequential tests.
+  bool has_shown_gain = false;
+
+  [[nodiscard]] bool is_by_region() const { return !trial.phases.empty(); }
+  [[nodiscard]] bool has_failed() const { return !runs.empty() && runs.back().failure; }
+};
+
+/// The candidates of a confirmation, and how each stands after the runs so far. A candidate is
+/// named by its index, and the first is the baseline. What it gets by reference must outlive it.
+class Contest {
+ public:
+  Contest(const TuningPlan& plan, Adviser& adviser, const Trial& baseline)
+      : plan_(plan), adviser_(adviser), candidates_{{baseline}} {}
+
+  /// Returns its index. A single setting that is a candidate already keeps its runs.
+  std::size_t enter(const Trial& trial);
+  [[nodiscard]] Candidate& operator[](std::size_t index) { return candidates_[index]; }
+  [[nodiscard]] const Candidate& operator[](std::size_t index) const { return candidates_[index]; }
+  [[nodiscard]] std::size_t size() const { return candidates_.size(); }
+
+  /// Renews the evidence and the adviser's model from all fresh runs.
+  void weigh();
+  /// Whether it had two runs or more, and no failure, when the runs were last weighed. The calls
+  /// below are only for such a candidate.
+  [[nodiscard]] bool is_weighed(std::size_t index) const;
+  [[nodiscard]] const Evidence& evidence() const { return *evidence_; }
+
+  /// Whether the model knows its slowdown, and so adds what the other settings' runs tell of it.
+  [[nodiscard]] bool is_modelled(std::size_t index) const;
+  [[nodiscard]] SlowdownBelief slowdown(std::size_t index) const;
+  /// It is expected to keep the limit, and its own runs do not clearly say otherwise.
+  [[nodiscard]] bool keeps_limit(std::size_t index) const;
+  [[nodiscard]] bool aims_inside_limit(std::size_t index) const;
+  /// It clearly breaks the limit, or clearly saves next to nothing.
+  [[nodiscard]] bool is_refuted(std::size_t index) const;
+  /// It could be recommended, and more runs are unlikely to change that.
+  [[nodiscard]] bool is_settled(std::size_t index) const;
+  /// Whether it leaves much of this saving unused.
+  [[nodiscard]] bool falls_short_of(std::size_t index, double saving) const;
+
+  /// The best that could be recommended now, of the single settings or of those by region.
+  [[nodiscard]] std::optional<std::size_t> best(bool is_by_region) const;
+  /// About how many pairs of fresh runs would show whether it should be recommended.
+  [[nodiscard]] int pairs_to_settle(std::size_t index) const;
+
+ private:
+  [[nodiscard]] double limit() const;
+  [[nodiscard]] double saving(std::size_t index) const;
+  [[nodiscard]] bool is_acceptable(std::size_t index) const;
+
+  const TuningPlan& plan_;
+  Adviser& adviser_;
+  std::vector<Candidate> candidates_;
+  std::vector<bool> is_weighed_;
+  std::optional<Evidence> evidence_;
+};
+
+}  // namespace perwatt

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "results/tuning.hpp"
+#include "tune/objective.hpp"
+#include "tune/paired_fit.hpp"
+
+namespace perwatt {
+
+/// What fresh runs alone show, with no model.
+class Evidence {
+ public:
+  /// Each arm has the runs of one candidate, and the first those of the baseline, which are two or
+  /// more. An arm may be empty, and no run has failed.
+  Evidence(const std::vector<std::vector<Trial>>& arms, const Objective& objective);
+
+  [[nodiscard]] LogRatio cost(std::size_t arm) const { return cost_.ratio(arm, 0); }
+  /// Where runs have parts, that of the part that slows most.
+  [[nodiscard]] LogRatio time(std::size_t arm, std::size_t to = 0) const;
+  [[nodiscard]] Ratios ratios(std::size_t arm, std::size_t to = 0) const;
+  [[nodiscard]] const PairedFit& cost_fit() const { return cost_; }
+
+ private:
+  PairedFit cost_;
+  std::vector<PairedFit> times_;
+  std::optional<PairedFit> energy_;
+};
+
+}  // namespace perwatt

@@ -1,0 +1,64 @@
+#pragma once
+
+#include <cstddef>
+#include <vector>
+
+#include "core/statistics.hpp"
+
+namespace perwatt {
+
+/// One figure of one run. Runs of the same arm had the same settings.
+struct ArmRun {
+  std::size_t arm = 0;
+  /// Its place in the order of all runs.
+  double order = 0;
+  /// Positive.
+  double value = 0;
+};
+
+/// The logarithm of a ratio, with its standard error.
+struct LogRatio {
+  double estimate = 0;
+  double error = 0;
+  double degrees_of_freedom = 0;
+
+  /// Of the ratio itself.
+  [[nodiscard]] Interval interval() const;
+  /// The one-sided p-value against the hypothesis that the ratio is `ratio` or more.
+  [[nodiscard]] double chance_of_at_least(double ratio) const;
+};
+
+/// Least squares on the logarithms of interleaved runs: a level for each arm, and a drift that all
+/// arms share. The drift has one term for every six runs, first a line and then ever shorter waves.
+/// Four runs in the order ABBA need none, as that order cancels a line. A run that lies far beyond
+/// the scatter of the others is left out.
+class PairedFit {
+ public:
+  /// Some arm must have two runs or more.
+  explicit PairedFit(std::vector<ArmRun> runs);
+
+  /// Both arms must have runs.
+  [[nodiscard]] LogRatio ratio(std::size_t arm, std::size_t to) const;
+  /// The standard deviation of a run, as a share.
+  [[nodiscard]] double noise() const { return noise_; }
+  /// The steady change from one run to the next, as a share; 0 unless it stands out of the noise.
+  [[nodiscard]] double drift() const { return drift_; }
+  /// Whether the run at this place in the order was left out.
+  [[nodiscard]] bool is_outlier(double order) const;
+
+ private:
+  /// Returns false, and drops it, if a run is an outlier.
+  bool fit(std::vector<ArmRun>& runs, bool may_drop);
+  [[nodiscard]] std::size_t column_of(std::size_t arm) const;
+
+  std::vector<std::size_t> arms_;
+  std::vector<double> levels_;
+  /// Of the levels, for a noise of 1.
+  std::vector<std::vector<double>> covariance_;
+  std::vector<double> outliers_;
+  double degrees_of_freedom_ = 0;
+  double noise_ = 0;
+  double drift_ = 0;
+};
+
+}  // namespace perwatt

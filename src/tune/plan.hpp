@@ -1,0 +1,87 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+
+#include "results/tuning.hpp"
+#include "tune/model.hpp"
+#include "tune/objective.hpp"
+
+namespace perwatt {
+
+struct Goal {
+  Objective objective;
+  std::optional<double> max_slowdown;
+};
+
+/// What the user may choose about a tuning. What is absent gets its default.
+struct SearchOptions {
+  Goal goal;
+  std::optional<std::size_t> budget;
+  bool is_exhaustive = false;
+  /// 0, or at least 2. Without it there are as many as the answer needs.
+  std::optional<int> confirmation_pairs;
+  bool is_per_region = false;
+  /// A run shows the truth exactly, as in a replay.
+  bool is_exact = false;
+  std::uint64_t seed = 1;
+};
+
+/// The constants of the search that were chosen by their scores on recorded sweeps. The benchmark
+/// varies them, so as to score each device with the values that are best for the other devices.
+struct FittedConstants {
+  /// How far real curves depart from the physics, as a multiple of the model's own scale.
+  double roughness = 1;
+  /// How much of a run's worth is its own chance to win. The rest is what it tells of the others.
+  double own_share = 0.8;
+};
+
+/// As SearchOptions, for a given space.
+struct TuningPlan {
+  Space space;
+  Goal goal;
+  /// Runs for the search, with the baseline.
+  std::size_t budget = 0;
+  /// Try every setting in turn.
+  bool is_exhaustive = false;
+  /// Each setting is slower than the one before, so an exhaustive search may stop at one that is
+  /// far too slow.
+  bool descends = false;
+  std::optional<int> confirmation_pairs;
+  bool is_per_region = false;
+  bool is_exact = false;
+  /// The trials to resume from were run on other nodes.
+  bool needs_new_baseline = false;
+  std::uint64_t seed = 1;
+  FittedConstants fitted;
+
+  [[nodiscard]] bool has_fresh_runs() const { return confirmation_pairs != 0; }
+};
+
+/// How a tuning reaches the machine and the user.
+struct TuningHooks {
+  /// Gives none to stop the tuning, which then stays unfinished. `expected_ratio` is how many
+  /// times as long as the baseline the run may well take.
+  std::function<std::optional<Trial>(const Plan& plan, double expected_ratio)> try_plan;
+  /// Called after each trial has been recorded.
+  std::function<void()> checkpoint;
+};
+
+/// The model's time grows with the cube of this.
+constexpr std::size_t most_modelled_runs = 200;
+/// Of fresh runs, unless the user names their number.
+constexpr int most_pairs = 10;
+
+/// 5 for one knob and 3 more for each other; for regions, whose optima lie apart, 8 and 6 more.
+[[nodiscard]] std::size_t default_budget(std::size_t knobs, bool is_per_region);
+
+/// `settings` has the baseline first. If the user listed them and they fit in the budget, all are
+/// tried. Throws InputError if they are too few or too many.
+[[nodiscard]] TuningPlan plan_tuning(const SearchOptions& options, std::vector<Setting> settings,
+                                     bool has_listed_values);
+
+/// With the baseline and the fresh runs. A tuning may stop sooner.
+[[nodiscard]] std::size_t most_runs(const TuningPlan& plan);
+
+}  // namespace perwatt

@@ -1,0 +1,61 @@
+"""Debian's GROMACS, run for a fixed time and judged by its own ns/day."""
+
+import re
+import subprocess
+
+import pytest
+from harness import Perwatt
+
+RATE = ["--metric", r"Performance:\s+([0-9.]+)"]
+TOPOLOGY = """#include "oplsaa.ff/forcefield.itp"
+#include "oplsaa.ff/spce.itp"
+[ system ]
+Water
+[ molecules ]
+"""
+PARAMETERS = (
+    "dt = 0.002\nnsteps = -1\nnstlist = 10\ncoulombtype = PME\nrcoulomb = 0.8\nrvdw = 0.8\n"
+)
+
+
+@pytest.fixture
+def water(tmp_path):
+    """A perwatt in a folder with a small box of water, and one with eight of it. Whole boxes have no
+    bad contacts, and so need no minimisation."""
+    perwatt = Perwatt(tmp_path)
+    (perwatt.folder / "md.mdp").write_text(PARAMETERS)
+    for name, edge in [("small", 1.86206), ("large", 3.72412)]:
+        (perwatt.folder / f"{name}.top").write_text(TOPOLOGY)
+        for step in (
+            f"solvate -cs spc216.gro -box {edge} {edge} {edge} -o {name}.gro -p {name}.top",
+            f"grompp -f md.mdp -c {name}.gro -p {name}.top -o {name}.tpr -maxwarn 2",
+        ):
+            subprocess.run(
+                ["gmx", *step.split()], cwd=perwatt.folder, check=True, capture_output=True
+            )
+    yield perwatt
+    perwatt.close()
+
+
+def mdrun(box):
+    """It stops after about a second, however fast it goes."""
+    return f"gmx -nobackup mdrun -s {box}.tpr -nt 1 -maxh 0.0003 -notunepme -noconfout".split()
+
+
+def test_two_inputs_are_compared_by_ns_per_day(water):
+    for box, source in [("large", []), ("small", ["--metric-file", "md.log"])]:
+        run = water(["measure", "--runs", "3", *RATE, *source], *mdrun(box))
+        printed = [float(rate) for rate in re.findall(RATE[1], run.err)]
+        assert [one["metric"] for one in run.result["runs"]] == printed
+        assert run.result["metric_unit"] == "ns/day"
+        water.result_file.rename(water.folder / f"{box}.json")
+    result = water("compare large.json small.json").result
+    assert result["metric"]["ratio"] > 2 and "more ns/day" in result["verdict"]
+
+
+def test_a_run_of_fixed_duration_is_tuned_by_ns_per_day(water):
+    words = ["tune", "--over", "box=large,small", "--objective", "time", "--check", "true", *RATE]
+    result = water(words, *mdrun("{box}")).result
+    assert result["outcome"] == "confirmed_gain" and result["best"]["setting"] == {"box": "small"}
+    assert result["best"]["metric"] > 2 * result["baseline"]["metric"]
+    assert "ns/day" in result["verdict"]
