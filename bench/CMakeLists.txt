@@ -10,6 +10,9 @@ bench_peer(linpack perwatt_linpack)
 add_executable(bench_linpack_kernel linpack_kernel.cpp)
 target_link_libraries(bench_linpack_kernel PRIVATE perwatt_linpack)
 
+add_executable(bench_tune_driver tune_driver.cpp)
+target_link_libraries(bench_tune_driver PRIVATE perwatt_tune)
+
 add_executable(bench_regions regions.c)
 target_link_libraries(bench_regions PRIVATE perwatt::regions)
 
