@@ -28,7 +28,7 @@ TuningRequest request_for(const Context& context, const TuneOptions& options) {
 void announce_cost(const Trial& baseline, std::size_t runs) {
   constexpr double usual_slowdown = 1.2;  // Most settings are slower than the baseline.
   const double share = static_cast<double>(runs) * (baseline.wall_time / baseline.time);
-  tell(fmt::format("The baseline took {}. The tuning needs at most {} more {}, or about {}{}.\n",
+  tell(fmt::format("The baseline took {}. Up to {} more {} will take about {}{}.\n",
                    figure(baseline.wall_time), runs, runs == 1 ? "run" : "runs",
                    figure(baseline.time * share * usual_slowdown),
                    baseline.energy ? " and " + figure(*baseline.energy * share) : ""));
@@ -40,7 +40,9 @@ SessionEvents events_for(const Tuning& tuning, const TuneOptions& options,
     if (options.run.is_quiet()) return;
     if (done == 1 && !options.resume) announce_cost(tuning.trials[0], planned - 1);
     if (!shows_progress()) return;
-    tell(fmt::format("Run {}{}: {}\n", done + 1, replaced(time_left(now() - start, done, planned), "about", "at most"),
+    const std::string left = time_left(now() - start, done, planned);
+    tell(fmt::format("Run {}{}: {}\n", done + 1,
+                     options.pairs < 0 ? replaced(left, "about", "at most") : left,
                      plan.phases.empty() ? printable(describe(plan.setting)) : "by region"));
   };
   return {on_run, [&] { output.checkpoint(tuning); }};

@@ -32,9 +32,9 @@ struct SearchOptions {
 /// varies them, so as to score each device with the values that are best for the other devices.
 struct FittedConstants {
   /// How far real curves depart from the physics, as a multiple of the model's own scale.
-  double roughness = 1;
+  double roughness = 0.5;
   /// How much of a run's worth is its own chance to win. The rest is what it tells of the others.
-  double own_share = 0.8;
+  double own_share = 0.3;
 };
 
 /// As SearchOptions, for a given space.

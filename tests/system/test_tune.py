@@ -22,7 +22,7 @@ def test_finds_the_optimum_of_the_power_law_and_leaves_all_as_found(perwatt, new
     )
     assert run.err.splitlines()[-1] == run.result["verdict"]
     assert run.result["verdict"].startswith("Use cpu-clock=2GHz: it saves 1")
-    assert "only part of the node" in run.err and "needs at most 24 more runs" in run.err
+    assert "only part of the node" in run.err and "Up to 24 more runs" in run.err
     achieved = [trial["achieved_clocks_mhz"]["cpu-clock"] for trial in run.result["trials"]]
     assert achieved == pytest.approx([3000, 1000, 1500, 2000, 2500], rel=0.03)
     assert "achieved clock" in run.err

@@ -109,6 +109,41 @@ TEST(Tune, AWinnerThatProvesTooSlowGivesWayToTheNextFaster) {
   }
 }
 
+/// One region follows the clock, and the other does not. Switching between them takes `overhead`.
+Tuning tune_two_regions(double overhead) {
+  TuningPlan plan = plan_for(clocks(11), "energy", 0.1);
+  plan.is_per_region = true;
+  plan.budget = 8;
+  const auto try_plan = [&](const Plan& wanted, double /*expected_ratio*/) {
+    Trial trial{wanted.setting, {wanted.phases.empty() ? 0 : overhead}, Joules{}};
+    trial.phases = wanted.phases;
+    for (const std::string name : {"compute", "memory"}) {
+      const auto own = std::ranges::find(wanted.phases, name, &Phase::region);
+      const double ghz =
+          *(own == wanted.phases.end() ? wanted.setting : own->setting)[0].number / 1000;
+      const Seconds time{name == "compute" ? 3 / ghz : 1};
+      const Joules energy{time.value * (80 + 5 * std::pow(ghz, 3))};
+      trial.regions.push_back({.name = name, .calls = 1, .time = time, .energy = energy});
+      trial.time += time;
+      *trial.energy += energy;
+    }
+    return trial;
+  };
+  Tuning tuning;
+  tune(plan, {try_plan, [] {}}, tuning);
+  return tuning;
+}
+
+TEST(Tune, SettingsByRegionBeatOneSettingAndAreChosenAnewIfTooSlow) {
+  for (const double overhead : {0.0, 0.1}) {
+    const Tuning tuning = tune_two_regions(overhead);
+    ASSERT_EQ(tuning.outcome, Outcome::confirmed_gain);
+    ASSERT_FALSE(tuning.best.phases.empty());
+    EXPECT_LE(tuning.best.time / tuning.trials[0].time, 1.1);
+    EXPECT_LT(tuning.confirmation.phases_to_single->objective.estimate, 0.9);
+  }
+}
+
 TEST(Tune, StopsEarlyWhenNoRunIsLikelyToGain) {
   std::vector<Truth> truths(11);
   for (int i = 0; i < 11; ++i) truths[i] = {3000 / (3000 - 200.0 * i), 100};
