@@ -51,6 +51,7 @@ std::optional<Caller> caller_on(int socket, uid_t user) {
                 .is_in_batch_job = batch_job_cgroup(::getpid()).has_value(),
                 .gpu_files = files_of_single_gpus()};
   caller.denied_gpu_files = denied_to(user_with_id(user), caller.gpu_files);
+  for (const std::string& file : caller.denied_gpu_files) caller.gpu_files.erase(file);
   // The caller may have ended, and its number have passed to another user's process.
   if (owner_of_process(fmt::format("/proc/{}", peer.pid)) != user) return std::nullopt;
   return caller;

@@ -16,9 +16,8 @@ struct Caller {
   /// Its cpuset, or its Slurm job's.
   CpuSet cpus;
   bool is_in_batch_job = false;
-  /// The GPUs' device files that its cgroup allows.
+  /// The GPUs' device files that it may open, and those that only its cgroup would allow.
   std::set<std::string> gpu_files;
-  /// Those of them that its user may not open.
   std::set<std::string> denied_gpu_files;
 };
 

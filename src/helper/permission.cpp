@@ -23,8 +23,11 @@ Unavailable not_alone(std::string reason) {
 /// Which GPU a device file stands for is known only to its driver. So one that is another user's
 /// stops them all, which never happens where a cgroup gives each job its own.
 std::optional<Unavailable> why_not_callers_gpus(const Caller& caller, const OtherUsers& others) {
-  if (!caller.denied_gpu_files.empty())
-    return not_alone(fmt::format("You may not open {}.", *caller.denied_gpu_files.begin()));
+  // AMD's knobs leave out a GPU that the job has no file for, but NVML shows root all of them.
+  for (const std::string& file : caller.denied_gpu_files) {
+    if (file.starts_with("/dev/nvidia"))
+      return not_alone(fmt::format("You may not open {}.", file));
+  }
   if (const auto file = others.open_among(caller.gpu_files))
     return not_alone(fmt::format("Another user has {} open.", *file));
   return std::nullopt;

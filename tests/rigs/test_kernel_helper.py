@@ -79,6 +79,16 @@ def test_every_cpu_knob_goes_through_the_helper_but_none_is_kept(node):
     assert run.out.split() == ["60000000", "1"] and "To keep one, use sudo" in run.err
 
 
+def test_a_tuning_tries_only_what_the_site_allows(node):
+    node.write_site_file('[bounds]\ncpu-clock = { min = "2GHz", max = "2.2GHz" }')
+    tune = f"{ALICE} perwatt tune --objective time --confirm 0 --check true"
+    show = "cat $cpu/cpufreq/policy0/scaling_max_freq"
+    baseline, *trials = node.leaves_all_as_found(f"{tune} --over cpu-clock -- {show}").out.split()
+    assert baseline == "3000000" and "2000000" in trials
+    assert set(trials) <= {"2000000", "2100000", "2200000", baseline}
+    assert "site.toml" in node(f"{tune} --over cpu-clock=1GHz -- true", status=2).err
+
+
 def test_the_callers_environment_steers_nothing(node):
     """Even where sudo passes it on. A sysroot of the user's would switch the site's bounds off."""
     node.write_site_file('[bounds]\ncpu-clock = { min = "2GHz" }')
@@ -196,14 +206,17 @@ def gpus(node, tmp_path):
         cp -r /run/share/gpus/sys/fake-nvml /run/gpus/sys; chmod -R go=rX /run/gpus"""
     )
     yield "/run/gpus/sys/fake-nvml"
-    node("rm -rf /usr/lib/libnvidia-ml.so.1 /run/gpus /dev/nvidia0")
+    node("rm -rf /usr/lib/libnvidia-ml.so.1 /run/gpus /dev/nvidia0 /dev/dri")
 
 
 def test_nvmls_knobs_reach_a_user_but_not_another_users_gpu(node, gpus):
     show = f"head -qc 6 {gpus}/?/limit"
     measure = f"CUDA_VISIBLE_DEVICES=1 {ALICE} perwatt measure --set gpu-cap=200W -- {show}"
+    node("mkdir /dev/dri; mknod -m 600 /dev/dri/renderD128 c 1 5")  # A screen's, and not hers.
     assert node(f"{measure}; {show}").out == "250000200000" + "250000250000"
-    script = f"mknod -m 666 /dev/nvidia0 c 1 3; exec 7</dev/nvidia0; {START_BOBS_JOB} {measure}"
+    script = f"mknod -m 600 /dev/nvidia0 c 1 3; {measure}"
+    assert "You may not open /dev/nvidia0" in node(script, status=1).err
+    script = f"chmod 666 /dev/nvidia0; exec 7</dev/nvidia0; {START_BOBS_JOB} {measure}"
     assert "Another user has /dev/nvidia0 open" in node(script, status=1).err
 
 
