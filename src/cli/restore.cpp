@@ -19,7 +19,7 @@ class Restore {
   [[nodiscard]] Ending run(const Context& context) const {
     const Host& host = context.host;
     if (watched_) {
-      watch_journal(host, *watched_, Undo::dead_runs);
+      watch_journal(host, *watched_);
       return {};
     }
     const ResultFile file{context};

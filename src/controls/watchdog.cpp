@@ -12,6 +12,7 @@
 #include "controls/cgroups.hpp"
 #include "controls/cpufreq_policy.hpp"
 #include "controls/node_lock.hpp"
+#include "controls/recovery.hpp"
 
 namespace perwatt {
 namespace {
@@ -64,10 +65,12 @@ std::vector<SavedState> await_owner(const Path& journal) {
 
 }  // namespace
 
-void watch_journal(const Host& host, const Path& journal, Undo what) {
+void watch_journal(const Host& host, const Path& journal) {
   ::prctl(PR_SET_NAME, "pw-watchdog");  // Out of the way of `pkill -9 perwatt`.
-  // A batch system or a logout kills whatever is in the job's or the session's cgroup.
-  if (::geteuid() == 0 && !host.is_simulated()) std::ignore = join_cgroups_of(1);
+  // A batch system or a logout kills whatever is in the job's or the session's cgroup. But a site's
+  // script may take its devices from that cgroup, so it must not run outside.
+  const bool is_cleanup = Journal{.saved = states_in(journal)}.is_cleanup();
+  if (!is_cleanup && ::geteuid() == 0 && !host.is_simulated()) std::ignore = join_cgroups_of(1);
   auto remembered = await_owner(journal);
   if (!exists(journal.parent_path())) {
     // A logout has removed the runtime folder.
@@ -75,7 +78,7 @@ void watch_journal(const Host& host, const Path& journal, Undo what) {
     std::ignore = restore_devices(host, remembered);
     return;
   }
-  replay_now(host, journal, what);
+  replay_now(host, journal, is_cleanup ? Undo::dead_runs : Undo::knobs_of_own_dead_runs);
   if (!waits_for_cpus(host, journal) || ::fork() != 0) return;
   ::dup2(STDERR_FILENO, STDIN_FILENO);  // The other devices are free again.
   std::ignore = ::chdir("/");

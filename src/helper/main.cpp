@@ -43,7 +43,7 @@ void run(const std::vector<std::string>& words) {
   const Host host{std::nullopt, false};
   // A Lease starts its own program again as the watchdog. No caller may, since it names a file.
   if (!sudo_user && words.size() == 3 && words[0] == "restore" && words[1] == "--watch")
-    return watch_journal(host, words[2], Undo::knobs_of_own_dead_runs);
+    return watch_journal(host, words[2]);
   const auto caller = words.empty() && sudo_user && ::geteuid() == 0
                           ? caller_on(STDIN_FILENO, static_cast<uid_t>(*sudo_user))
                           : std::nullopt;

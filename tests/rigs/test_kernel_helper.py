@@ -170,6 +170,13 @@ def test_the_user_or_the_epilog_restores_after_the_watchdog_has_died_too(node):
         assert "Restored cpu-clock" in node.leaves_all_as_found(f"{die}\n{restore}").out
 
 
+def test_roots_cleanup_command_stays_in_the_job(node):
+    script = f"""{IN_HER_JOB}
+        hold perwatt measure --set cpu-clock=1GHz --cleanup 'cat /proc/self/cgroup >/tmp/cgroup'
+        kill -KILL $held; await no_journal; cat /tmp/cgroup"""
+    assert node.leaves_all_as_found(script).out == "0::/job_1\n"
+
+
 def test_a_job_is_warned_where_nothing_would_restore_after_it(node):
     script = f"""{IN_HER_JOB}
         chmod a+w $cpu/cpufreq/policy*/scaling_m??_freq

@@ -89,7 +89,9 @@ static ssize_t show_base_frequency(struct cpufreq_policy* policy, char* text) {
 cpufreq_freq_attr_ro(base_frequency);
 static struct freq_attr* intel_policy_files[] = {&base_frequency, NULL};
 
-static int accept_policy(struct cpufreq_policy* policy) { return 0; }
+static int accept_policy(struct cpufreq_policy* policy) {
+  return go_to_clock(policy, policy->max, CPUFREQ_RELATION_H);
+}
 
 static void update_intel_policies(void) {
   int cpu;
