@@ -9,11 +9,11 @@ namespace perwatt {
 namespace {
 
 /// One test for a gain follows each pair from the second on. Their one-sided levels add up to under
-/// 2%, which therefore bounds the chance of a false claim, wherever the runs stop. The first is
+/// 1.7%, which therefore bounds the chance of a false claim, wherever the runs stop. The first is
 /// generous so that a quiet machine stops there, and the last so that a noisy one loses little.
-constexpr double first_level = 0.003;
-constexpr double middle_level = 0.0007;
-constexpr double last_level = 0.012;
+constexpr double first_level = 0.0025;
+constexpr double middle_level = 0.0005;
+constexpr double last_level = 0.01;
 /// A fixed number of pairs has one test, which agrees with the 95% interval.
 constexpr double only_level = 0.025;
 /// A new candidate needs this many pairs to be judged.

@@ -13,7 +13,7 @@ constexpr double precise_slowdown = 0.005;
 /// A saving that is surely below this share, and may be none, counts as none.
 constexpr double negligible_saving = 0.02;
 /// A candidate is good enough with this share of a larger saving, or within a point of it.
-constexpr double enough_of_a_saving = 0.87;
+constexpr double enough_of_a_saving = 0.85;
 constexpr double close_saving = 0.01;
 /// The standard errors at which a one-sided test at 2.5% finds an effect four times in five.
 constexpr double decisive_errors = 2.8;

@@ -19,9 +19,11 @@ struct Weighted {
   double weight;
 };
 
-/// A program's time often follows its law closely. Its power seldom does.
-constexpr Weighted time_roughnesses[] = {{0.07, 20}, {0.4, 3}, {1, 2}, {2.5, 1}, {8, 0.3}};
-constexpr Weighted power_roughnesses[] = {{0.4, 3}, {1, 3}, {2.5, 2}, {8, 0.3}};
+/// A program's time often follows its law closely. Its power seldom does. The last value of each
+/// lets runs that defy the physics be believed, and not taken for noise.
+constexpr Weighted time_roughnesses[] = {{0.07, 20}, {0.4, 3}, {1, 2},
+                                         {2.5, 1},   {8, 0.3}, {40, 0.1}};
+constexpr Weighted power_roughnesses[] = {{0.4, 3}, {1, 3}, {2.5, 2}, {8, 0.3}, {40, 0.05}};
 constexpr Weighted noises[] = {{0.0005, 2}, {0.002, 3},  {0.005, 3},  {0.01, 3},
                                {0.02, 2},   {0.04, 1.5}, {0.08, 0.5}, {0.2, 0.1}};
 constexpr Texture drifts[] = {{.prior_weight = 1.5},

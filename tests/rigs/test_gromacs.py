@@ -20,8 +20,7 @@ PARAMETERS = (
 
 @pytest.fixture
 def water(tmp_path):
-    """A perwatt in a folder with a small box of water, and one with eight of it. Whole boxes have no
-    bad contacts, and so need no minimisation."""
+    """A folder with one box of water and with eight. Whole boxes need no minimisation."""
     perwatt = Perwatt(tmp_path)
     (perwatt.folder / "md.mdp").write_text(PARAMETERS)
     for name, edge in [("small", 1.86206), ("large", 3.72412)]:
