@@ -54,6 +54,13 @@ Controls checked_controls(RunRequest& request, const Host& host,
   return resolve_parameters(request.parameters, host, request.site.cleanup.has_value(), warnings);
 }
 
+Launch requested_launch(const RunRequest& request, const Setting& setting) {
+  Launch launch = launch_at(request.command, setting);
+  launch.output = request.output;
+  launch.errors = request.errors;
+  return launch;
+}
+
 }  // namespace
 
 LocalRunner::LocalRunner(const Host& host, RunRequest request, Signals& signals, Leader* leader)
@@ -140,11 +147,9 @@ void LocalRunner::accompany(const RegionChannel& regions, const std::stop_token&
 Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, Setting& in_force) {
   has_seen_other_steps_ = host_.job().is_partial_step && other_steps_are_running();
   const auto regions = std::make_shared<RegionChannel>();
-  Launch launch = launch_at(request_.command, plan.setting);
+  Launch launch = requested_launch(request_, plan.setting);
   launch.environment.merge(region_variables(regions->address()));
   if (input_) launch.input = input_->rewind();
-  launch.output = request_.output;
-  launch.errors = request_.errors;
   Switchboard switchboard{*regions, plan,
                           [&](const Setting& setting) { session_.change_to(setting); }};
   {
