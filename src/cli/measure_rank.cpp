@@ -179,7 +179,10 @@ void require_launchers_descriptor() {
 std::string quiet_text(const RunSeries& series, const std::string& notice, bool is_saved) {
   const SeriesSummary summary = summarize(series.runs);
   const std::string figures = one_line_text(summary.mean) + table(metric_rows(summary), "ll");
-  return (is_saved ? "" : notice + figures) + warning_lines(summary.mean.warnings);
+  std::vector<std::string> warnings = summary.mean.warnings;
+  if (!summary.mean.energy)
+    warnings.push_back("Energy is not measured. " + summary.mean.why_no_energy.text());
+  return (is_saved ? "" : notice + figures) + warning_lines(warnings);
 }
 
 Ending follow(const RankedMeasure& job, const Follower& follower) {
@@ -190,6 +193,7 @@ Ending follow(const RankedMeasure& job, const Follower& follower) {
   launch.environment.merge(region_variables(*address));
   Child child{std::move(launch), signals};
   Run run = child.wait();
+  follower.report(run);
   child.note_orphans(run);
   follower.report(run);
   if (run.launch_error) complain(*run.launch_error);

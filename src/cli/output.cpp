@@ -51,8 +51,8 @@ Path state_path(std::string_view command, std::string_view ending, bool names_st
 void keep_earlier_attempt(const OutputFile& file) {
   if (allocation().restarts == 0 || file.is_stream()) return;
   Path kept = file.path();
-  kept.replace_extension(
-      fmt::format(".before-restart{}{}", allocation().restarts, kept.extension().string()));
+  kept.replace_extension(fmt::format(".{}-before-restart{}{}", allocation().id,
+                                     allocation().restarts, kept.extension().string()));
   const UsersFileRights as_user;
   std::error_code absent_or_kept;
   if (exists(file.path(), absent_or_kept) && !exists(kept, absent_or_kept))

@@ -51,7 +51,10 @@ Environment environment_before_sudo(const User& user) {
   }
   if (sudo != line.begin() && callers.contains("PATH"))
     callers["PATH"] = joined_paths(own["PATH"], callers["PATH"]);
-  std::erase_if(own, [](const auto& variable) { return is_set_by_sudo(variable.first); });
+  const Environment typed = variables_of(process_arguments(*sudo));
+  std::erase_if(own, [&](const auto& variable) {
+    return is_set_by_sudo(variable.first) && !typed.contains(variable.first);
+  });
   own.merge(callers);
   return own;
 }

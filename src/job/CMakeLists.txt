@@ -1,4 +1,5 @@
 perwatt_component(job
-  SOURCES allocation.cpp controller.cpp hostlist.cpp message_socket.cpp node_share.cpp rank.cpp
+  SOURCES allocation.cpp controller.cpp hostlist.cpp launch_options.cpp message_socket.cpp node_share.cpp
+          rank.cpp
           reach.cpp
   USES perwatt_core nlohmann_json::nlohmann_json)

@@ -1,6 +1,10 @@
 #include "job/allocation.hpp"
 
+#include <arpa/inet.h>
+#include <sys/socket.h>
+
 #include <algorithm>
+#include <cctype>
 
 #include "core/environment.hpp"
 #include "job/hostlist.hpp"
@@ -59,6 +63,23 @@ Allocation read_allocation() {
   return {};
 }
 
+/// Sites name a host's other interfaces like "n1-ib".
+bool is_interface_of(const std::string& name, const std::string& host) {
+  const auto dash = name.substr(0, name.find('.')).rfind('-');
+  return dash != std::string::npos &&
+         std::isalpha(static_cast<unsigned char>(name[dash + 1])) != 0 &&
+         is_same_host(name.substr(0, dash), host);
+}
+
+/// Only an address of this host can be bound.
+bool is_own_address(const std::string& name) {
+  sockaddr_in address{.sin_family = AF_INET};
+  if (::inet_pton(AF_INET, name.c_str(), &address.sin_addr) != 1) return false;
+  const File socket{::socket(AF_INET, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
+  return ::bind(socket.descriptor(), reinterpret_cast<const sockaddr*>(&address), sizeof address) ==
+         0;
+}
+
 }  // namespace
 
 std::optional<long> Allocation::index_of(const Host& host) const {
@@ -70,7 +91,19 @@ std::optional<long> Allocation::index_of(const Host& host) const {
         nodes, [&](const std::string& node) { return is_same_host(node, own); });
     if (found != nodes.end()) return found - nodes.begin();
   }
-  return std::nullopt;
+  const auto found = std::ranges::find_if(
+      nodes, [&](const std::string& node) { return is_interface_of(node, host.node_name()); });
+  if (scheduler == "slurm" || found == nodes.end()) return std::nullopt;
+  return found - nodes.begin();
+}
+
+int Allocation::slots_of(long node) const {
+  if (scheduler == "slurm")
+    return count_for_node(users_variable("SLURM_TASKS_PER_NODE").value_or(""), node).value_or(0);
+  if (node >= std::ssize(nodes)) return 0;
+  const auto* names = std::ranges::find(schedulers, scheduler, &SchedulerVariables::scheduler);
+  return static_cast<int>(std::ranges::count(
+      lines_of_hostfile(users_variable(names->hostfile).value_or("")), nodes[node]));
 }
 
 const Allocation& allocation() {
@@ -79,8 +112,8 @@ const Allocation& allocation() {
 }
 
 bool is_name_of(const Host& host, const std::string& name) {
-  return name == "localhost" || name.starts_with("127.") || is_same_host(name, host.node_name()) ||
-         name == users_variable("SLURMD_NODENAME");
+  return name == "localhost" || is_own_address(name) || is_same_host(name, host.node_name()) ||
+         is_interface_of(name, host.node_name()) || name == users_variable("SLURMD_NODENAME");
 }
 
 }  // namespace perwatt

@@ -20,10 +20,16 @@ struct Allocation {
   std::vector<std::string> nodes;
   int node_count = 1;
 
+  /// How many ranks one of the nodes was granted; 0 if that is not known.
+  [[nodiscard]] int slots_of(long node) const;
+
   /// The place of a host among the `nodes`.
   [[nodiscard]] std::optional<long> index_of(const Host& host) const;
   /// Whether the host is known not to be one of the job's, as a login node under salloc is not.
-  [[nodiscard]] bool excludes(const Host& host) const { return !nodes.empty() && !index_of(host); }
+  /// The other systems run a job's script on its first node, whatever they call that.
+  [[nodiscard]] bool excludes(const Host& host) const {
+    return scheduler == "slurm" && !nodes.empty() && !index_of(host);
+  }
 };
 
 [[nodiscard]] const Allocation& allocation();

@@ -82,12 +82,16 @@ std::vector<std::string> distinct_hosts(const std::vector<std::string>& entries)
   return hosts;
 }
 
-std::vector<std::string> hosts_in_file(const std::string& file) {
+std::vector<std::string> lines_of_hostfile(const std::string& file) {
   const UsersFileRights as_user;
   std::error_code absent;
   // Reading a pipe would take its contents away from the launcher.
   if (!std::filesystem::is_regular_file(file, absent)) return {};
-  return distinct_hosts(split(read_text(file).value_or(""), '\n'));
+  return split(read_text(file).value_or(""), '\n');
+}
+
+std::vector<std::string> hosts_in_file(const std::string& file) {
+  return distinct_hosts(lines_of_hostfile(file));
 }
 
 bool is_same_host(std::string_view a, std::string_view b) {

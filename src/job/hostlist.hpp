@@ -13,6 +13,7 @@ namespace perwatt {
 
 /// The distinct hosts of a file with one on each line, in which a count of slots may follow.
 [[nodiscard]] std::vector<std::string> hosts_in_file(const std::string& file);
+[[nodiscard]] std::vector<std::string> lines_of_hostfile(const std::string& file);
 [[nodiscard]] std::vector<std::string> distinct_hosts(const std::vector<std::string>& entries);
 
 /// Whether two names are one host's, with or without its domain.

@@ -24,7 +24,7 @@ constexpr std::string_view launch_daemons[] = {"mpirun",  "mpiexec", "orterun", 
 constexpr double least_share_of_whole_node = 0.75;
 
 CpuSet cpuset_of(const Path& cgroup) {
-  const CpuSet cpus = read_cpu_set(cgroup / "cpuset.cpus.effective");
+  CpuSet cpus = read_cpu_set(cgroup / "cpuset.cpus.effective");
   return cpus.empty() ? read_cpu_set(cgroup / "cpuset.effective_cpus") : cpus;
 }
 
@@ -50,7 +50,7 @@ CpuSet cpus_of_jobs_cgroup(const Host& host) {
     if (!below.filename().string().starts_with("step_") &&
         !folder.parent_path().string().ends_with("pbs_jobs.service/jobid"))
       continue;
-    const CpuSet cpus = cpuset_of(folder);
+    CpuSet cpus = cpuset_of(folder);
     for (const Path& above : {folder.parent_path(), folder.parent_path().parent_path()}) {
       const CpuSet reserved = cpuset_of(above / "system");
       if (!cpus.empty() && difference(host.online_cpus(), reserved) == cpus)
@@ -97,42 +97,53 @@ std::optional<long> slurm_cpu_count(const Host& host) {
   return std::max(count_for_node(counts, index), count_in("SLURM_CPUS_ON_NODE"));
 }
 
-/// Whether `count` of Slurm's CPUs are all that it gives out on this node.
-bool is_whole_node(const Host& host, long count) {
+/// Whether `count` of Slurm's CPUs, which are `most_threads` at the most, are all that it gives out
+/// on this node.
+bool is_whole_node(const Host& host, long count, long most_threads) {
   // A job with all the real CPUs has all those of a simulated host too.
   const auto real = std::ssize(read_cpu_set("/sys/devices/system/cpu/online"));
   const auto online = std::ssize(host.online_cpus());
   if (count >= online || (host.is_simulated() && count == real)) return true;
-  const auto threads_per_core = std::ssize(siblings_of(host, *host.online_cpus().begin()));
   const auto index = allocation().index_of(host);
-  if (!index || static_cast<double>(count * threads_per_core) <
-                    least_share_of_whole_node * static_cast<double>(online))
+  if (!index ||
+      static_cast<double>(most_threads) < least_share_of_whole_node * static_cast<double>(online))
     return false;
   const auto allocatable = allocatable_cpus(allocation().nodes[*index]);
   return allocatable && count >= *allocatable;
 }
 
+/// The CPUs of the launcher, unless it has more than the job was granted.
+CpuSet cpus_of_confined_launcher(const Host& host) {
+  const Allocation& job = allocation();
+  CpuSet cpus = cpus_of_launch_daemon(host);
+  if (cpus.empty() || job.scheduler.empty() || job.scheduler == "flux") return cpus;
+  const long granted = slurm_cpu_count(host).value_or(job.slots_of(job.index_of(host).value_or(0)));
+  return std::ssize(cpus) <= granted ? cpus : CpuSet{};
+}
+
 void add_allocated_cpus(const Host& host, Job& job) {
   const CpuSet all = host.online_cpus();
-  const CpuSet bound = host.with_job(job).work_cpus();
-  const auto count = slurm_cpu_count(host);
   const CpuSet of_cgroup = cpus_of_jobs_cgroup(host);
-  CpuSet cpus = of_cgroup.empty() ? cpus_of_launch_daemon(host) : of_cgroup;
-  if (count && of_cgroup.empty() && std::ssize(cpus) > *count) cpus.clear();
-  cpus.insert(bound.begin(), bound.end());
-  if (count) {
-    job.is_partial_step = count_in("SLURM_CPUS_ON_NODE").value_or(*count) < *count;
-    const auto threads_per_core = std::ssize(siblings_of(host, *cpus.begin()));
-    const bool is_confined = std::ssize(cpus) <= *count * threads_per_core;
-    // Slurm gives no other job the rest of a core of which this job has one thread.
-    if (is_confined) cpus = whole_cores(host, cpus);
-    if ((is_confined && cpus == all) || is_whole_node(host, *count)) {
-      cpus = all;
-    } else {
-      job.is_unconfined = !is_confined;
-    }
+  CpuSet& cpus = job.allocated_cpus =
+      of_cgroup.empty() ? cpus_of_confined_launcher(host) : of_cgroup;
+  cpus.merge(host.with_job(job).work_cpus());
+  const auto count = slurm_cpu_count(host);
+  if (!count) return;
+  job.is_partial_step = count_in("SLURM_CPUS_ON_NODE").value_or(*count) < *count;
+  // More CPUs than Slurm counts may be the threads of the cores that it counts. If they are all
+  // of the node, though, that may as well mean that nothing binds the job.
+  const auto threads_per_core = std::ssize(siblings_of(host, *cpus.begin()));
+  const bool is_confined = !of_cgroup.empty() || std::ssize(cpus) <= *count ||
+                           (cpus != all && std::ssize(cpus) <= *count * threads_per_core);
+  // Slurm gives no other job the rest of a core of which this job has one thread.
+  if (is_confined) cpus = whole_cores(host, cpus);
+  if (is_confined && cpus == all) return;
+  const long most_threads = of_cgroup.empty() ? *count * threads_per_core : std::ssize(cpus);
+  if (is_whole_node(host, *count, most_threads)) {
+    cpus = all;
+  } else {
+    job.is_unconfined = !is_confined;
   }
-  job.allocated_cpus = cpus;
 }
 
 /// Where neither a variable nor a cgroup hides the other GPUs, Slurm's list of the job's does.

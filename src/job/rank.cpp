@@ -9,6 +9,7 @@
 
 #include "core/environment.hpp"
 #include "core/process_tree.hpp"
+#include "core/text.hpp"
 #include "core/user.hpp"
 #include "job/allocation.hpp"
 #include "job/hostlist.hpp"
@@ -123,14 +124,23 @@ bool is_typed_into_slurms_shell() {
   return has_terminal(*task) && ::getpgid(*task) != ::getpgrp();
 }
 
+/// A script that is submitted from within a step inherits that step's variables.
+bool is_in_batch_script() {
+  const auto line = ancestors();
+  const auto daemon = std::ranges::find(line, "slurmstepd", process_name);
+  return daemon != line.end() &&
+         join(process_arguments(*daemon), "").find(".batch]") != std::string::npos;
+}
+
 std::optional<Rank> slurm_rank() {
-  if (is_typed_into_slurms_shell()) return Rank{};
+  if (is_typed_into_slurms_shell() || is_in_batch_script()) return Rank{};
   return Rank{.number = count_in("SLURM_PROCID"),
               .job_ranks = count_in("SLURM_STEP_NUM_TASKS").value_or(0),
               .node_ranks = count_for_node(users_variable("SLURM_STEP_TASKS_PER_NODE").value_or(""),
                                            count_in("SLURM_NODEID").value_or(0)),
               .job_nodes = count_in("SLURM_STEP_NUM_NODES"),
-              .job_key = key_of({"SLURM_STEP_ID"})};
+              .job_key = key_of({"SLURM_STEP_ID"}),
+              .cpu_freq = users_variable("SLURM_CPU_FREQ_REQ")};
 }
 
 struct Launcher {
@@ -155,7 +165,7 @@ constexpr Launcher launchers[] = {
 std::optional<Rank> find_rank() {
   for (const Launcher& launcher : launchers) {
     if (!count_in(launcher.rank) || !count_in(launcher.evidence)) continue;
-    const auto rank = launcher.read();
+    auto rank = launcher.read();
     if (!rank) continue;
     if (!rank->number) return std::nullopt;
     if (rank->job_ranks == 0 || *rank->number < rank->job_ranks) return rank;

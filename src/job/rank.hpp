@@ -17,6 +17,8 @@ struct Rank {
   std::optional<int> job_nodes;
   /// The same on every node of this launch, and for no other launch.
   std::string job_key;
+  /// The clock that srun was asked for, if srun started the rank.
+  std::optional<std::string> cpu_freq;
 
   [[nodiscard]] bool may_have_peers() const { return job_ranks != 1; }
 };

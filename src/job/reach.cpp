@@ -3,12 +3,14 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <map>
+#include <climits>
 
+#include "core/environment.hpp"
 #include "core/parse.hpp"
 #include "core/text.hpp"
 #include "job/allocation.hpp"
 #include "job/hostlist.hpp"
+#include "job/launch_options.hpp"
 #include "job/rank.hpp"
 
 namespace perwatt {
@@ -20,84 +22,40 @@ bool is_among(std::string_view word, std::initializer_list<std::string_view> wor
   return std::ranges::count(words, word) > 0;
 }
 
-/// The options of a launch, by name. Of those that we do not know, one takes the next word only if
-/// that is a number, so the list may end early but never runs into the application's arguments.
-class LaunchOptions {
- public:
-  LaunchOptions(const Words& words, std::size_t first, bool joins_short_values) {
-    for (std::size_t i = first; i < words.size() && words[i].starts_with('-'); ++i) {
-      const std::string& word = words[i];
-      const auto equals = word.find('=');
-      if (joins_short_values && word.size() > 2 && word[1] != '-') {
-        values_[word.substr(0, 2)] = word.substr(2);
-      } else if (equals != std::string::npos) {
-        values_[word.substr(0, equals)] = word.substr(equals + 1);
-      } else if (is_among(word, {"-mca", "--mca", "-genv", "-env"})) {
-        i += 2;
-      } else if (i + 1 < words.size() && (takes_text(word) || parse_integer(words[i + 1]))) {
-        values_[word] = words[++i];
-      } else {
-        values_[word] = "";
-      }
-    }
-  }
-
-  [[nodiscard]] std::optional<std::string> text(std::initializer_list<const char*> names) const {
-    for (const char* name : names) {
-      if (values_.contains(name)) return values_.at(name);
-    }
-    return std::nullopt;
-  }
-
-  /// Of a range such as 2-4, the upper end.
-  [[nodiscard]] std::optional<int> count(std::initializer_list<const char*> names) const {
-    const std::string value = text(names).value_or("");
-    return parse_integer(value.substr(value.find('-') + 1));
-  }
-
- private:
-  static bool takes_text(const std::string& option) {
-    return is_among(option,
-                    {"-x",     "-p",      "-A",         "-t",        "-w",          "-J",
-                     "-o",     "-e",      "-C",         "-m",        "-N",          "-H",
-                     "-f",     "--nodes", "--nodelist", "--exclude", "--partition", "--account",
-                     "--time", "--mpi",   "--gres",     "--cpu-bind"}) ||
-           option.ends_with("-by") || option.ends_with("bind-to") || option.ends_with("-host") ||
-           option.ends_with("-hosts") || option.ends_with("file");
-  }
-
-  std::map<std::string, std::string> values_;
-};
-
 bool names_host(const Words& names, const Host& host) {
   return std::ranges::any_of(names, [&](const auto& name) { return is_name_of(host, name); });
 }
 
-/// A launch on the `named` hosts, or else on the first `nodes` of the allocation.
-Reach reach_within_allocation(const Words& named, std::optional<int> nodes,
-                              std::optional<int> ranks, const Host& host) {
-  const Allocation& job = allocation();
-  const int available = named.empty() ? job.node_count : static_cast<int>(named.size());
-  const int used = std::max(nodes.value_or(std::min(available, ranks.value_or(available))), 1);
-  if (!named.empty() && used <= available)
-    return {.nodes = used, .includes_this_host = names_host(named, host)};
-  return {.nodes = used,
-          .includes_this_host = !job.excludes(host) && job.index_of(host).value_or(0) < used};
-}
-
 Reach reach_of_srun(const LaunchOptions& options, const Host& host) {
+  const Allocation& job = allocation();
   const std::string list = options.text({"-w", "--nodelist"}).value_or("");
   const Words named =
       list.find('/') != std::string::npos ? hosts_in_file(list) : expand_hostlist(list);
-  Reach reach = reach_within_allocation(named, options.count({"-N", "--nodes"}),
-                                        options.count({"-n", "--ntasks"}), host);
+  const int available = named.empty() ? job.node_count : static_cast<int>(named.size());
+  const int most = std::min(available, options.count({"-n", "--ntasks"}).value_or(available));
+  Reach reach{.nodes = std::max(options.count({"-N", "--nodes"}).value_or(most), 1),
+              .includes_this_host = names_host(named, host),
+              .cpu_freq = options.text({"--cpu-freq"})};
   // Outside a job, srun asks for nodes of its own.
-  if ((allocation().scheduler != "slurm" && named.empty()) ||
-      options.count({"-r", "--relative"}) > 0 ||
-      names_host(expand_hostlist(options.text({"-x", "--exclude"}).value_or("")), host)) {
-    reach.includes_this_host = false;
-  }
+  if (!named.empty() || job.scheduler != "slurm" || job.excludes(host)) return reach;
+  // A step that is smaller than the job goes to whichever nodes are free.
+  reach.is_placed = reach.nodes >= job.node_count;
+  reach.includes_this_host = reach.is_placed;
   return reach;
+}
+
+/// Unless it is told otherwise, mpirun fills the slots of one node before it takes the next.
+int nodes_that_mpirun_fills(const LaunchOptions& options, int ranks) {
+  const bool is_mapped =
+      options.text({"--map-by", "-map-by", "-N", "-npernode", "--npernode", "-pernode", "--pernode",
+                    "-ppn", "--ppn", "-perhost", "-rr", "--bynode", "-bynode", "-npersocket",
+                    "--npersocket", "--rankfile", "-rf", "--nolocal", "-nolocal"}) ||
+      users_variable("OMPI_MCA_rmaps_base_mapping_policy");
+  const Allocation& job = allocation();
+  int nodes = 0;
+  for (; ranks > 0 && nodes < job.node_count; ++nodes)
+    ranks -= is_mapped ? 1 : std::max(job.slots_of(nodes), 1);
+  return std::max(nodes, 1);
 }
 
 Reach reach_of_mpirun(const LaunchOptions& options, const Host& host) {
@@ -105,7 +63,15 @@ Reach reach_of_mpirun(const LaunchOptions& options, const Host& host) {
   const auto file =
       options.text({"-hostfile", "--hostfile", "-machinefile", "--machinefile", "-f"});
   const Words named = list ? distinct_hosts(split(*list, ',')) : hosts_in_file(file.value_or(""));
-  return reach_within_allocation(named, std::nullopt, options.count({"-n", "-np", "--np"}), host);
+  const int ranks = options.count({"-n", "-np", "--np"}).value_or(INT_MAX);
+  if (!named.empty()) {
+    return {.nodes = std::clamp(ranks, 1, static_cast<int>(named.size())),
+            .includes_this_host = names_host(named, host)};
+  }
+  const int nodes = nodes_that_mpirun_fills(options, ranks);
+  return {.nodes = nodes,
+          .includes_this_host =
+              !allocation().excludes(host) && allocation().index_of(host).value_or(0) < nodes};
 }
 
 /// The words from the command's own name on, without what only prepares for it.
@@ -126,7 +92,9 @@ std::optional<Reach> reach_of_launch(const Words& words, const Host& host) {
   const std::string name = Path{words[0]}.filename();
   const std::string family = name.substr(0, name.find('.'));
   const bool is_flux = name == "flux" && words[1] == "run";
-  const LaunchOptions options{words, is_flux ? 2U : 1U, name == "srun" || is_flux};
+  const LaunchOptions options{
+      words, is_flux ? 2U : 1U,
+      name == "srun" || is_flux ? LaunchOptions::Syntax::getopt : LaunchOptions::Syntax::mpirun};
   if (options.text({"--help", "--version", "-V", "--usage"})) return std::nullopt;
   Reach reach;
   if (name == "srun") {
@@ -134,7 +102,8 @@ std::optional<Reach> reach_of_launch(const Words& words, const Host& host) {
   } else if (is_flux) {
     // Flux names no nodes, and chooses among them freely.
     reach.nodes = options.count({"-N", "--nodes"}).value_or(1);
-    reach.includes_this_host = reach.nodes > 1;
+    reach.includes_this_host = false;
+    reach.is_placed = false;
   } else if (is_among(family, {"mpirun", "mpiexec"}) ||
              is_among(name, {"orterun", "prterun", "oshrun", "aprun", "ibrun", "jsrun"})) {
     reach = reach_of_mpirun(options, host);
@@ -150,7 +119,16 @@ Reach combined(const Reach& a, const Reach& b) {
   const bool differ = a.includes_this_host != b.includes_this_host;
   return {.launcher = a.launcher,
           .nodes = std::max({a.nodes, b.nodes, differ ? 2 : 1}),
-          .includes_this_host = a.includes_this_host || b.includes_this_host};
+          .includes_this_host = a.includes_this_host || b.includes_this_host,
+          .is_placed = a.is_placed && b.is_placed,
+          .cpu_freq = a.cpu_freq ? a.cpu_freq : b.cpu_freq};
+}
+
+Reach within_script(Reach reach, const Host& host) {
+  if (reach.includes_this_host || !allocation().index_of(host)) return reach;
+  reach.includes_this_host = true;
+  reach.nodes = std::max(std::min(reach.nodes + 1, allocation().node_count), 2);
+  return reach;
 }
 
 Reach reach_of_command(const Words& command, const Host& host) {
@@ -164,16 +142,21 @@ Reach reach_of_command(const Words& command, const Host& host) {
   std::string line = join(command, " ");
   std::ranges::replace_if(
       line, [](char c) { return c == ';' || c == '&' || c == '|'; }, '\n');
-  for (const std::string& statement : split(line, '\n')) {
+  const Words statements = split(line, '\n');
+  for (const std::string& statement : statements) {
     if (const auto launch = reach_of_launch(without_prefixes(split(statement, ' ')), host))
       reach = combined(reach, *launch);
   }
-  return reach;
+  return statements.size() > 1 ? within_script(reach, host) : reach;
 }
 
 std::optional<std::string> why_not_here(const Reach& reach, const Host& host) {
   constexpr std::string_view remedy =
       "Give the launcher and its options with --launcher, as in: --launcher srun -- ./app";
+  if (!reach.is_placed) {
+    return fmt::format("{} runs the work on whichever nodes are free, which need not be {}. {}",
+                       reach.launcher, host.node_name(), remedy);
+  }
   if (reach.leaves_this_host()) {
     const std::string where =
         reach.includes_this_host

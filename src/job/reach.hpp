@@ -14,7 +14,12 @@ struct Reach {
   std::string launcher;
   /// Without a launcher this is only the size of the allocation.
   int nodes = 1;
+  /// False too if that is not known.
   bool includes_this_host = true;
+  /// False if the launcher is free to choose its nodes.
+  bool is_placed = true;
+  /// The clock that srun is asked for.
+  std::optional<std::string> cpu_freq;
 
   /// Whether some of the work is known to run on another host.
   [[nodiscard]] bool leaves_this_host() const {
@@ -31,6 +36,9 @@ struct Reach {
 
 /// Of a command that makes both launches.
 [[nodiscard]] Reach combined(const Reach& a, const Reach& b);
+
+/// Of a script that makes this launch. On one of the job's nodes, the script's own work counts too.
+[[nodiscard]] Reach within_script(Reach reach, const Host& host);
 
 /// Why this host's meter and knobs cannot stand for the work, with the remedy; none if they can.
 [[nodiscard]] std::optional<std::string> why_not_here(const Reach& reach, const Host& host);

@@ -6,8 +6,8 @@
 #include <cmath>
 
 #include "controls/knob.hpp"
-#include "core/environment.hpp"
 #include "core/parse.hpp"
+#include "job/rank.hpp"
 
 namespace perwatt {
 namespace {
@@ -49,16 +49,17 @@ bool is_within(std::optional<double> clock, Span span) {
 }
 
 Path policy_of(const Host& host, int cpu) {
-  const Path link = host.path(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq", cpu));
+  Path link = host.path(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq", cpu));
   if (read_text(link / "scaling_driver")) return link;
   return host.path(fmt::format("/sys/devices/system/cpu/cpufreq/policy{}", cpu));
 }
 
 }  // namespace
 
-std::optional<std::string> why_slurms_clock_failed(const Host& host,
+std::optional<std::string> why_slurms_clock_failed(const Host& host, const Reach& reach,
                                                    const Measurement& measurement) {
-  const auto request = users_variable("SLURM_CPU_FREQ_REQ");
+  if (!reach.includes_this_host) return std::nullopt;
+  const auto request = reach.cpu_freq || !own_rank() ? reach.cpu_freq : own_rank()->cpu_freq;
   if (!request) return std::nullopt;
   const Path policy = policy_of(host, *host.work_cpus().begin());
   const auto wanted = clocks_that_honour(*request, policy);
@@ -69,6 +70,16 @@ std::optional<std::string> why_slurms_clock_failed(const Host& host,
                        *request);
 
   const auto gauge = std::ranges::find(measurement.gauges, "cpu_clock_mhz", &GaugeResult::name);
+  if (reach.cpu_freq) {
+    // Slurm has undone that step's clock by now, so only the samples can show it.
+    if (gauge != measurement.gauges.end() &&
+        (is_within(gauge->lowest * 1e3, *wanted) || is_within(gauge->highest * 1e3, *wanted)))
+      return std::nullopt;
+    return fmt::format(
+        "the clock was never seen at --cpu-freq={}, which Slurm may have ignored; give srun with "
+        "--launcher to learn why",
+        *request);
+  }
   const auto achieved =
       gauge == measurement.gauges.end() ? std::nullopt : std::optional{gauge->mean * 1e3};
   // A CPU that is idle or hot may run below a clock that was set.

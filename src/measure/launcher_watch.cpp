@@ -30,7 +30,7 @@ Seconds LauncherWatch::look(pid_t command) {
 
 void LauncherWatch::search(pid_t process) {
   if (const auto launch = reach_of_launch(process_arguments(process), host_)) {
-    reach_ = combined(reach_, *launch);
+    reach_ = combined(reach_, reach_.includes_this_host ? within_script(*launch, host_) : *launch);
     return;
   }
   for (const pid_t child : children_of(process)) search(child);

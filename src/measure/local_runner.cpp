@@ -27,7 +27,7 @@ constexpr Seconds time_for_orphans{10};
 
 /// Throws InputError if knobs would change on a host that does none of the work.
 Reach checked_reach(const RunRequest& request, const Host& host) {
-  const Reach reach = reach_of_command(request.command, host);
+  Reach reach = reach_of_command(request.command, host);
   const bool sets_hardware =
       std::ranges::any_of(request.parameters, [](const Parameter& parameter) {
         return Registration<Knob>::find(parameter.name) != nullptr;
@@ -183,14 +183,15 @@ Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, S
   if (child) child->note_orphans(run);
   if (run.has_left_work) orphans_ = child->orphans();
   run.ending = others.ending;
-  run.add_disturbances_of(others.others);
+  if (leader_ != nullptr) leader_->add_disturbances_to(run);
   if (others.doubt) {
     run.measurement.complete = false;
     add_once(run.measurement.warnings, *others.doubt);
   }
   label(run, launchers.reach());
   note_other_steps(run.measurement);
-  if (!run.setting_error) run.setting_error = why_slurms_clock_failed(host_, run.measurement);
+  if (!run.setting_error)
+    run.setting_error = why_slurms_clock_failed(host_, launchers.reach(), run.measurement);
   if (plan.phases.empty() && !companion_) check_achieved_clocks(plan.setting, run.measurement);
   return run;
 }
@@ -209,8 +210,9 @@ void LocalRunner::label(Run& run, const Reach& reach) const {
   if (leader_ == nullptr) run.reach_error = why_not_here(reach, host_);
   if (!reach.includes_this_host) {
     // This host's figures would pass for the job's.
-    measurement = {.time = measurement.time,
-                   .why_no_energy = {"perwatt was not where the work was.", *run.reach_error}};
+    measurement = {
+        .time = measurement.time,
+        .why_no_energy = {"perwatt meters only the host that it is on.", *run.reach_error}};
   }
   measurement.warnings.insert(measurement.warnings.begin(), warnings_.begin(), warnings_.end());
   if (!measurement.energy && controls_.empty()) return;

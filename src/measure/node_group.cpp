@@ -20,6 +20,7 @@ namespace {
 constexpr Seconds straggler_patience{2};
 /// The same, once as many have come as are likely.
 constexpr Seconds patience_for_more{0.25};
+constexpr Seconds time_for_last_reports{1};
 constexpr Seconds grace_after_failure{0.3};
 
 /// The inverse of Follower::report. A rank that is gone without a report was killed.
@@ -44,13 +45,16 @@ void Leader::serve(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     std::vector<pollfd> watched{{alarm.descriptor(), POLLIN}, {listener_.descriptor(), POLLIN}};
     for (const Member& member : members_)
-      watched.push_back({member.run ? -1 : member.connection.descriptor(), POLLIN});
+      watched.push_back({member.connection.descriptor(), POLLIN});
     if (::poll(watched.data(), watched.size(), -1) <= 0) continue;
     const std::scoped_lock lock{mutex_};
     for (std::size_t i = 0; i < members_.size(); ++i) {
       if (watched[i + 2].revents == 0) continue;
-      members_[i].run = reported_run(receive_message(members_[i].connection));
-      members_[i].connection = {};
+      Member& member = members_[i];
+      const Message report = receive_message(member.connection);
+      const bool is_last = member.run || report.is_null();
+      if (!member.run || !report.is_null()) member.run = reported_run(report);
+      if (is_last) member.connection = {};
     }
     if (watched[1].revents != 0) admit();
     changed_.notify_all();
@@ -110,11 +114,20 @@ Leader::Outcome Leader::finish(Ending own, Signals& signals) {
   has_finished_ = true;
   for (const Member& member : members_) {
     if (outcome.ending.exit_status == 0 && member.run) outcome.ending = member.run->ending;
-    if (member.run) outcome.others.add_disturbances_of(*member.run);
     if (member.is_late)
       outcome.doubt = "A rank started late, so its CPUs and GPUs may be neither set nor counted.";
   }
   return outcome;
+}
+
+void Leader::add_disturbances_to(Run& run) {
+  std::unique_lock lock{mutex_};
+  changed_.wait_for(lock, to_duration(time_for_last_reports), [&] {
+    return std::ranges::none_of(members_, [](const Member& m) { return m.run && m.connection; });
+  });
+  for (const Member& member : members_) {
+    if (member.run) run.add_disturbances_of(*member.run);
+  }
 }
 
 std::vector<int> Leader::ranks() {

@@ -21,8 +21,6 @@ class Leader {
     Ending ending;
     /// Why the measurement may lack something.
     std::optional<std::string> doubt;
-    /// The longest suspension of the other ranks, and all that they left running.
-    Run others;
   };
 
   Leader(File listener, Rank rank);
@@ -35,6 +33,10 @@ class Leader {
   /// Waits for the last rank. After a failure or a signal it
   /// hardly waits, since a launcher ends the other ranks only once it sees this one end.
   [[nodiscard]] Outcome finish(Ending own, Signals& signals);
+
+  /// After `finish`, waits briefly to hear of the others' suspensions and of what they left
+  /// running.
+  void add_disturbances_to(Run& run);
 
   [[nodiscard]] std::vector<int> ranks();
 
@@ -68,6 +70,7 @@ class Follower {
 
   /// Waits until the meter runs, and returns the address for regions; none if the leader gave up.
   [[nodiscard]] std::optional<std::string> await_start() const;
+  /// Call it as soon as the command has ended, and again once its orphans are known.
   void report(const Run& run) const;
 
  private:

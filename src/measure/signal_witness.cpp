@@ -34,6 +34,7 @@ std::size_t size_of_arguments() {
 void rename_process(std::size_t arguments_size) {
   constexpr std::string_view name = "pw-witness";
   ::prctl(PR_SET_NAME, name.data());
+  ::prctl(PR_SET_DUMPABLE, 0);  // This hides its program file from all but root.
   if (arguments_size == 0) return;
   std::memset(program_invocation_name, 0, arguments_size);
   name.copy(program_invocation_name, arguments_size - 1);

@@ -155,6 +155,7 @@ std::string nodes_coverage(const std::string& count, std::size_t metered,
                : fmt::format("{}, each {}", count, kind);
   }
   std::vector<std::string> groups;
+  groups.reserve(kinds.size());
   for (const auto& [kind, nodes] : kinds) groups.push_back(fmt::format("on {}, {}", nodes, kind));
   return fmt::format("{}: {}", count, join(groups, "; "));
 }

@@ -79,11 +79,37 @@ def test_a_script_that_launches_on_two_nodes_gets_no_verdict_from_one(slurm):
 
 def test_a_step_on_another_node_is_not_billed_to_this_one(slurm):
     lines = [
-        f"perwatt measure --json {node}.json -- srun -N1 -n1 -w {node} sleep 0.3"
+        f"perwatt measure --json {node}.json -- srun -N1 -n1 --job-name x -w {node} sleep 0.3"
         for node in ("n1", "n2")
     ]
-    slurm.batch("-N2 --exclusive", "\n".join(lines))
-    assert slurm.result("n1.json")["energy_complete"] and not slurm.result("n2.json")["energy_j"]
+    write_script(slurm.work / "script", "sleep 0.3; srun -N1 -n1 -w n2 sleep 0.3")
+    others = {
+        "any": "srun -N1 -n1 sleep 0.3",
+        "both": "./script",
+        "filled": "mpirun -n 2 sleep 0.3",
+    }
+    lines += [f"perwatt measure --json {name}.json -- {line}" for name, line in others.items()]
+    slurm.batch("-N2 -n4 --exclusive", "\n".join(lines))
+    assert (
+        slurm.result("n1.json")["energy_complete"]
+        and slurm.result("filled.json")["energy_complete"]
+    )
+    assert slurm.result("n2.json")["energy_j"] is None is slurm.result("any.json")["energy_j"]
+    both = slurm.result("both.json")
+    assert both["energy_covers"].startswith("1 of 2 nodes") and not both["energy_complete"]
+
+
+def test_a_script_that_is_submitted_from_a_step_is_no_rank(slurm):
+    write_script(slurm.work / "inner", f"{MEASURE} --runs 2 -- sleep 0.2")
+    slurm.run("srun -N2 -n4 sh -c '[ $SLURM_PROCID != 0 ] || sbatch -N1 -n1 inner'")
+    slurm.wait_for_jobs()
+    assert len(slurm.result()["runs"]) == 2 and slurm.result()["energy_complete"]
+
+
+@pytest.mark.parametrize("binding", ["cores", "none"])
+def test_the_clock_of_an_srun_within_the_command_is_checked(slurm, binding):
+    line = f"{MEASURE} -- srun --cpu-bind={binding} --cpu-freq=1500000 sleep 1"
+    assert ("never seen" in slurm.batch("-N1 -n2", line)) == (binding == "none")
 
 
 def test_the_allocation_and_not_the_binding_says_what_is_the_jobs(slurm):
@@ -138,7 +164,7 @@ def test_a_requeued_job_keeps_both_results(slurm):
     wait_until(lambda: slurm.run(f"squeue -h -j {job} -o %t") == "PD\n", seconds=60)
     slurm.run(f"scontrol update job={job} starttime=now")
     slurm.wait_for_jobs()
-    first, second = slurm.result("result.before-restart1.json"), slurm.result()
+    first, second = slurm.result(f"result.{job}-before-restart1.json"), slurm.result()
     assert (first["job"]["restarts"], second["job"]["restarts"]) == (0, 1)
     assert first["energy_j"] > 0 and second["exit_status"] == 0
     started = slurm.run(f"SLURM_TIME_FORMAT=%s squeue -h -t all -j {job} -o %S")

@@ -6,7 +6,7 @@ The variables are set by hand, as each system's documentation or source gives th
 import os
 
 import pytest
-from harness import counted
+from harness import OPEN_MPI, counted
 
 ONE_CPU = ["taskset", "--cpu-list", "0"]
 
@@ -107,6 +107,31 @@ def test_a_job_that_is_not_bound_does_not_own_a_shared_node(perwatt, new_node):
     assert "shared" in perwatt("measure", "sleep", "0.1", env=slurm_job(1)).result["energy_covers"]
     run = perwatt("measure --set cpu-clock=2GHz", "true", env=slurm_job(1), status=1)
     assert "--whole-node" in run.err and not node.tree.write_log
+
+
+def test_half_of_a_node_with_two_threads_a_core_is_not_all_of_it(perwatt, new_node):
+    node = new_node(packages=4).add_rapl()
+    for cpu in range(8):
+        siblings = {"thread_siblings_list": f"{cpu // 2 * 2}-{cpu // 2 * 2 + 1}"}
+        node.tree.add(f"devices/system/cpu/cpu{cpu}/topology", siblings)
+    node.serve()
+    perwatt("measure --set cpu-clock=2GHz", "true", env=slurm_job(4), status=1)
+    assert not node.tree.write_log
+
+
+@pytest.mark.parametrize("slots, cpus", [(1, "0"), (2, "0-1")])
+def test_mpirun_has_no_more_cpus_than_the_slots_of_an_lsf_job(perwatt, new_node, slots, cpus):
+    new_node().add_rapl().serve()
+    (perwatt.folder / "hosts").write_text("node-ib\n" * slots)
+    job = {"LSB_JOBID": "3", "LSB_DJOB_HOSTFILE": "hosts"}
+    launcher = ["taskset", "--cpu-list", "0,1", *OPEN_MPI, "-n", "1", *ONE_CPU]
+    assert jobs_cpus(perwatt, job, prefix=launcher) == cpus
+
+
+def test_a_flux_launch_is_not_taken_for_work_on_this_host(perwatt, new_node):
+    new_node().add_rapl().serve()
+    run = perwatt("measure --set cpu-clock=2GHz", "flux", "run", "-N2", "app", status=2)
+    assert "--launcher" in run.err
 
 
 def test_the_gpus_are_those_of_the_allocation(perwatt, new_node):

@@ -125,6 +125,12 @@ def test_work_left_in_the_background_is_no_saving(perwatt, prefix):
     assert not perwatt.result()["outcome"].endswith("confirmed_gain")
 
 
+def test_the_wait_for_another_ranks_daemon_is_not_metered(perwatt):
+    script = "setsid sleep 2 >/dev/null 2>&1 & sleep 0.1"
+    result = perwatt("measure", "sh", "-c", script, prefix=[*OPEN_MPI, "-n", "2"]).result
+    assert result["runs"][0]["left_running"] == ["sleep"] and result["time_s"] < 0.6
+
+
 def test_an_orphan_that_ends_in_time_is_not_mentioned(perwatt):
     run = perwatt("measure", "sh", "-c", "(sleep 0.05 &); sleep 0.5")
     assert run.result["runs"][0]["left_running"] == [] and "Warning" not in run.err
@@ -190,6 +196,7 @@ def test_control_characters_do_not_reach_the_terminal(perwatt):
 
 
 def test_quiet_leaves_one_line_or_none(perwatt, new_node):
+    assert "not measured" in perwatt("measure --quiet", "true").err
     new_node().add_rapl().serve()
     assert perwatt("measure --quiet", "sleep", "0.6").err == ""
     notice, line = perwatt("measure --quiet", "sleep", "0.6", save=False).err.splitlines()
