@@ -13,22 +13,23 @@ declare -A debian_packages=(
   [build]="g++ cmake ninja-build libarchive-dev libboost-math-dev libcli11-dev libeigen3-dev
            libfast-float-dev libfmt-dev libhdf5-dev libhowardhinnant-date-dev libhwloc-dev
            libhwy-dev libjs-chart.js nlohmann-json3-dev pkg-config tzdata zlib1g-dev
-           libtomlplusplus-dev"
+           libre2-dev libtomlplusplus-dev"
   [test]="libboost-context-dev libfftw3-dev libfftw3-mpi-dev
           libgtest-dev libgmock-dev librapidcheck-dev libopenblas0-pthread python3-pytest
           python3-fusepy python3-h5py fuse3 libopenmpi-dev openmpi-bin libmpich-dev mpich gfortran
           python3-scipy chromium groff-base procps"
   [rigs]="slurm-wlm slurmdbd mariadb-server-core mariadb-client-core munge libpmix-dev iproute2
-          lammps lammps-examples gromacs qemu-system-x86 busybox-static cpio sudo systemd"
+          lammps lammps-examples gromacs qemu-system-x86 busybox-static cpio make xz-utils sudo
+          systemd"
   [lint]="clang-format clang-tidy black flake8 mypy shellcheck"
-  [bench]="hpcc librsb-dev procps"
+  [bench]="hpcc librsb-dev procps python3-venv"
   [deb]="dpkg-dev"
   [toolchains]="hipcc clang-19 libtrilinos-kokkos-dev qemu-user g++-aarch64-linux-gnu"
 )
 declare -A conda_packages=(
   [build]="cxx-compiler c-compiler binutils cmake ninja libboost-devel cli11 eigen fast_float fmt
            hdf5 howardhinnant_date libarchive libhwloc libhwy nlohmann_json nodejs pkg-config
-           tomlplusplus tzdata zlib"
+           re2 tomlplusplus tzdata zlib"
   [test]="fftw gtest gmock rapidcheck libopenblas pytest h5py openmpi fortran-compiler scipy"
   [rigs]=""
   [lint]="clang-tools=14 black flake8 mypy shellcheck"
