@@ -148,7 +148,7 @@ void CurveFit::add_hypothesis(const Texture& texture, double log_weight) {
 
   std::vector<Index> distinct = settings_;
   std::ranges::sort(distinct);
-  distinct.erase(std::ranges::unique(distinct).begin(), distinct.end());
+  distinct.erase(std::unique(distinct.begin(), distinct.end()), distinct.end());
   const Matrix incidence = factors.matrixL().solve(
       Matrix{Matrix::NullaryExpr(std::ssize(data_), std::ssize(distinct), [&](Index i, Index j) {
         return settings_[i] == distinct[j] ? machine_share(texture) : 0;
