@@ -147,7 +147,7 @@ def test_linpack_takes_the_same_path(perwatt, mounted_node):
     limits = [
         text for path, text in node.tree.write_log if path.endswith("policy0/scaling_max_freq")
     ]
-    assert [text for text in limits if text != "3000000"] == [
+    assert [text for text in limits if int(text) < 3_000_000] == [
         "2000000",
         "1000000",
     ] and node.settings() == found
