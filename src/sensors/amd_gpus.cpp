@@ -87,6 +87,10 @@ Share share_of_card(const Gpu& gpu, const std::vector<Gpu>& all) {
   return gpu.is_visible && other.is_visible && !gpu.is_shared ? Share::all : Share::some;
 }
 
+bool has_mi300a(const Host& host) {
+  return std::ranges::any_of(cards(host), [](const Gpu& gpu) { return gpu.pci_id == mi300a; });
+}
+
 Gpu gpu_at(const Host& host, const std::string& pci_address) {
   for (const Gpu& gpu : cards(host)) {
     if (gpu.pci_address == pci_address) return gpu;

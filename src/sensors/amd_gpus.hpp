@@ -39,6 +39,9 @@ struct Gpu {
 enum class Share { none, some, all };
 [[nodiscard]] Share share_of_card(const Gpu& gpu, const std::vector<Gpu>& all);
 
+/// Whether the node's CPU packages are MI300As, each of which also holds a GPU and the memory.
+[[nodiscard]] bool has_mi300a(const Host& host);
+
 /// Throws Error if it is gone.
 [[nodiscard]] Gpu gpu_at(const Host& host, const std::string& pci_address);
 

@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/parse.hpp"
 #include "core/registry.hpp"
 #include "sensors/amd_gpus.hpp"
@@ -76,7 +78,11 @@ void probe_amdgpu(const Survey& survey) {
     for (Sensor& other : found.sensors) {
       if (other.info.device_id == info.device_id && info.shared) other.info.shared = true;
     }
-    found.sensors.push_back({info, power_reader(gpu)});
+    // Only this reading is known to hold an MI300A's GPU, so it goes before RAPL's.
+    const auto place = std::ranges::find_if(found.sensors, [&](const Sensor& other) {
+      return gpu.family == amdgpu::Family::mi300 && other.info.device_id == info.device_id;
+    });
+    found.sensors.insert(place, {info, power_reader(gpu)});
   }
 }
 

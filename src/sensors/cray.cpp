@@ -3,6 +3,7 @@
 #include "core/parse.hpp"
 #include "core/registry.hpp"
 #include "core/text.hpp"
+#include "sensors/amd_gpus.hpp"
 #include "sensors/sensor.hpp"
 
 namespace perwatt {
@@ -27,11 +28,19 @@ Reading read_counter(const Path& file) {
   return {};
 }
 
-Part part_named(const std::string& name) {
-  if (name == "energy") return Part::node;
-  if (name.starts_with("cpu")) return Part::package;
-  if (name.starts_with("accel")) return Part::gpu;
-  return name.starts_with("memory") ? Part::dram : Part::unknown;
+/// On a node of APUs each accelerator is a whole package, which holds the CPUs and the memory.
+Part part_named(const std::string& stem, bool has_apus) {
+  if (stem == "node") return Part::node;
+  if (stem.starts_with("accel")) return has_apus ? Part::package : Part::gpu;
+  if (stem.starts_with("cpu")) return has_apus ? Part::cores : Part::package;
+  if (stem.starts_with("memory")) return has_apus ? Part::cores : Part::dram;
+  return Part::unknown;
+}
+
+SensorInfo describe_counter(const std::string& stem, Part part, const Survey& survey) {
+  const auto number = parse_integer(stem.substr(stem.find_last_not_of("0123456789") + 1));
+  return part == Part::package && number ? survey.on_package("cray/" + stem, part, *number)
+                                         : survey.on_node("cray/" + stem, part, {});
 }
 
 void probe_cray(const Survey& survey) {
@@ -43,13 +52,12 @@ void probe_cray(const Survey& survey) {
           "Only the compute nodes of HPE Cray systems have it."}});
   }
   const auto rate = std::max(read_integer(folder / "raw_scan_hz").value_or(10), std::int64_t{1});
+  const bool has_apus = amdgpu::has_mi300a(survey.host);
   for (const Path& file : list_folder(folder, "")) {
     const std::string name = file.filename();
     if (!name.ends_with("energy") || !read_counter(file).counter) continue;
     const std::string stem = name == "energy" ? "node" : name.substr(0, name.find('_'));
-    const auto package = stem.starts_with("cpu") ? parse_integer(stem.substr(3)) : std::nullopt;
-    SensorInfo info = package ? survey.on_package("cray/" + stem, Part::package, *package)
-                              : survey.on_node("cray/" + stem, part_named(name), {});
+    SensorInfo info = describe_counter(stem, part_named(stem, has_apus), survey);
     info.update_period = {1 / static_cast<double>(rate)};
     if (read_text(folder / (stem + "0_energy")))
       info.excluded_because = "the sum of the numbered ones";

@@ -45,8 +45,9 @@ std::vector<Channel> channels_of(const Path& folder, const std::string& chip) {
       continue;
     const auto label =
         read_text(folder / (stem + (chip == "power_meter" ? "_oem_info" : "_label")));
-    const auto milliseconds =
-        read_integer(folder / (stem + "_average_interval")).value_or(is_average ? 1000 : 100);
+    // ACPI's driver shows 0 if the firmware does not say.
+    auto milliseconds = read_integer(folder / (stem + "_average_interval")).value_or(0);
+    if (milliseconds <= 0) milliseconds = is_average ? 1000 : 100;
     channels.push_back({chip,
                         label.value_or(stem),
                         file,

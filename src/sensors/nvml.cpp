@@ -145,6 +145,7 @@ void add_own_gpus(const Survey& survey) {
   const auto& library = std::get<std::shared_ptr<nvml::Library>>(opened);
   const auto gpus = library->gpus(survey.host.job());
   if (gpus.empty()) {
+    found.is_nvml_empty = true;
     found.absences.push_back({"nvml",
                               {"NVML shows no GPU that this job may use.",
                                "Ask the batch system for one, as with srun --gpus=1."}});

@@ -90,10 +90,12 @@ std::vector<Partition> all_partitions(const std::vector<Gpu>& gpus,
   return partitions;
 }
 
-/// Keeps those of `list` that a variable names, by place or by UUID, in its order.
+/// Keeps those of `list` that a variable names, by place or by UUID, in its order. A device that
+/// is named twice keeps its first number.
 std::vector<Partition> select(const std::vector<Partition>& list, const std::string& variable,
                               const std::vector<Gpu>& gpus) {
   std::vector<Partition> chosen;
+  std::set<const Partition*> named;
   for (const std::string& entry : split(variable, ',')) {
     const auto number = parse_integer(entry);
     const auto match = std::ranges::find_if(list, [&](const Partition& partition) {
@@ -102,7 +104,7 @@ std::vector<Partition> select(const std::vector<Partition>& list, const std::str
       return id && ("gpu-" + *id).starts_with(lower_case(entry));
     });
     if (match == list.end()) break;
-    chosen.push_back(*match);
+    if (named.insert(&*match).second) chosen.push_back(*match);
   }
   return chosen;
 }

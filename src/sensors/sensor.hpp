@@ -105,6 +105,8 @@ struct SensorSet {
   std::vector<std::string> warnings;
   std::vector<Gauge> gauges;
   std::vector<ThrottleGauge> throttles;
+  /// NVML works, and shows this process no GPU: any that the node has are other jobs'.
+  bool is_nvml_empty = false;
   /// See SensorOptions.
   std::optional<Seconds> usual_time;
 };

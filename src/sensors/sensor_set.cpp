@@ -85,7 +85,7 @@ void assign_modules(SensorSet& set, const OtherJobs& others) {
     SensorInfo& module = sensor.info;
     if (module.part != Part::module || !module.package) continue;
     module.shared = module.shared || !others.on_package(*module.package).empty();
-    if (is_of_gpu(module) || gpus.empty()) continue;
+    if (is_of_gpu(module) || (gpus.empty() && !set.is_nvml_empty)) continue;
     auto held = gpus;
     std::erase_if(
         held, [&](const SensorInfo& gpu) { return gpu.package && gpu.package != module.package; });

@@ -105,10 +105,11 @@ def add_grace(node, module_watts=None, socket=0, watts=150):
         node.tree.add(topology, {"physical_package_id": 36 + 2328 * socket})
 
 
-def add_cray(node, node_watts=4000):
-    """The counters are whole joules, hence the high power."""
+def add_cray(node, node_watts=4000, shares=None):
+    """The counters are whole joules, hence the high power. `shares` are those of the parts."""
+    shares = shares or {"cpu_": 0.3, "cpu0_": 0.3, "memory_": 0.1, "accel0_": 0.5}
     files = {"raw_scan_hz": 10, "startup": 1700000000, "freshness": 1}
-    for name, share in {"": 1, "cpu_": 0.3, "cpu0_": 0.3, "memory_": 0.1, "accel0_": 0.5}.items():
+    for name, share in ({"": 1} | shares).items():
         counter = node.counter(lambda share=share: node_watts * share * node.load)
         files[f"{name}energy"] = lambda c=counter: f"{int(c.joules(0.1))} J 1700000000123456 us"
     node.tree.add("cray/pm_counters", files)

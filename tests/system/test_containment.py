@@ -51,6 +51,14 @@ def test_a_node_meter_too_slow_for_the_run_gives_way_to_the_parts(perwatt, new_n
     )
 
 
+def test_an_acpi_meter_that_states_no_interval_is_not_taken_for_a_fast_one(perwatt, new_node):
+    node = new_node().add_rapl()
+    meters.add_acpi(node, 700)
+    node.tree.add("class/hwmon/hwmon1/device", {"power1_average_interval": 0})
+    node.serve()
+    assert "the whole node in runs of 20 s or more" in perwatt("doctor").result["summary"]["meters"]
+
+
 @pytest.mark.parametrize("module_watts", [620, None])
 def test_grace_hopper_counts_its_cpu_once(perwatt, new_node, module_watts):
     node = new_node(packages=1).add_nvidia(620, "NVIDIA GH200 480GB")
