@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 #include <thread>
 
 #include "sensors/containment.hpp"
@@ -53,7 +54,9 @@ Places stand_ins(std::size_t place, const SensorSet& set, const Faults& faults, 
   std::vector<bool> usable;
   for (std::size_t i = 0; i < faults.size(); ++i) {
     const SensorInfo& other = set.sensors[i].info;
-    const bool is_inside = encloses(meter, other) && other.part != Part::platform;
+    // A sensor of unknown place may lie on another module, or span them all.
+    const bool is_elsewhere = meter.part == Part::module && other.package != meter.package;
+    const bool is_inside = encloses(meter, other) && other.part != Part::platform && !is_elsewhere;
     const bool is_peer = may_be_peers && other.part == meter.part && is_much_faster(other, meter);
     usable.push_back(!faults[i] && (is_inside || is_peer));
   }
@@ -116,22 +119,31 @@ class CrossCheck {
     return slow.remedy + " If it reads too little then too, have it checked.";
   }
 
+  /// A shorter run of a series must not let in a meter that the first one found stuck.
+  [[nodiscard]] bool has_rested_too_long(const SensorAccount& meter) const {
+    Seconds time = meter.track().total().time;
+    if (set_.usual_time && std::isfinite(set_.usual_time->value))
+      time = std::max(time, *set_.usual_time);
+    return meter.has_never_changed() && time >= meter.info.update_period * updates_for_precision &&
+           (meter.info.part != Part::module || time >= longest_rest_of_module);
+  }
+
   /// ACPI's driver repeats the last value when the firmware stops answering.
   [[nodiscard]] std::optional<SensorFault> stuck_reading(const SensorAccount& meter,
                                                          const Places& parts) const {
     const EnergyTrack::Plateau& plateau = meter.track().longest_plateau();
     const std::string stay = fmt::format("it was stuck at {} for {:.3g} s",
                                          rough_power(plateau.power), plateau.length().value);
-    const Seconds longest_rest =
-        std::max(meter.info.update_period * updates_for_precision,
-                 meter.info.part == Part::module ? longest_rest_of_module : Seconds{});
-    if (plateau.length() >= meter.track().total().time && plateau.length() >= longest_rest)
+    // A coarse meter rightly rests under a steady load. The user's own gets the benefit of the
+    // doubt where nothing could stand in for it.
+    if (has_rested_too_long(meter) && !(meter.info.is_chosen && parts.empty()))
       return SensorFault{stay, have_it_checked};
     if (plateau.length() < span_ * harmless_plateau) return std::nullopt;
     const auto powers = powers_during(plateau, meter.info.update_period, parts);
     if (powers.empty()) return std::nullopt;
     const auto [least, most] = std::ranges::minmax(powers);
-    if (most - least <= plateau.power * visible_change) return std::nullopt;
+    const Watts margin = plateau.power * visible_change;
+    if (most - least <= margin && least <= plateau.power + margin) return std::nullopt;
     return SensorFault{fmt::format("{}, while its parts drew from {} to {}", stay,
                                    rough_power(least), rough_power(most)),
                        have_it_checked};

@@ -46,6 +46,10 @@ std::optional<Joules> SensorAccount::energy() const {
   return has_only_power() ? integrated_energy() : track().total().energy;
 }
 
+bool SensorAccount::has_never_changed() const {
+  return has_only_power() && track().longest_plateau().length() >= track().total().time;
+}
+
 SensorFault SensorAccount::fault() const {
   const Seconds gap =
       log_.last_read - std::max(log_.counter.total().covered, log_.power.total().covered);
@@ -89,6 +93,11 @@ std::vector<std::string> SensorAccount::warnings() const {
         fmt::format("The {} meter updates every {:g} ms, so the energy of a run under {:g} s is "
                     "imprecise. Make the run longer.",
                     info.source, info.update_period.value * 1000, enough.value));
+  } else if (info.is_chosen && has_never_changed()) {
+    warnings.push_back(
+        fmt::format("{} read {} throughout the run, and no other sensor could check it. If the "
+                    "load varied, the meter is stuck.",
+                    info.name, rough_power(track().longest_plateau().power)));
   } else if (integrated && std::abs(*integrated / *energy() - 1) > tolerated_disagreement) {
     warnings.push_back(
         fmt::format("The counter of {} and its power readings disagree by over 10%. The total uses "

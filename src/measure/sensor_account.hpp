@@ -33,6 +33,8 @@ class SensorAccount {
   /// The counter, unless only the power readings account for the run.
   [[nodiscard]] const EnergyTrack& track() const;
   [[nodiscard]] bool has_only_power() const { return &track() == &log_.power; }
+  /// Whether it gave only power, and the same value each time.
+  [[nodiscard]] bool has_never_changed() const;
   [[nodiscard]] std::optional<Joules> energy() const;
   /// Why there is no energy.
   [[nodiscard]] SensorFault fault() const;

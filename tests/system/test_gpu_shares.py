@@ -8,7 +8,7 @@ from fake_node.amd_gpu import Mi250Die, Mi300, add_kfd
 from fake_node.device_cgroups import VARIABLE, DeviceCgroups
 from fake_node.intel_gpu import add_intel_gpu
 from fake_node.tree import refuse
-from harness import OPEN_MPI, counted, watts
+from harness import OPEN_MPI, by_name, counted, watts
 
 ON_CPU_0 = ["taskset", "-c", "0"]
 SHARED = ", shared with other jobs"
@@ -63,6 +63,7 @@ def test_partitions_count_as_their_card(perwatt, mounted_node):
     for numbers, names, covers in [
         ("1", ["amdgpu-0"], "1 GPU" + SHARED),
         ("8", ["amdgpu-1"], "1 GPU" + SHARED),
+        ("1,1,1,1,1,1,1,1", ["amdgpu-0"], "1 GPU" + SHARED),
         ("8,9,10,11,12,13,14,15", ["amdgpu-1"], "1 GPU"),
     ]:
         assert_total(measured(perwatt, env={"ROCR_VISIBLE_DEVICES": numbers}), names, covers)
@@ -81,6 +82,21 @@ def test_an_mi300a_counts_for_its_cpus_or_its_gpu(perwatt, mounted_node):
     assert_total(measured(perwatt, prefix=ON_CPU_0), both, "2 CPU packages" + SHARED)
     confine(node, apus, [0, 1])
     assert_total(measured(perwatt), both, "2 CPU packages")
+
+
+def test_no_other_route_adds_to_an_mi300a(perwatt, new_node):
+    node = new_node().add_rapl()
+    add_kfd(node, [Mi300(node, 500, package=0), Mi300(node, 500, package=1)])
+    meters.add_cray(node, 1600, {"accel0_": 0.35, "accel1_": 0.35, "cpu_": 0.1, "memory_": 0.1})
+    node.serve()
+    assert_total(perwatt("measure", "sleep", "2.1").result, ["cray/node"], "the whole node")
+    for ignored, packages in [
+        ([], ["amdgpu-0", "amdgpu-1"]),
+        (["amdgpu", "rapl"], ["cray/accel0", "cray/accel1"]),
+    ]:
+        options = [f"--ignore-sensor={name}" for name in ["cray/node", *ignored]]
+        result = perwatt(["measure", *options], "sleep", "0.5").result
+        assert {name for name in counted(result) if "dram" not in name} == set(packages)
 
 
 def test_a_grace_is_known_by_its_socket_whatever_its_package_id(perwatt, new_node):
@@ -104,6 +120,27 @@ def test_each_grace_hopper_holds_only_its_own_grace(perwatt, new_node):
     assert_total(measured(perwatt, env=first), ["gpu-0", "grace-0"], covers)
     result = measured(perwatt, env=first, prefix=ON_CPU_0)
     assert_total(result, ["gpu-0", "grace-0"], covers + SHARED)
+
+
+def test_a_grace_hopper_is_not_held_against_the_gpus_of_the_others(perwatt, new_node):
+    node = new_node()
+    for socket in (0, 1):
+        node.add_nvidia(600, "NVIDIA GH200 120GB")
+        meters.add_grace(node, 600, socket)
+    meters.add_cray(node, 1600, {"accel0_": 0.25, "accel1_": 0.25})
+    node.serve()
+    result = perwatt("measure --ignore-sensor cray/node", "sleep", "1").result
+    assert_total(result, ["gpu-0", "gpu-1"], "2 CPU-GPU modules")
+
+
+def test_a_job_without_a_gpu_is_charged_only_its_grace(perwatt, new_node):
+    node = new_node(packages=1).add_nvidia(600, "NVIDIA GH200 120GB")
+    node.tree.add("fake-nvml", {"count": 0})
+    meters.add_grace(node, 600)
+    node.serve()
+    result = measured(perwatt, prefix=ON_CPU_0)
+    assert_total(result, ["grace-0"], "1 CPU package" + SHARED)
+    assert by_name(result["sensors"])["module-0"]["note"] == "its GPU is not the job's"
 
 
 TILES = ["intel-gpu-0/tile-1", "intel-gpu-1/tile-0"]

@@ -224,6 +224,29 @@ TEST_F(Enclosed, AMeterThatNeverChangesIsNoFigureEvenAlone) {
   EXPECT_THAT(record(30).why_no_energy.reason, HasSubstr("stuck at 182 W"));
 }
 
+TEST_F(Enclosed, TheUsersOwnMeterMayRestUnlessItsPartsCanStandIn) {
+  add_meter([](double) { return 400; }, 1);
+  sensors_.sensors[0].info.is_chosen = true;
+  const Measurement alone = record(30);
+  EXPECT_NEAR(alone.energy.value().value, 12'000, 1);
+  EXPECT_THAT(alone.warnings, Contains(HasSubstr("400 W throughout")));
+  add_package(steady(300));
+  EXPECT_EQ(record(30).covers, "1 CPU package");
+}
+
+TEST_F(Enclosed, AStuckMeterStaysOutOfAShorterRunOfTheSeries) {
+  add_package(steady(300));
+  add_meter([](double) { return 900; }, 1);
+  sensors_.usual_time = Seconds{25};
+  EXPECT_EQ(record(15).covers, "1 CPU package");
+}
+
+TEST_F(Enclosed, AMeterThatIsLongBelowItsSteadyPartsIsLeftOut) {
+  add_package(steady(300));
+  add_meter([](double t) { return t < 30 ? 200 : 450 + std::sin(t); }, 1);
+  EXPECT_THAT(record(60).sensors[1].note, HasSubstr("stuck at 200 W"));
+}
+
 TEST_F(Enclosed, AModuleBelowItsCpuLeavesTheTotalIncomplete) {
   add_package(steady(300));
   add_meter(steady(100), 0.05, Part::module);
