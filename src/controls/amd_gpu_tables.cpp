@@ -46,8 +46,9 @@ Overdrive parse_overdrive(std::string_view text) {
     } else if (section == "OD_SCLK:" && clock > 0) {
       clocks.push_back(clock);
       has_voltages = has_voltages || words.size() > 2;
-    } else if (section == "GFXCLK:" && clock > 0) {
-      // The MI200 on older kernels shows the clock of the moment between the two limits.
+    } else if (section == "GFXCLK:" && clock > 0 && words[0] != "S:") {
+      // Older kernels also show the clock of the moment: between the two limits, or in deep sleep
+      // as "S:" before them.
       if (clocks.size() == 2) clocks.pop_back();
       clocks.push_back(clock);
     } else if (section == "OD_MCLK:" && clock > 0) {

@@ -20,6 +20,8 @@ constexpr unsigned ampere = 7;
 constexpr unsigned hopper = 9;
 /// A GPU's clock takes a moment to fall after its last program has ended.
 constexpr Seconds time_to_wind_down{3};
+/// A GPU need not rest at the lowest clock that it lists, but it rests below this share of the top.
+constexpr double resting_share = 0.25;
 
 struct Lock {
   const char* knob;
@@ -73,13 +75,13 @@ std::optional<bool> has_programs(const Handle& handle) {
   return answer;
 }
 
-/// The clock of an idle GPU, if it is not one at which a GPU rests by itself. Those are the lowest,
+/// The clock of an idle GPU, if it is not one at which a GPU rests by itself. Those are low ones,
 /// and, while the driver calls it idle, the application clock. HBM always rests at its highest.
 std::optional<unsigned> raised_idle_clock(const Handle& handle, const Lock& lock, Span range) {
   const bool is_called_idle = (handle.library->clock_reasons(handle.gpu.device) & idle_reason) != 0;
   const auto clock = handle.get("nvmlDeviceGetClockInfo", lock.domain);
-  if (has_programs(handle).value_or(!is_called_idle) || !clock || *clock <= range.lowest)
-    return std::nullopt;
+  if (has_programs(handle).value_or(!is_called_idle) || !clock) return std::nullopt;
+  if (*clock <= std::max(range.lowest, range.highest * resting_share)) return std::nullopt;
   if (lock.domain == memory_clock && *clock >= range.highest * 0.99) return std::nullopt;
   if (is_called_idle && clock == handle.get("nvmlDeviceGetApplicationsClock", lock.domain))
     return std::nullopt;

@@ -214,6 +214,11 @@ class Mi300(Instinct):
         if package is not None:
             node.tree.add(self.device, {"local_cpulist": node.cpu_list(package)})
 
+    def old_overdrive_asleep(self):
+        """As drivers from before OD_SCLK print it while the GPU is in deep sleep."""
+        limits = "0: {}Mhz\n1: {}Mhz".format(*self.state["shown"])
+        return f"GFXCLK:\nS: 95Mhz *\n{limits}\nMCLK:\n{self.memory_levels()}"
+
     def enter_fixed_level(self, level):
         if level != "auto":
             refuse(errno.EINVAL)

@@ -87,7 +87,13 @@ def old_mi250(node, watts):
     return gpu
 
 
-@pytest.mark.parametrize("model", [Mi300, Mi250Die, old_mi250])
+def old_mi300_asleep(node, watts):
+    gpu = Mi300(node, watts)
+    node.tree.readers[f"{gpu.device}/pp_od_clk_voltage"] = gpu.old_overdrive_asleep
+    return gpu
+
+
+@pytest.mark.parametrize("model", [Mi300, Mi250Die, old_mi250, old_mi300_asleep])
 @pytest.mark.parametrize(
     "site",
     [["auto"], ["manual", "s 0 800", "s 1 1600", "c"], ["perf_determinism", "s 1 1500", "c"]],
@@ -236,6 +242,14 @@ def test_a_gpu_that_idles_at_a_raised_clock_needs_its_lock_declared(perwatt, mou
     declare(node, 'gpu-clock = "none"')
     perwatt("measure --set gpu-clock=1110MHz", "true")
     assert gpu.state["lock"] == 0
+
+
+def test_a_gpu_may_rest_above_its_lowest_clock(perwatt, new_node):
+    node = new_node().add_nvidia()
+    node.gpus[0].is_idle = True
+    node.tree.add(node.gpus[0].folder, {"clocks": "1980 1410 345 210", "clock_0": 345})
+    node.serve()
+    assert by_name(perwatt("doctor").result["knobs"])["gpu-clock"]["available"]
 
 
 def test_a_lock_from_perwatt_set_is_not_taken_for_the_sites(perwatt, mounted_node):
