@@ -5,6 +5,7 @@
 #include "core/registry.hpp"
 #include "core/text.hpp"
 #include "helper/other_users.hpp"
+#include "sensors/amd_gpus.hpp"
 
 namespace perwatt::helper {
 namespace {
@@ -53,7 +54,11 @@ std::optional<Unavailable> Permission::why_not_callers(const std::string& knob) 
   const OtherUsers others{caller_.uid, site_.service_users};
   if (host_.job().has_whole_node && others.are_on_node())
     return not_alone("The node is not yours alone: another user has processes on it.");
-  if (knob.starts_with("gpu-")) return why_not_callers_gpus(caller_, others);
+  if (knob.starts_with("gpu-")) {
+    auto why = why_not_callers_gpus(caller_, others);
+    // An MI300A's cap holds its CPUs too, so the caller's word on those must be checked.
+    if (why || knob != "gpu-cap" || !amdgpu::has_mi300a(host_)) return why;
+  }
   const CpuSet wanted = wanted_cpus();
   // CPUs outside the cpuset, such as those that a site sets aside, go with an otherwise empty node.
   const CpuSet foreign =

@@ -129,6 +129,14 @@ def test_the_helper_refuses_what_is_not_the_callers_or_not_allowed(node):
         assert cause in answer["error"] if cause else "error" not in answer, request
 
 
+def test_an_apus_cap_needs_the_cpus_that_the_caller_claims(node):
+    apu = """mount -t tmpfs none /sys/class; trap 'umount /sys/class' EXIT
+        device=/sys/class/drm/card0/device; mkdir -p $device/hwmon/hwmon0
+        printf '%s\\n' DRIVER=amdgpu PCI_ID=1002:74A0 PCI_SLOT_NAME=0000:01:00.0 >$device/uevent"""
+    [answer] = replies(node, [opening("gpu-cap", "0-3")], START_BOBS_JOB + IN_HER_JOB + apu)
+    assert "Another user may run on CPUs 2-3" in answer["error"]
+
+
 def test_a_job_on_a_shared_node_sets_its_own_cpus_and_no_more(node):
     measure = f"{ALICE} perwatt measure --set cpu-clock=1GHz"
     script = f"{measure} -- {SHOW_MAX}; ! {measure} --whole-node -- true"
