@@ -57,12 +57,16 @@ void pair_dies(std::vector<Gpu>& all) {
     return read_integer(gpu.hwmon / "power1_average") > 0 ||
            read_integer(gpu.hwmon / "power1_input") > 0;
   };
+  const bool has_every_die = std::ranges::count_if(all, is_die) % 2 == 0;
   for (std::size_t i = 1; i < all.size(); ++i) {
     Gpu& before = all[i - 1];
     Gpu& gpu = all[i];
     if (!is_die(before) || !is_die(gpu) || before.other_die) continue;
     const bool is_first = has_power(gpu);
-    if (has_power(before) == is_first) continue;
+    if (has_power(before) == is_first) {
+      if (has_every_die) ++i;  // A card whose meter has failed must not borrow the next card's.
+      continue;
+    }
     before.other_die = i;
     gpu.other_die = i - 1;
     before.is_second_die = is_first;

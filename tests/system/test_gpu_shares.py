@@ -49,6 +49,16 @@ def test_each_die_of_an_mi250_leads_to_its_own_card(perwatt, mounted_node, power
     assert_total(measured(perwatt, env={"HIP_VISIBLE_DEVICES": "3"}), [second], "1 GPU" + SHARED)
 
 
+def test_an_mi250_whose_meter_has_failed_does_not_get_the_next_cards(perwatt, new_node):
+    node = new_node()
+    for power in [lambda: 0, None, 300, None]:
+        Mi250Die(node, power)
+    add_kfd(node)
+    node.serve()
+    assert measured(perwatt, env={"ROCR_VISIBLE_DEVICES": "1"})["energy_j"] is None
+    assert_total(measured(perwatt, env={"ROCR_VISIBLE_DEVICES": "2,3"}), ["amdgpu-2"], "1 GPU")
+
+
 def test_gpus_are_numbered_in_the_compute_drivers_order(perwatt, mounted_node):
     node = mounted_node()
     add_kfd(node, [Mi300(node, 500), Mi300(node, 300)][::-1])
