@@ -18,8 +18,8 @@ using Places = std::vector<std::size_t>;
 /// A node also has fans and supplies, while a module is hardly more than its parts.
 constexpr double node_shortfall = 0.02;
 constexpr double module_shortfall = 0.1;
-/// A module's power may rightly rest for some seconds.
-constexpr Seconds longest_rest_of_module{10};
+/// The power of a module or a package may rightly rest for some seconds.
+constexpr Seconds longest_rest_of_part{10};
 /// Every meter follows a change of this share of its reading.
 constexpr double visible_change = 0.1;
 /// A meter may lag by this many of its updates.
@@ -33,12 +33,14 @@ constexpr Seconds slowest_for_short_runs{1};
 constexpr const char* have_it_checked =
     "Have the meter checked, or leave it out with --ignore-sensor.";
 
-/// What psys covers is up to its maker, and it counts only where no package does. It surely has
-/// the cores.
-Places cores_of_platform(const SensorSet& set, const Faults& faults) {
+/// The rails inside a package, or all of them for psys. What psys covers is up to its maker, but it
+/// surely has the cores.
+Places cores_within(const SensorInfo& meter, const SensorSet& set, const Faults& faults) {
   Places places;
   for (std::size_t i = 0; i < faults.size(); ++i) {
-    if (set.sensors[i].info.part == Part::cores && !faults[i]) places.push_back(i);
+    const SensorInfo& other = set.sensors[i].info;
+    const bool is_inside = meter.part == Part::platform || other.package == meter.package;
+    if (other.part == Part::cores && is_inside && !faults[i]) places.push_back(i);
   }
   return places;
 }
@@ -76,7 +78,7 @@ std::optional<SensorFault> below_parts(const SensorInfo& meter, Watts own, Watts
                      have_it_checked};
 }
 
-/// Holds the meters of nodes and modules against the sensors inside them.
+/// Holds the meters of nodes, modules and Grace packages against the sensors inside them.
 class CrossCheck {
  public:
   CrossCheck(const std::vector<SensorAccount>& accounts, const SensorSet& set, Seconds span)
@@ -85,9 +87,9 @@ class CrossCheck {
       faults_.push_back(account.energy() ? std::nullopt : std::optional{account.fault()});
   }
 
-  /// Modules come first, so that a node is held only against those that can be trusted.
+  /// Inner meters come first, so that each is held only against those that can be trusted.
   Faults run() {
-    for (const Part part : {Part::module, Part::platform, Part::node}) {
+    for (const Part part : {Part::package, Part::module, Part::platform, Part::node}) {
       for (std::size_t i = 0; i < accounts_.size(); ++i) {
         if (accounts_[i].info.part == part && !faults_[i]) faults_[i] = wrong_reading(i);
       }
@@ -101,8 +103,12 @@ class CrossCheck {
  private:
   [[nodiscard]] std::optional<SensorFault> wrong_reading(std::size_t place) const {
     const SensorAccount& meter = accounts_[place];
-    const Places parts = meter.info.part == Part::platform ? cores_of_platform(set_, faults_)
-                                                           : stand_ins(place, set_, faults_, false);
+    const bool is_package = meter.info.part == Part::package;
+    const Places parts = is_package || meter.info.part == Part::platform
+                             ? cores_within(meter.info, set_, faults_)
+                             : stand_ins(place, set_, faults_, false);
+    // A Grace is read through ACPI, as a node is. Other packages have a counter, or no rails.
+    if (is_package && (!meter.has_only_power() || parts.empty())) return std::nullopt;
     Joules of_parts;
     for (const std::size_t part : parts) of_parts += *accounts_[part].energy();
     auto low = below_parts(meter.info, *meter.energy() / span_, of_parts / span_);
@@ -125,7 +131,7 @@ class CrossCheck {
     if (set_.usual_time && std::isfinite(set_.usual_time->value))
       time = std::max(time, *set_.usual_time);
     return meter.has_never_changed() && time >= meter.info.update_period * updates_for_precision &&
-           (meter.info.part != Part::module || time >= longest_rest_of_module);
+           (meter.info.part == Part::node || time >= longest_rest_of_part);
   }
 
   /// ACPI's driver repeats the last value when the firmware stops answering.

@@ -8,7 +8,7 @@
 namespace perwatt {
 
 /// For each sensor of `set`, what keeps its energy out of any total. Besides those that gave no
-/// figure, that is a meter of a node or module which is below its parts, stuck or too slow.
+/// figure, that is a meter of a node, module or Grace which is below its parts, stuck or too slow.
 [[nodiscard]] std::vector<std::optional<SensorFault>> cross_check(
     const std::vector<SensorAccount>& accounts, const SensorSet& set, Seconds span);
 

@@ -247,6 +247,14 @@ TEST_F(Enclosed, AMeterThatIsLongBelowItsSteadyPartsIsLeftOut) {
   EXPECT_THAT(record(60).sensors[1].note, HasSubstr("stuck at 200 W"));
 }
 
+TEST_F(Enclosed, APackageThatIsStuckWithItsRailsIsNoFigure) {
+  add_meter([](double) { return 150; }, 0.05, Part::package);
+  EXPECT_EQ(record(12).covers, "1 CPU package");
+  add_meter([](double) { return 100; }, 0.05, Part::cores);
+  EXPECT_EQ(record(5).covers, "1 CPU package");
+  EXPECT_THAT(record(12).why_no_energy.reason, HasSubstr("stuck at 150 W"));
+}
+
 TEST_F(Enclosed, AModuleBelowItsCpuLeavesTheTotalIncomplete) {
   add_package(steady(300));
   add_meter(steady(100), 0.05, Part::module);
