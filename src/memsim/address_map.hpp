@@ -18,8 +18,9 @@ struct Location {
 class AddressMap {
  public:
   explicit AddressMap(const Device& device)
-      : counts_{device.channels,        device.ranks, device.groups,
-                device.banks_per_group, device.rows,  device.columns} {
+      : counts_{device.channels, device.addressed_ranks(),
+                device.groups,   device.banks_per_group,
+                device.rows,     device.columns} {
     int shift = std::countr_zero<unsigned>(device.burst_bytes());
     for (auto field = device.mapping.rbegin(); field != device.mapping.rend(); ++field) {
       shifts_[static_cast<int>(*field)] = shift;

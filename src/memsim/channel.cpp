@@ -12,6 +12,7 @@ constexpr int accesses_per_turn = 4;
 constexpr Cycle patience_in_refreshes = 8;
 /// Enough for the turn of any bank.
 constexpr int turn_bits = 10;
+constexpr int turn_mask = (1 << turn_bits) - 1;
 
 /// A write may not pass a read of the same burst.
 bool follows_its_reader(const std::vector<Request>& queue, const Request& request) {
@@ -150,15 +151,13 @@ inline Cycle Channel::ready_cycle(int bank) const {
   return std::min(std::min(ready(activate), ready(precharge)), std::min(ready(read), ready(write)));
 }
 
-int Channel::turn_of(int bank) const {
-  return (bank - last_served_ - 1) & (static_cast<int>(banks_.size()) - 1);
-}
+int Channel::turn_of(int bank) const { return (bank - last_served_ - 1) & turn_mask; }
 
 Channel::Plan Channel::plan_from(Cycle cycle) const {
   Cycle first = never << turn_bits;
   for (const int bank : queues_.busy_banks())
     first = std::min(first, std::max(ready_cycle(bank), cycle) << turn_bits | turn_of(bank));
-  const auto bank = (first + last_served_ + 1) & (std::ssize(banks_) - 1);
+  const auto bank = (first + last_served_ + 1) & turn_mask;
   return {first >> turn_bits, static_cast<int>(bank)};
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <string>
 #include <vector>
@@ -46,7 +47,7 @@ struct Device {
   Timings timings;
   Supply supply;
 
-  /// All are powers of two. `columns` counts bursts.
+  /// All but `ranks` are powers of two. `columns` counts bursts.
   int channels = 0, ranks = 0, groups = 0, banks_per_group = 0, rows = 0, columns = 0;
   int chip_bits = 0, bus_bits = 0;
   /// Most significant first.
@@ -61,11 +62,15 @@ struct Device {
   /// What was assumed, or looks wrong, in the device's file.
   std::vector<std::string> warnings;
 
+  /// An address has whole bits for the rank. The others are only refreshed, as in DRAMsim3.
+  [[nodiscard]] int addressed_ranks() const {
+    return static_cast<int>(std::bit_floor<unsigned>(ranks));
+  }
   [[nodiscard]] int banks_per_rank() const { return groups * banks_per_group; }
   [[nodiscard]] int banks() const { return ranks * banks_per_rank(); }
   [[nodiscard]] int burst_bytes() const { return bus_bits / 8 * 2 * timings.burst; }
   [[nodiscard]] std::int64_t channel_bytes() const {
-    return std::int64_t{banks()} * rows * columns * burst_bytes();
+    return std::int64_t{addressed_ranks()} * banks_per_rank() * rows * columns * burst_bytes();
   }
   [[nodiscard]] Seconds duration(double cycles) const { return clock_period * cycles; }
   /// Of all data pins together, in bytes per second.

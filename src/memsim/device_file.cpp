@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "core/text.hpp"
 #include "memsim/dialects.hpp"
@@ -35,15 +34,18 @@ void read_geometry(const Settings& file, Device& device) {
   device.channels = file.power_of_two("channels", 1, 256);
   device.ranks = 1;
   const std::int64_t bytes = file.has("NUM_RANKS")
-                                 ? file.power_of_two("NUM_RANKS", 1, 16) * device.channel_bytes()
+                                 ? file.integer("NUM_RANKS", 1, 16) * device.channel_bytes()
                                  : std::int64_t{file.integer("channel_size", 1, 1 << 24)} << 20;
   const std::int64_t ranks = std::max<std::int64_t>(bytes / device.channel_bytes(), 1);
-  file.require(std::has_single_bit<std::uint64_t>(ranks) && ranks <= 16 &&
-                   ranks * device.banks() <= most_banks,
-               "channel_size",
-               fmt::format("hold 1, 2, 4, 8 or 16 ranks of {} MiB, and at most {} banks",
+  file.require(ranks <= 16 && ranks * device.banks() <= most_banks, "channel_size",
+               fmt::format("hold at most 16 ranks of {} MiB, and at most {} banks",
                            device.channel_bytes() >> 20, most_banks));
   device.ranks = static_cast<int>(ranks);
+  if (device.addressed_ranks() == ranks) return;
+  device.warnings.push_back(
+      fmt::format("Addresses reach {} of the {} ranks of {}, as in DRAMsim3. The others are only "
+                  "refreshed and kept on standby.",
+                  device.addressed_ranks(), ranks, device.name));
 }
 
 void read_mapping(const Settings& file, Device& device) {

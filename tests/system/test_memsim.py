@@ -283,7 +283,7 @@ def test_a_day_without_requests_is_skipped(perwatt):
         ({"tREFI": "95"}, "tREFI is '95', but must be at least"),
         ({"tCCD_L": "4"}, "tCCD_L"),
         ({"rows": "100"}, "power of two"),
-        ({"channel_size": "3"}, "channel_size"),
+        ({"channel_size": "17"}, "channel_size"),
         ({"address_mapping": "rorobgbachco"}, "address_mapping"),
         ({"protocol": "HMC"}, "nothing else is modelled"),
         ({"unified_queue": "True"}, "unified_queue"),
@@ -386,6 +386,16 @@ def test_the_gather_study_takes_a_dramsim2_chip_with_short_bursts(perwatt):
     ]
     assert all(result["verified"] for result in results)
     assert {r["width_bits"] for r in results if r["memory"] == "gather"} == {16, 32}
+
+
+def test_of_six_ranks_four_are_addressed_and_all_are_refreshed(perwatt):
+    entries = [(rank << 14, "READ", 1000 * rank) for rank in range(8)]
+    result, channels = replay(perwatt, entries, DEVICE | {"channel_size": "6", "tREFI": "3000"})
+    ranks = defaultdict(set)
+    for event in channels[0]:
+        ranks[event.name].add(event.rank)
+    assert ranks["RD"] == set(range(4)) and ranks["REF"] == set(range(6))
+    assert result["ranks"] == 6 and "4 of the 6 ranks" in result["warnings"][0]
 
 
 def test_what_a_dramsim3_file_lacks_is_assumed_and_named(perwatt):
