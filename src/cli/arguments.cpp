@@ -116,7 +116,12 @@ void claim_inputs(const std::vector<std::string>& operands,
   }
   std::error_code absent;
   for (const std::string& word : wrapped) {
-    if (exists(Path{word}, absent)) claim_file(word, an_input);
+    // A file may also be named as in --input=FILE, or in a shell's "app < FILE".
+    auto names = split(replaced(replaced(word, "=", " "), "<", " "), ' ');
+    names.push_back(word);
+    for (const std::string& name : names) {
+      if (exists(Path{name}, absent)) claim_file(name, an_input);
+    }
   }
   if (!wrapped.empty()) claim_file("/dev/stdin", an_input);
 }

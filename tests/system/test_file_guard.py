@@ -22,6 +22,8 @@ COMMANDS = [
     "report kept --output r.html --json OUT",
     "measure --profile kept --json OUT -- true",
     "measure --json OUT -- cat kept",
+    "measure --json OUT -- true --input=kept",
+    "tune --over x=1,2 --profile OUT -- cat kept {x}",
     "merge . --json OUT",
     "tune --replay kept --csv OUT",
     "tune --over x=1,2 --resume kept --html OUT -- echo {x}",
@@ -71,6 +73,11 @@ def test_files_that_no_option_names_are_kept_too(perwatt):
     with open(perwatt.folder / "HPL.dat") as stdin:
         run = perwatt("measure --json HPL.dat -- cat", status=2, save=False, stdin=stdin)
     assert "would replace" in run.err
+
+
+def test_a_file_that_a_shell_command_reads_is_kept(perwatt):
+    (perwatt.folder / "kept").write_text("precious")
+    assert refuses(perwatt, ["measure", "--json", "kept", "--", "sh", "-c", "wc -l <kept"])
 
 
 def test_a_device_may_be_named_twice(perwatt):
