@@ -78,6 +78,13 @@ void split_cells(std::string& text, char separator, Cells& cells) {
   while (!cells.empty() && cells.back().empty()) cells.pop_back();
 }
 
+Names words_of(std::string_view name) {
+  std::string text = replaced(replaced(name, "（", "("), "）", ")");
+  std::ranges::replace_if(
+      text, [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0; }, ' ');
+  return split(text, ' ');
+}
+
 bool is_comment(std::string_view line) {
   line = trim(line);
   if (!line.starts_with('#')) return line.starts_with('%');

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -9,6 +8,7 @@
 
 namespace perwatt {
 
+using Names = std::vector<std::string>;
 using Cells = std::vector<std::string_view>;
 
 /// A line of a table, with the following ones that a quoted cell reaches into.
@@ -24,6 +24,8 @@ bool read_record(LineReader& lines, CsvRecord& record);
 /// `text`, whose quotes are taken out in place. A space as `separator` means any run of blanks.
 void split_cells(std::string& text, char separator, Cells& cells);
 
+/// The runs of letters and digits in a column's name, as they are spelled.
+[[nodiscard]] Names words_of(std::string_view name);
 /// It starts with # or %, and not with a spreadsheet's #N/A or #REF!.
 [[nodiscard]] bool is_comment(std::string_view line);
 /// Whether the cell looks like a number, with or without a unit, or like a date or a time.

@@ -64,7 +64,8 @@ char separator_of(const std::deque<CsvRecord>& records) {
 bool is_unit(const std::string& cell) {
   static const Names units = split(
       "s ms us ns sec seconds min h hz khz mhz ghz w kw mw uw watt watts j kj mj uj joule joules "
-      "wh kwh mwh v mv volts °c % m km kg au pc kpc msun m/s km/s au/yr",
+      "wh kwh mwh v mv volts °c % m km kg au pc kpc msun m/s km/s au/yr c mb mb/s errs idx "
+      "yyyymmdd hh:mm:ss",
       ' ');
   return cell.find_first_of("([") == 0 || std::ranges::count(units, lower_case(cell)) > 0;
 }
@@ -207,10 +208,11 @@ std::vector<Names> TableReader::sample() const {
 
 bool TableReader::next() {
   do {
-    if (ahead_.empty() && !read_record(lines_, record_)) return false;
     if (!ahead_.empty()) {
       record_ = std::move(ahead_.front());
       ahead_.pop_front();
+    } else if (!read_record(lines_, record_)) {
+      return false;
     }
   } while (!split_row(record_.text, cells_));
   // Between blanks, nothing shows which cell is missing.

@@ -7,8 +7,6 @@
 
 namespace perwatt {
 
-using Names = std::vector<std::string>;
-
 /// Reads a table as people and programs save it, a row at a time; docs/tables.md has the forms.
 /// Below the header, every line is a row for the caller to use or refuse, unless it is blank, a
 /// comment or the header again. Faults are InputError, with the file and the line.

@@ -24,6 +24,7 @@ struct DateFormat {
 
 constexpr DateFormat date_formats[] = {{"%Y-%m-%d"},
                                        {"%Y/%m/%d"},
+                                       {"%Y%m%d"},
                                        {"%d.%m.%Y"},
                                        {"%d %b %Y"},
                                        {"%d-%b-%Y"},

@@ -121,6 +121,36 @@ void check_extremes(const MeterView& trace, Readings inside, std::string_view na
             fmt::format("the power is over ten times its median in the {}", name));
 }
 
+/// A wrong reading of a counter shows as a fall, unless it is the first or the last that counts,
+/// or a gap hides it.
+void check_steps(const MeterView& trace, Readings inside, std::string_view name, Seconds allowed) {
+  if (inside.size() < 4) return;
+  const Readings ticks = between_ticks(inside);
+  std::vector<double> steps;
+  for (std::size_t i = 1; i < ticks.size(); ++i) {
+    if (ticks[i].value != ticks[i - 1].value) steps.push_back(ticks[i].value - ticks[i - 1].value);
+  }
+  if (steps.size() < 3) return;
+  const double usual_step = median(std::move(steps));
+  const double energy = ticks.back().value - ticks.front().value;
+  const Seconds time = ticks.back().time - ticks.front().time;
+  for (std::size_t i = 1; i < ticks.size(); ++i) {
+    const double step = ticks[i].value - ticks[i - 1].value;
+    const Seconds interval = ticks[i].time - ticks[i - 1].time;
+    const double expected = (energy - step) * (interval / (time - interval));
+    if ((i == 1 || i + 1 == ticks.size()) && step > 10 * std::max(expected, usual_step))
+      fail_at(
+          trace.file, ticks[i].line,
+          fmt::format("at an edge of the {}, the counter leaps by over ten times its usual step",
+                      name));
+    if (interval > allowed && step + usual_step < expected / 2)
+      fail_at(trace.file, ticks[i].line,
+              fmt::format("in a gap of the {}, the counter rose by under half as much as "
+                          "elsewhere, so it may have been reset. To accept that, give --max-gap",
+                          name));
+  }
+}
+
 /// A logger that asks several meters in turn writes a burst of rows, and then waits.
 void check_bursts(const MeterView& trace, Readings inside) {
   const auto intervals = intervals_of(inside);
@@ -172,6 +202,7 @@ Average average_of(const MeterView& trace, const std::vector<TraceDefect>& defec
   }
   check_coverage(trace, span, name, usual);
   if (!trace.is_energy) check_bursts(trace, within(trace, span));
+  if (trace.is_energy) check_steps(trace, within(trace, span), name, allowed);
   check_gaps(trace, span, name, usual, allowed);
   Average average = mean_of(trace, span, averaging.stamps, usual);
   if (average.readings < (trace.is_energy ? 2 : 1)) {

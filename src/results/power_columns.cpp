@@ -29,14 +29,6 @@ constexpr std::pair<const char*, const char*> unit_words[] = {
     {"watt", "W"}, {"joules", "J"}, {"joule", "J"}, {"hours", "h"}, {"hour", "h"}};
 constexpr std::string_view reading_words = "power pwr energy w mw value consumedenergy";
 
-/// The runs of letters and digits, as they are spelled.
-Names words_of(std::string_view name) {
-  std::string text = replaced(replaced(name, "（", "("), "）", ")");
-  std::ranges::replace_if(
-      text, [](unsigned char c) { return c < 0x80 && std::isalnum(c) == 0; }, ' ');
-  return split(text, ' ');
-}
-
 /// A name's lower-case words without its unit, apart from the numbers and letters that tell one
 /// meter from another. The 5 of "5min" is no such number.
 std::pair<Names, std::string> stem_and_label(std::string_view name) {
@@ -59,10 +51,11 @@ std::pair<Names, std::string> stem_and_label(std::string_view name) {
   return parts;
 }
 
-bool is_named_like_a_reading(const PowerColumn& column) {
-  return (name_has_word(column.name, reading_words) || name_has_word(column.name, total_words)) &&
-         !name_has_word(column.name, "factor percent pct current") &&
-         column.name.find('%') == std::string::npos;
+bool is_likely_reading(const PowerColumn& column) {
+  if (column.unit) return true;
+  return has_numbers(column) && column.name.find('%') == std::string::npos &&
+         (name_has_word(column.name, reading_words) || name_has_word(column.name, total_words)) &&
+         !name_has_word(column.name, "factor percent pct current mib");
 }
 
 template <class Predicate>
@@ -79,33 +72,31 @@ Names names_of(const Columns& columns) {
 }
 
 [[noreturn]] void ask(const std::string& doubt, Columns columns) {
-  std::stable_partition(columns.begin(), columns.end(), [](const auto& column) {
-    return column.unit || is_named_like_a_reading(column);
-  });
+  std::ranges::stable_partition(columns, is_likely_reading);
   throw InputError(fmt::format("{}. Name the columns to add up with --column; there are {}", doubt,
                                some_names(names_of(columns))));
 }
 
 Columns matching(const Columns& all, const Names& patterns) {
-  const auto fits = [](const std::string& pattern, const PowerColumn& column) {
-    return matches_any({pattern}, column.name) ||
-           pattern == fmt::format("column {}", column.place + 1);
+  const auto fits = [](const Names& some, const PowerColumn& column) {
+    return matches_any(some, column.name) ||
+           std::ranges::count(some, fmt::format("column {}", column.place + 1)) > 0;
   };
   for (const std::string& pattern : patterns) {
-    if (std::ranges::none_of(all, [&](const auto& column) { return fits(pattern, column); }))
+    if (std::ranges::none_of(all, [&](const auto& column) { return fits({pattern}, column); }))
       ask(fmt::format("no column of readings matches '{}'", pattern), all);
   }
-  return those(all, [&](const PowerColumn& column) {
-    return std::ranges::any_of(patterns, [&](auto& pattern) { return fits(pattern, column); });
-  });
+  return those(all, [&](const PowerColumn& column) { return fits(patterns, column); });
+}
+
+bool is_unnamed(const PowerColumn& column) {
+  return name_has_word(column.name, "column col field");
 }
 
 /// Those that have a unit, with any that may be readings without one. A dead meter's column is
 /// empty, and counts if it is named like the others.
 Columns candidates(const Columns& all) {
-  Columns likely = those(all, [](const PowerColumn& column) {
-    return column.unit || (has_numbers(column) && is_named_like_a_reading(column));
-  });
+  Columns likely = those(all, is_likely_reading);
   if (likely.empty()) likely = those(all, has_numbers);
   if (likely.empty())
     throw InputError("no column has readings, as plain numbers without thousands separators");
@@ -113,13 +104,13 @@ Columns candidates(const Columns& all) {
   for (const PowerColumn& column : likely) stems.insert(stem_and_label(column.name).first);
   return those(all, [&](const PowerColumn& column) {
     const auto [stem, label] = stem_and_label(column.name);
-    return has_place(likely, column.place) || (!label.empty() && stems.contains(stem));
+    return has_place(likely, column.place) ||
+           (!label.empty() && stems.contains(stem) && !is_unnamed(column));
   });
 }
 
-/// Whether the column is named as the total, and within 1% is the sum of the others in every row.
+/// Whether the column is within 1% of the sum of the others in every row.
 bool is_total_of(const PowerColumn& total, const Columns& columns) {
-  if (!name_has_word(total.name, total_words) || !has_numbers(total)) return false;
   for (std::size_t row = 0; row < total.sample.size(); ++row) {
     double sum = 0;
     for (const PowerColumn& column : columns) sum += column.sample[row];
@@ -148,6 +139,15 @@ void settle_units(Columns& columns, std::optional<MeterUnit> given) {
 }
 
 }  // namespace
+
+std::string number_in_name(std::string_view name) {
+  return std::string{trim(stem_and_label(name).second)};
+}
+
+bool may_name_a_whole(std::string_view name) {
+  const std::string number = number_in_name(name);
+  return number.find_first_not_of('0') == std::string::npos || number.ends_with("123");
+}
 
 bool has_numbers(const PowerColumn& column) {
   return !std::ranges::all_of(column.sample, [](double value) { return std::isnan(value); });
@@ -245,15 +245,20 @@ Columns choose_columns(const Columns& all, const Names& patterns, std::optional<
                        Names& notes) {
   Columns chosen = patterns.empty() ? candidates(all) : matching(all, patterns);
   settle_units(chosen, unit);
-  Columns totals = those(chosen, [&](auto& column) { return is_total_of(column, chosen); });
-  if (totals.size() == 1 && chosen.size() > 1) {
+  const bool are_alike = are_numbered_alike(names_of(chosen));
+  Columns totals = those(chosen, [&](const PowerColumn& column) {
+    return (are_alike ? chosen.size() > 2 && may_name_a_whole(column.name)
+                      : name_has_word(column.name, total_words)) &&
+           is_total_of(column, chosen);
+  });
+  if (totals.size() == 1 && !are_alike) {
     notes.push_back(totals[0].name + " is the sum of the other columns, and is used alone.");
     return totals;
   }
   if (!patterns.empty()) return chosen;
-  const bool are_unnamed = chosen.size() > 1 && name_has_word(chosen[0].name, "column col field");
-  if (are_unnamed || !are_numbered_alike(names_of(chosen)))
+  if (!are_alike || (chosen.size() > 1 && is_unnamed(chosen[0])))
     ask("the columns are not plainly one quantity on different meters", all);
+  if (!totals.empty()) ask(totals[0].name + " may be the sum of the other columns", all);
   if (name_has_word(chosen[0].name,
                     "limit cap rated rating capacity min max peak apparent reactive"))
     ask(chosen[0].name + " may not be the power that is drawn", all);

@@ -1,14 +1,8 @@
 #pragma once
 
-#include <optional>
-#include <string>
-#include <string_view>
-#include <utility>
-#include <vector>
+#include "core/csv.hpp"
 
 namespace perwatt {
-
-using Names = std::vector<std::string>;
 
 struct MeterUnit {
   std::string_view symbol;
@@ -27,6 +21,10 @@ struct MeterUnit {
 /// From a name such as "Power (kW)" or "node1_j".
 [[nodiscard]] std::optional<MeterUnit> unit_in_name(std::string_view name);
 
+/// The numbers and letters that tell a meter from others of its kind.
+[[nodiscard]] std::string number_in_name(std::string_view name);
+/// It has no such number, or is like outlet 0 or phase L123, which are some makers' totals.
+[[nodiscard]] bool may_name_a_whole(std::string_view name);
 /// Whether the name has one of the `words`, which spaces part, in any case and with any number.
 [[nodiscard]] bool name_has_word(std::string_view name, std::string_view words);
 /// Whether the name is a pattern, with or without a unit in brackets, or fits one as in the shell.

@@ -17,10 +17,11 @@ constexpr std::pair<std::string_view, double> elapsed_units[] = {
 constexpr std::string_view time_words =
     "time timestamp datetime date epoch epochtime elapsedtime unixtime ts t elapsed seconds";
 constexpr std::string_view device_words =
-    "host hostname node nodename server instance index id uuid serial gpu card pdu outlet "
-    "rack cabinet chassis psu socket";
-constexpr std::string_view series_words =
-    "series name sensor metric meter channel label field device";
+    "host hostname node nodename server instance index idx id uuid serial gpu card pdu outlet "
+    "rack cabinet chassis psu socket pci bus ip address number";
+constexpr std::string_view series_words = "series sensor metric meter channel field device";
+constexpr std::string_view quantity_words =
+    "temp temperature volts voltage current amps utilization util humidity fan frequency seconds";
 
 std::optional<Clock> clock_of(std::string_view cell) {
   for (const DateOrder order : {DateOrder::day_first, DateOrder::month_first}) {
@@ -38,11 +39,12 @@ bool find_time(TraceLayout& layout, const Names& cells, const std::optional<std:
   for (std::size_t i = 0; i < cells.size(); ++i) {
     const std::string& name = layout.names[i];
     if (wanted && !matches_any({*wanted}, name)) continue;
-    const bool is_split = !clock_of(cells[i]) && i + 1 < cells.size() && !clock_of(cells[i + 1]);
+    const bool is_split = i + 1 < cells.size() && cells[i + 1].find(':') != std::string::npos &&
+                          clock_of(cells[i] + " " + cells[i + 1]);
     const auto clock = clock_of(is_split ? cells[i] + " " + cells[i + 1] : cells[i]);
     if (!clock || cells[i].empty()) continue;
-    const int rank = !parse_number(replaced(cells[i], ",", ".")) ? 4
-                     : unit_in_name(name)                        ? 0
+    const int rank = is_split || !parse_number(replaced(cells[i], ",", ".")) ? 4
+                     : unit_in_name(name)                                    ? 0
                      : wanted || name_has_word(name, time_words) ? 2 + (clock == Clock::utc)
                                                                  : clock == Clock::utc;
     if (rank < best_rank) continue;
@@ -56,12 +58,6 @@ bool find_time(TraceLayout& layout, const Names& cells, const std::optional<std:
                                  found[0], found[1]));
   }
   return !found.empty();
-}
-
-std::size_t distinct_in(const std::vector<Names>& rows, std::size_t place) {
-  std::set<std::string_view> cells;
-  for (const Names& row : rows) cells.insert(row[place]);
-  return cells.size();
 }
 
 /// None for a column of text.
@@ -82,39 +78,29 @@ std::optional<PowerColumn> numbers_in(std::size_t place, const std::vector<Names
   return column.unit || 2 * words <= rows.size() ? std::optional{column} : std::nullopt;
 }
 
-/// A number labels meters if its column's name speaks of nothing else, as in "GPU index", and it
-/// does not just count the rows.
-bool labels_meters(std::size_t place, bool is_text, const std::vector<Names>& rows,
-                   const TraceLayout& layout) {
-  const std::string& name = layout.names[place];
-  const auto is_label = [](const std::string& words) {
-    return name_has_word(words, device_words) || name_has_word(words, series_words);
-  };
-  if (is_text) return is_label(name);
-  return std::ranges::all_of(split(replaced(name, "_", " "), ' '), is_label) &&
-         name.find_first_of("0123456789") == std::string::npos &&
-         std::min(distinct_in(rows, place), distinct_in(rows, layout.time)) < rows.size();
+/// The name must speak of nothing else, as "GPU index" does and "job name" does not.
+bool labels_meters(std::size_t place, const std::string& name, const std::vector<Names>& rows) {
+  std::set<std::string_view> cells;
+  for (const Names& row : rows) cells.insert(row[place]);
+  if (matches_any({"id", "index", "number"}, name)) return cells.size() < rows.size();
+  // A supply's phases, and not a program's.
+  if (matches_any({"phase"}, name)) return cells.contains("L1") || cells.contains("A");
+  const std::string known = fmt::format("{} {} name label", device_words, series_words);
+  return name.find_first_of("0123456789") == std::string::npos && !words_of(name).empty() &&
+         std::ranges::all_of(words_of(name),
+                             [&](auto& word) { return name_has_word(word, known); });
 }
 
-/// Rows that take turns in a column that is not read are several meters', and their mean would
-/// pass for the sum.
-void refuse_turns(std::size_t place, std::vector<Names> rows, const TraceLayout& layout) {
-  for (const auto& [label, is_series] : layout.labels)
-    std::erase_if(rows, [i = label, own = rows[0][label]](auto& row) { return row[i] != own; });
-  std::size_t turns = 0;
-  for (std::size_t i = 1; i < rows.size(); ++i) turns += rows[i][place] != rows[i - 1][place];
-  if (4 * turns < 3 * rows.size() || 2 * distinct_in(rows, place) > turns) return;
-  throw InputError(
-      fmt::format("the rows take turns in {0}, which is not read. If it names the meter, "
-                  "give --meter-column '{0}'",
-                  layout.names[place]));
+bool is_measured(const PowerColumn& column) {
+  return column.unit || column.name.find_first_of("[(") != std::string::npos ||
+         name_has_word(column.name, quantity_words);
 }
 
 /// Sorts the columns besides the time into readings, labels and those that are not read.
 void sort_columns(TraceLayout& layout, const std::vector<Names>& rows, const TableReader& table,
                   const TraceOptions& options, Names& notes) {
   std::vector<PowerColumn> numeric;
-  std::vector<std::size_t> others, texts;
+  std::vector<std::size_t> others;
   for (std::size_t i = 0; i < layout.names.size(); ++i) {
     if (i == layout.time || (layout.is_time_split && i == layout.time + 1)) continue;
     if (matches_any(options.meter_columns, layout.names[i])) {
@@ -131,21 +117,44 @@ void sort_columns(TraceLayout& layout, const std::vector<Names>& rows, const Tab
   for (const std::size_t i : others) {
     const auto column = std::ranges::find(numeric, i, &PowerColumn::place);
     const bool is_text = column == numeric.end();
+    const std::string& name = layout.names[i];
     if (has_place(layout.readings, i)) continue;
-    if (options.meter_columns.empty() && labels_meters(i, is_text, rows, layout)) {
-      layout.labels.emplace_back(i, is_text && !name_has_word(layout.names[i], device_words));
-    } else if (is_text) {
-      texts.push_back(i);
-    } else if (options.columns.empty() && has_numbers(*column) && !column->unit) {
-      left_out.push_back(column->name);
+    if (options.meter_columns.empty() && labels_meters(i, name, rows)) {
+      layout.labels.emplace_back(
+          i, name_has_word(name, series_words) || !name_has_word(name, device_words));
+      continue;
     }
+    if (is_text || !is_measured(*column)) layout.unread.emplace_back(i, is_text);
+    if (!is_text && options.columns.empty() && has_numbers(*column) && !column->unit)
+      left_out.push_back(name);
   }
-  for (const std::size_t i : texts) refuse_turns(i, rows, layout);
   if (!left_out.empty())
     notes.push_back("Left out, for want of a unit of power: " + some_names(left_out) + ".");
 }
 
 }  // namespace
+
+void UnreadColumn::watch(const TableReader& table, bool is_first_time) {
+  const std::string_view cell = table[place_];
+  if (rows_ == 0) first_ = cell;
+  if (cell != first_) {
+    differs_at_one_time_ = differs_at_one_time_ || (is_text_ && is_first_time);
+  } else if (rows_ > 0) {
+    const long period = rows_ - std::exchange(last_return_, rows_);
+    ++returns_;
+    steady_returns_ += period == std::exchange(period_, period);
+  }
+  changes_ += cell != previous_;
+  previous_ = cell;
+  ++rows_;
+}
+
+bool UnreadColumn::tells_rows_apart() const {
+  // A number may be a measurement, whose noise comes back too, but not steadily.
+  const bool is_steady = steady_returns_ >= 2 && 2 * steady_returns_ >= returns_;
+  const bool takes_turns = 4 * changes_ >= 3 * rows_ && (is_text_ ? returns_ >= 2 : is_steady);
+  return differs_at_one_time_ || takes_turns;
+}
 
 TraceLayout find_layout(const TableReader& table, const TraceOptions& options, Names& notes) {
   const std::vector<Names> rows = table.sample();
@@ -157,7 +166,9 @@ TraceLayout find_layout(const TableReader& table, const TraceOptions& options, N
     if (table.names().empty() && i > 0 && rows[0][0] == "Time" && !is_value(rows[0][i - 1]))
       layout.names[i] = rows[0][i - 1];
     if (layout.names[i].empty()) layout.names[i] = fmt::format("column {}", i + 1);
-    if (matches_any({"unit"}, layout.names[i])) layout.unit = i;
+    const auto has_unit = [i](const Names& row) { return parse_meter_unit(row[i]).has_value(); };
+    if (matches_any({"unit", "units"}, layout.names[i]) && std::ranges::any_of(rows, has_unit))
+      layout.unit = i;
   }
   const auto has_time = [&](const Names& row) {
     return find_time(layout, row, options.time_column);

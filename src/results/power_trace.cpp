@@ -38,11 +38,16 @@ struct LastValue {
   std::size_t place = 0;
 };
 
+/// Where a counter last moved among the meter's readings, and its longest rest before that.
+struct Ticks {
+  std::size_t count = 0, last = 0, longest_rest = 0;
+};
+
 /// Adds up the columns of one meter's rows.
 class MeterBuilder {
  public:
   MeterBuilder(std::string name, const PowerTrace& trace)
-      : meter_{std::move(name)}, trace_(trace), last_(trace.columns.size()) {}
+      : meter_{std::move(name)}, trace_(trace), last_(trace.columns.size()), ticks_(last_.size()) {}
 
   /// NaN is a poll that a counter missed.
   void add(PowerReading reading, const std::vector<double>& values) {
@@ -75,11 +80,26 @@ class MeterBuilder {
     for (std::size_t i = 0; i < last_.size(); ++i) {
       if (std::isnan(last_[i].value) || last_[i].place < complete_from_)
         fail_at(file, readings[complete_from_].line, trace_.columns[i] + " has no reading");
+      // A logger may repeat the last value of a meter that no longer answers.
+      const Ticks& ticks = ticks_[i];
+      if (ticks.count < 3 || last_[i].place - ticks.last <= 10 * ticks.longest_rest) continue;
+      const PowerReading& still = readings[ticks.last + 1];
+      add({still.time, still.time, still.line, trace_.columns[i] + " stops counting"});
     }
     readings.resize(std::ranges::min(last_, {}, &LastValue::place).place + 1);
     readings.erase(readings.begin(), readings.begin() + static_cast<long>(complete_from_));
     std::erase_if(readings, [](const PowerReading& reading) { return std::isnan(reading.value); });
     return std::move(meter_);
+  }
+
+  /// In proportion to the mean power, among meters that cover the same time.
+  [[nodiscard]] double load() const {
+    const auto& rows = meter_.readings;
+    if (rows.empty()) return 0;
+    if (trace_.is_energy) return std::abs(rows.back().value - rows.front().value);
+    double sum = 0;
+    for (const PowerReading& row : rows) sum += row.value;
+    return sum / static_cast<double>(rows.size());
   }
 
   [[nodiscard]] std::optional<Seconds> last_time() const {
@@ -100,6 +120,8 @@ class MeterBuilder {
     const Seconds passed = meter_.readings[place].time - before;
     const bool falls = (value - last.value) * passed.value < 0;
     if (falls) note(column, last, " falls, so it was reset or is not cumulative energy");
+    if (Ticks& ticks = ticks_[column]; value != last.value)
+      ticks = {ticks.count + 1, place, std::max(ticks.longest_rest, place - ticks.last)};
     if (last.place + 2 < place) note(column, last, " has no reading", true);
     for (std::size_t i = last.place + 1; i < place; ++i) {
       const double share = (meter_.readings[i].time - before) / passed;
@@ -111,6 +133,7 @@ class MeterBuilder {
   MeterLog meter_;
   const PowerTrace& trace_;
   std::vector<LastValue> last_;
+  std::vector<Ticks> ticks_;
   /// The first reading by which every column has had a value.
   std::size_t complete_from_ = 0;
 };
@@ -132,7 +155,15 @@ class PowerReader {
 
   PowerTrace read() {
     while (table_.next()) take_row();
-    if (options_.meters.empty()) check_that_meters_add_up();
+    for (const UnreadColumn& column : layout_.unread) {
+      if (!column.tells_rows_apart()) continue;
+      refuse(
+          fmt::format("the rows are told apart by {0}, which is not read. If it names the meter, "
+                      "give --meter-column '{0}'; if not, delete it or the rows that do not belong",
+                      layout_.names[column.place()]));
+    }
+    for (std::size_t i = 0; i < layout_.labels.size() && options_.meters.empty(); ++i)
+      check_that_meters_add_up(i);
     for (auto& [labels, builder] : meters_) {
       if (builder) put_in_order(trace_.meters.emplace_back(builder->finish(trace_.file)));
     }
@@ -162,7 +193,13 @@ class PowerReader {
     if (is_new &&
         (options_.meters.empty() || matches_any(options_.meters, join(entry->first, " "))))
       entry->second.emplace(join(entry->first, " "), trace_);
-    if (entry->second) take_values(*entry->second, time_of(entry->second->last_time()));
+    if (!entry->second) return;
+    MeterBuilder& meter = *entry->second;
+    const Seconds now = time_of(meter.last_time());
+    take_values(meter, now);
+    if (first_row_.first == nullptr) first_row_ = {&meter, now};
+    if (first_row_.first != &meter) return;
+    for (UnreadColumn& column : layout_.unread) column.watch(table_, now == first_row_.second);
   }
 
   Seconds time_of(std::optional<Seconds> last) try {
@@ -191,6 +228,8 @@ class PowerReader {
       const std::string_view cell = table_[column.place];
       auto [number, own_unit] = split_unit(cell);
       if (layout_.unit) own_unit = parse_meter_unit(table_[*layout_.unit]);
+      if (layout_.unit && !own_unit && !table_[*layout_.unit].empty())
+        return meter.add({time, time, table_.line(), "the unit is not one of power or energy"});
       const MeterUnit& unit = own_unit ? *own_unit : column.unit ? *column.unit : as_written;
       values_[i] = table_.number(number) * unit.scale;
       if (i == 0 && table_.may_be_thousands(number)) trace_.may_have_thousands = true;
@@ -242,20 +281,28 @@ class PowerReader {
     return some_names(names);
   }
 
-  void check_that_meters_add_up() const {
-    for (std::size_t i = 0; i < layout_.labels.size(); ++i) {
-      Names names;
-      for (const auto& [labels, builder] : meters_) names.push_back(labels[i]);
-      std::ranges::sort(names);
-      names.erase(std::unique(names.begin(), names.end()), names.end());
-      const auto is_sum = [](const std::string& name) {
-        return name.empty() || name_has_word(name, total_words) || name_has_word(name, "inlet");
-      };
-      if (are_numbered_alike(names) ||
-          (!layout_.labels[i].second && std::ranges::none_of(names, is_sum)))
-        continue;
-      refuse("the rows may be of several quantities. Choose with --meter; there are " +
-             all_meters());
+  void check_that_meters_add_up(std::size_t label) const {
+    std::map<std::string, double> loads;
+    for (const auto& [labels, builder] : meters_) loads[labels[label]] += builder->load();
+    Names names;
+    double sum = 0;
+    for (const auto& [name, load] : loads) {
+      names.push_back(name);
+      sum += load;
+    }
+    const bool are_alike = are_numbered_alike(names);
+    for (const auto& [name, load] : loads) {
+      const bool is_sum =
+          names.size() > 2 && std::abs(sum - 2 * load) < 0.01 * sum && may_name_a_whole(name);
+      // Among numbered outlets, one without a number may be their feed.
+      const bool is_odd = name.empty() || is_total(name) || name_has_word(name, total_words) ||
+                          name_has_word(name, "inlet") ||
+                          number_in_name(name).empty() != number_in_name(names[0]).empty();
+      if (!is_sum && (are_alike || (!is_odd && !layout_.labels[label].second))) continue;
+      refuse(fmt::format("{}. Choose with --meter; there are {}",
+                         is_sum ? "the rows of '" + name + "' may be the sum of the others"
+                                : "the rows may hold a total, or several quantities",
+                         all_meters()));
     }
   }
 
@@ -268,6 +315,8 @@ class PowerReader {
   Timestamp stamp_;
   /// By their labels. One that the user did not choose has no builder.
   std::map<Names, std::optional<MeterBuilder>> meters_;
+  /// Its meter and its time. The columns that are not read are watched for that meter.
+  std::pair<const MeterBuilder*, Seconds> first_row_;
   std::vector<double> values_;
 };
 

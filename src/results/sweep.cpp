@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstring>
 #include <map>
 #include <set>
 
@@ -38,11 +37,7 @@ using Groups = std::map<Key, Repeats, std::greater<>>;
 
 /// So that "Time (s)" is time_s.
 Names plain_names(Names names) {
-  for (std::string& name : names) {
-    std::ranges::replace_if(
-        name, [](char c) { return std::strchr("()[]-_", c) != nullptr; }, ' ');
-    name = join(split(lower_case(name), ' '), "_");
-  }
+  for (std::string& name : names) name = join(words_of(lower_case(name)), "_");
   return names;
 }
 
@@ -58,11 +53,10 @@ class SweepReader {
       : file_(file),
         table_(file, names_a_time, "time_s, energy_j, core_mhz and so on"),
         names_(plain_names(table_.names())) {
-    for (const std::string& name : names_) {
-      if (!name.empty() && std::ranges::count(names_, name) > 1)
-        fail_at(file, table_.header_line(), "two columns are named " + name);
-    }
     for (const std::string& name : table_.names()) {
+      const std::string plain = plain_names({name})[0];
+      if (!plain.empty() && std::ranges::count(names_, plain) > 1)
+        fail_at(file, table_.header_line(), "two columns are named " + plain);
       for (const std::string read : {"time_s (", "energy_j (", "_mhz (", "power_cap_w ("}) {
         if (lower_case(name).find(read) != std::string::npos)
           fail_at(file, table_.header_line(), name + " has two units");
@@ -126,8 +120,7 @@ class SweepReader {
       if (may_differ || table_[i] == repeats.first_row[i]) continue;
       table_.fail(fmt::format(
           "line {} has the same setting, but differs in the column '{}', which is not read. Call "
-          "it "
-          "one of {}, or put it into the workload's name, or delete it if the rows are repeats",
+          "it one of {}, or put it into the workload's name, or delete it if the rows are repeats",
           repeats.line, table_.names()[i], fmt::join(knob_columns, ", ")));
     }
     repeats.times.push_back(*time);

@@ -92,7 +92,50 @@ def in_turns(s):
     return f"{at(s)},{'oben' if s % 2 else 'unten'},{draw(s) / 2}"
 
 
+def staggered(name, labels):
+    """Each meter's rows fall evenly between the others'."""
+
+    def rows(s):
+        times = (at(s + 5 * i / len(labels)) for i in range(len(labels)))
+        return "\n".join(f"{t:%F %T.%f},{m},{draw(s) / len(labels)}" for t, m in zip(times, labels))
+
+    return trace(f"time,{name},p_w", rows)
+
+
+def shares(name, parts):
+    return by_meter(f"time,{name},p_w", lambda s, m: f"{at(s)},{m},{draw(s) * parts[m]}", parts)
+
+
+def counter(joules, seconds=range(-60, 661, 5)):
+    return trace("time,a_j,b_j", lambda s: f"{at(s)},{9e6 + 1e3 * s},{joules(s)}", seconds)
+
+
+DMON = "#Date      Time      gpu  pwr  gtemp  mtemp  sm\n#YYYYMMDD  HH:MM:SS  Idx    W  C  C  %"
+
+
+def dmon_rows(s):
+    rows = [f" {at(s):%Y%m%d  %T}  {gpu}  {draw(s) // 2}  61  -  99" for gpu in (0, 1)]
+    return "\n".join(rows + [DMON] * (s % 100 == 0))
+
+
 SAME = {
+    "dmon": (trace(DMON, dmon_rows), ""),
+    "many numbered nodes": (staggered("node", range(1, 241)), ""),
+    "numbered by the user's column": (staggered("slot", [4, 7]), "--meter-column slot"),
+    "phases": (shares("Phase", {"L1": 0.2, "L2": 0.3, "L3": 0.5}), ""),
+    "a job's name and phase": (
+        trace("time,job_name,phase,p_w", lambda s: f"{at(s)},j{s < 0},p{s < 0},{draw(s)}"),
+        "",
+    ),
+    "counted rows": (
+        by_meter("id,time,node,p_w", lambda s, m: f"{s + m},{at(s)},{m},{draw(s) / 2}", [61, 62]),
+        "",
+    ),
+    "noise in a column": (
+        trace("time,level,p_w", lambda s: f"{at(s)},{random.Random(s).randrange(9)},{draw(s)}"),
+        "",
+    ),
+    "reset before the phase": (counter(lambda s: 2e3 * (s if s >= 0 else s + 900)), ""),
     "plain": (trace(), ""),
     "newest first": (trace(seconds=range(660, -61, -5)), ""),
     "shuffled": (trace(seconds=random.Random(1).sample(range(-60, 661, 5), 145)), ""),
@@ -192,7 +235,30 @@ REFUSED = {
     ),
     "there are column 2, column 3": trace("", lambda s: f"{at(s)},3000 W,5000 W"),
     "there are cpu, gpu.": trace("time,cpu,gpu", thirds),
-    "take turns in Platz": trace("time,Platz,p_w", in_turns),
+    "told apart by Platz": trace("time,Platz,p_w", in_turns),
+    "told apart by slot": staggered("slot", [4, 7, 9]),
+    "told apart by where": staggered("where", [f"n{i}" for i in range(240)]),
+    "told apart by side": shares("side", {"left": 0.5, "right": 0.5}),
+    "--meter-column 'column 2'": trace(
+        "", lambda s: "\n".join(f"{at(s)}, {gpu}, 750.0 W" for gpu in range(4))
+    ),
+    "'0' may be the sum": shares("outlet", {0: 1, 1: 0.4, 2: 0.6}),
+    "there are 1, 2, Main": shares("outlet", {"Main": 1.2, 1: 0.4, 2: 0.6}),
+    "there are fans, node": shares("Sensor ID", {"node": 1, "fans": 0.1}),
+    "L123_w may be the sum": trace("time,L1_w,L2_w,L123_w", lambda s: f"{thirds(s)},{draw(s)}"),
+    "line 15: within the core phase, the unit is not": trace(
+        "time,value,unit", lambda s: f"{at(s)},{'230,V' if s == 5 else '3,kW'}"
+    ),
+    "line 15: at an edge of the core phase, the counter leaps": counter(
+        lambda s: 9e6 + 2e3 * s if s else 0
+    ),
+    "line 134: at an edge": counter(lambda s: 2**32 if s == 600 else 9e6 + 2e3 * s),
+    "may have been reset": trace(
+        "time,e_j",
+        lambda s: f"{at(s)},{3e3 * (s + 60 if s < 99 else s - 200)}",
+        [*range(-60, 20, 5), *range(300, 700, 5)],
+    ),
+    "b_j stops counting": counter(lambda s: 9e6 + 2e3 * min(s, 200)),
     "--meter; there are rack1, total": series("rack1", "total"),
     "--meter; there are cpu, gpu": series("cpu", "gpu"),
     "meter 1 does not cover": trace(

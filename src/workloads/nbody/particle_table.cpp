@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cctype>
 #include <cmath>
 
 #include "core/table_reader.hpp"
@@ -32,9 +31,8 @@ using Values = std::array<double, quantities>;
 std::vector<std::size_t> columns_named(std::size_t quantity, const Names& names) {
   std::vector<std::size_t> found;
   for (std::size_t i = 0; i < names.size(); ++i) {
-    std::string name = lower_case(names[i].substr(0, names[i].find_last_of("([")));
-    std::erase_if(name, [](unsigned char c) { return std::isalnum(c) == 0; });
-    if (std::ranges::count(spellings[quantity], name) > 0) found.push_back(i);
+    const Names words = words_of(lower_case(names[i].substr(0, names[i].find_last_of("(["))));
+    if (std::ranges::count(spellings[quantity], join(words, "")) > 0) found.push_back(i);
   }
   return found;
 }
