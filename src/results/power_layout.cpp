@@ -80,11 +80,15 @@ std::optional<PowerColumn> numbers_in(std::size_t place, const std::vector<Names
 
 /// The name must speak of nothing else, as "GPU index" does and "job name" does not.
 bool labels_meters(std::size_t place, const std::string& name, const std::vector<Names>& rows) {
-  std::set<std::string_view> cells;
+  std::set<std::string> cells;
   for (const Names& row : rows) cells.insert(row[place]);
   if (matches_any({"id", "index", "number"}, name)) return cells.size() < rows.size();
   // A supply's phases, and not a program's.
   if (matches_any({"phase"}, name)) return cells.contains("L1") || cells.contains("A");
+  // A bare name may be a GPU's model, or a remark.
+  if (matches_any({"name", "label"}, name))
+    return !number_in_name(rows[0][place]).empty() &&
+           are_numbered_alike({cells.begin(), cells.end()});
   const std::string known = fmt::format("{} {} name label", device_words, series_words);
   return name.find_first_of("0123456789") == std::string::npos && !words_of(name).empty() &&
          std::ranges::all_of(words_of(name),
@@ -101,10 +105,15 @@ void sort_columns(TraceLayout& layout, const std::vector<Names>& rows, const Tab
                   const TraceOptions& options, Names& notes) {
   std::vector<PowerColumn> numeric;
   std::vector<std::size_t> others;
+  const auto add_label = [&](std::size_t i) {
+    const std::string& name = layout.names[i];
+    layout.labels.emplace_back(
+        i, name_has_word(name, series_words) || matches_any({"name", "label"}, name));
+  };
   for (std::size_t i = 0; i < layout.names.size(); ++i) {
     if (i == layout.time || (layout.is_time_split && i == layout.time + 1)) continue;
     if (matches_any(options.meter_columns, layout.names[i])) {
-      layout.labels.emplace_back(i, false);
+      add_label(i);
       continue;
     }
     others.push_back(i);
@@ -120,8 +129,7 @@ void sort_columns(TraceLayout& layout, const std::vector<Names>& rows, const Tab
     const std::string& name = layout.names[i];
     if (has_place(layout.readings, i)) continue;
     if (options.meter_columns.empty() && labels_meters(i, name, rows)) {
-      layout.labels.emplace_back(
-          i, name_has_word(name, series_words) || !name_has_word(name, device_words));
+      add_label(i);
       continue;
     }
     if (is_text || !is_measured(*column)) layout.unread.emplace_back(i, is_text);

@@ -127,6 +127,15 @@ SAME = {
         trace("time,job_name,phase,p_w", lambda s: f"{at(s)},j{s < 0},p{s < 0},{draw(s)}"),
         "",
     ),
+    "remarks": (trace("time,p_w,label", lambda s: f"{at(s)},{draw(s)},{'idle' * (s < 0)}"), ""),
+    "named rows": (shares("name", {"rack1": 0.4, "rack2": 0.6}), ""),
+    "two models of GPU": (
+        trace(
+            "timestamp, name, index, power.draw [W]",
+            lambda s: "\n".join(f"{at(s)}, {m}, {draw(s) / 2} W" for m in ("T4, 0", "RTX 4, 1")),
+        ),
+        "",
+    ),
     "counted rows": (
         by_meter("id,time,node,p_w", lambda s, m: f"{s + m},{at(s)},{m},{draw(s) / 2}", [61, 62]),
         "",
