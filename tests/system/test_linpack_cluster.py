@@ -56,7 +56,7 @@ def test_green500_reads_our_log_and_refuses_a_mixed_one(perwatt):
 def test_a_dry_run_knows_the_messages_of_the_real_one(perwatt, grid, ranks):
     words = f"linpack -n 601 --block-size 37 --grid {grid}"
     (real,) = perwatt(words, prefix=[*OPEN_MPI, "-n", str(ranks)]).result["results"]
-    (plan,) = perwatt(f"{words} --dry-run").result["plans"]
+    (plan,) = perwatt(f"{words} --dry-run --nodes 1").result["plans"]
     assert real["verified"] and real["messages"] == plan["messages"] > 0
     assert real["message_bytes"] == pytest.approx(plan["message_bytes"], rel=0.01)
     assert real["rank_host_bytes"] == plan["rank_host_bytes"]
