@@ -72,7 +72,7 @@ Names names_of(const Columns& columns) {
 }
 
 [[noreturn]] void ask(const std::string& doubt, Columns columns) {
-  std::ranges::stable_partition(columns, is_likely_reading);
+  std::stable_partition(columns.begin(), columns.end(), is_likely_reading);
   throw InputError(fmt::format("{}. Name the columns to add up with --column; there are {}", doubt,
                                some_names(names_of(columns))));
 }
