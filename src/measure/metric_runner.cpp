@@ -2,9 +2,11 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/inotify.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <list>
 
 #include "core/user.hpp"
@@ -20,19 +22,19 @@ class WatchedFile {
  public:
   explicit WatchedFile(Path path) : path_(std::move(path)) {
     if (const File file = open(before_)) old_end_ = end_before(file, before_.st_size);
+    const UsersFileRights as_user;
+    ::inotify_add_watch(writes_.descriptor(), path_.c_str(), IN_MODIFY | IN_DELETE_SELF);
   }
 
   /// Of the whole file, or of what was appended to it.
   [[nodiscard]] std::optional<Probe<Metric>> scan(MetricScanner scanner) const {
     struct stat after {};
     const File file = open(after);
-    const auto state = [](const struct stat& s) {
-      return std::tuple{s.st_ino, s.st_size, s.st_ctim.tv_sec, s.st_ctim.tv_nsec};
-    };
-    if (!file || state(after) == state(before_))
-      return Unavailable{fmt::format("the run did not write {}", printable(path_))};
-    const bool was_appended = after.st_size > before_.st_size && old_end_.ends_with('\n') &&
-                              end_before(file, before_.st_size) == old_end_;
+    const bool has_old_text =
+        file && after.st_size >= before_.st_size && end_before(file, before_.st_size) == old_end_;
+    const bool was_appended = has_old_text && after.st_size > before_.st_size;
+    if (!file || (has_old_text && !was_appended && after.st_ino == before_.st_ino && !saw_write()))
+      return Unavailable{fmt::format("the run wrote nothing new to {}", printable(path_))};
     for (off_t at = was_appended ? before_.st_size : 0; at < after.st_size; at += block_size)
       scanner.add(block_at(file, at, block_size));
     return scanner.finish();
@@ -45,6 +47,12 @@ class WatchedFile {
     const UsersFileRights as_user;
     File file = File::open(path_, O_RDONLY | O_NONBLOCK);
     return file && ::fstat(file.descriptor(), &status) == 0 ? std::move(file) : File{};
+  }
+
+  /// The time stamps cannot tell a file that was touched from one that got the same text again.
+  [[nodiscard]] bool saw_write() const {
+    std::array<char, sizeof(inotify_event)> event;
+    return ::read(writes_.descriptor(), event.data(), event.size()) > 0;
   }
 
   static std::string block_at(const File& file, off_t at, off_t size) {
@@ -60,6 +68,7 @@ class WatchedFile {
   Path path_;
   struct stat before_ {};
   std::string old_end_;
+  File writes_{::inotify_init1(IN_NONBLOCK | IN_CLOEXEC)};
 };
 
 bool streams_are_one_file() {
@@ -97,7 +106,7 @@ class MetricRunner final : public Runner {
         if (auto own = stream.scanner.finish(); !found) found = std::move(own);
       });
     }
-    if (run.ending.exit_status == 0) adopt(found, run);
+    if (run.ending.exit_status == 0) adopt(rate_of(found), run);
     return run;
   }
 
@@ -111,15 +120,30 @@ class MetricRunner final : public Runner {
     OutputTap tap;
   };
 
-  void adopt(const std::optional<Probe<Metric>>& found, Run& run) const {
-    if (const Metric* metric = found ? std::get_if<Metric>(&*found) : nullptr) {
-      run.metric = {metric->rate, options_.unit.value_or(metric->unit)};
+  [[nodiscard]] Probe<Metric> rate_of(const std::optional<Probe<Metric>>& found) {
+    if (!found) {
+      return Unavailable{fmt::format("no line of {} matches --metric '{}'",
+                                     printable(options_.file.value_or("its output")),
+                                     printable(pattern_.text()))};
+    }
+    const Metric* printed = std::get_if<Metric>(&*found);
+    if (printed == nullptr) return *found;
+    auto rate = as_rate({printed->rate, options_.unit.value_or(printed->unit)});
+    const Metric* metric = std::get_if<Metric>(&rate);
+    if (metric == nullptr) return rate;
+    const std::string& unit = options_.unit ? printed->unit : metric->unit;
+    if (!first_unit_) first_unit_ = unit;
+    if (unit == *first_unit_) return rate;
+    return Unavailable{
+        fmt::format("its rate's unit is '{}', and the first run's was '{}'", unit, *first_unit_)};
+  }
+
+  static void adopt(const Probe<Metric>& rate, Run& run) {
+    if (const Metric* metric = std::get_if<Metric>(&rate)) {
+      run.metric = *metric;
       return;
     }
-    run.metric_error = found ? std::get<Unavailable>(*found).reason
-                             : fmt::format("no line of {} matches --metric '{}'",
-                                           printable(options_.file.value_or("its output")),
-                                           printable(pattern_.text()));
+    run.metric_error = std::get<Unavailable>(rate).reason;
     run.ending = {1};
     run.measurement.warnings.push_back(
         fmt::format("The command ended well, but the run fails: {}.", *run.metric_error));
@@ -127,6 +151,7 @@ class MetricRunner final : public Runner {
 
   MetricOptions options_;
   MetricPattern pattern_;
+  std::optional<std::string> first_unit_;
   std::list<Stream> streams_;
   std::unique_ptr<Runner> inner_;
 };

@@ -14,14 +14,23 @@ class RE2;
 
 namespace perwatt {
 
+/// Both lie within the line that was searched.
+struct MetricMatch {
+  /// What the group took, or the whole match if there is no group.
+  std::string_view number;
+  /// What the pattern spells out: the whole match, or only the number if the pattern has a
+  /// wildcard.
+  std::string_view spelled;
+};
+
 /// A user's pattern for the line that holds a rate.
 class MetricPattern {
  public:
   /// Throws InputError unless it is a regular expression with at most one group.
   explicit MetricPattern(const std::string& text);
 
-  /// What the group took in the line's last match, or the whole match if there is no group.
-  [[nodiscard]] std::optional<std::string_view> find(std::string_view line) const;
+  /// The line's last match.
+  [[nodiscard]] std::optional<MetricMatch> find(std::string_view line) const;
   [[nodiscard]] const std::string& text() const;
 
  private:
@@ -34,8 +43,9 @@ class MetricScanner {
   explicit MetricScanner(MetricPattern pattern) : pattern_(std::move(pattern)) {}
 
   void add(std::string_view piece);
-  /// Takes a last line that has no end, too. The unit is the one that stands after the number, or
-  /// above it in the line before. None without a match; a reason if the match is not a rate.
+  /// Takes a last line that has no end, too. The figure is as printed, with the unit that labels
+  /// it, follows it or heads its column. None without a match; a reason if it is no number above
+  /// zero.
   [[nodiscard]] std::optional<Probe<Metric>> finish();
 
  private:
@@ -46,5 +56,9 @@ class MetricScanner {
   std::string previous_;
   std::optional<Probe<Metric>> found_;
 };
+
+/// Inverts a time for some work, such as "ms/step". A bare time is refused, since it may be the
+/// time that was taken or the time that was simulated.
+[[nodiscard]] Probe<Metric> as_rate(const Metric& printed);
 
 }  // namespace perwatt

@@ -16,7 +16,8 @@ namespace {
 constexpr int tap_poll_ms = 50;
 
 /// A destination that takes no more is no reason to stop the command, so the rest is dropped.
-void write_fully(int descriptor, std::string_view text) {
+/// Returns false if its reader has gone.
+bool write_fully(int descriptor, std::string_view text) {
   while (!text.empty()) {
     const auto written = ::write(descriptor, text.data(), text.size());
     if (written >= 0) {
@@ -25,9 +26,10 @@ void write_fully(int descriptor, std::string_view text) {
       pollfd room{descriptor, POLLOUT, 0};
       ::poll(&room, 1, tap_poll_ms);
     } else {
-      return;
+      return errno != EPIPE;
     }
   }
+  return true;
 }
 
 }  // namespace
@@ -37,10 +39,12 @@ OutputTap::OutputTap(int destination, std::function<void(std::string_view)> list
   std::tie(read_end_, write_end_) = make_pipe();
   ::fcntl(read_end_.descriptor(), F_SETFL, O_NONBLOCK);
   thread_ = std::jthread{[this](const std::stop_token& stop) {
-    while (!stop.stop_requested()) {
+    std::unique_lock lock{mutex_};
+    while (!stop.stop_requested() && read_end_) {
       pollfd data{read_end_.descriptor(), POLLIN, 0};
+      lock.unlock();
       ::poll(&data, 1, tap_poll_ms);
-      const std::scoped_lock lock{mutex_};
+      lock.lock();
       pass_on();
     }
   }};
@@ -51,7 +55,8 @@ std::size_t OutputTap::pass_on() {
   const auto count = ::read(read_end_.descriptor(), block.data(), block.size());
   if (count <= 0) return 0;
   const std::string_view text{block.data(), static_cast<std::size_t>(count)};
-  write_fully(destination_, text);
+  // The command then meets a broken pipe, as it would without the tap.
+  if (!write_fully(destination_, text)) read_end_ = File{};
   listen_(text);
   return text.size();
 }

@@ -124,6 +124,8 @@ std::optional<std::string> TrialMaker::failure(const Run& run, const Trial& tria
     return fmt::format("it never entered region '{}'", *tuning_.region);
   if (!tuning_.trials.empty() && tuning_.trials[0].work && !trial.work)
     return "it reported no work";
+  if (!tuning_.trials.empty() && trial.metric_unit != tuning_.trials[0].metric_unit)
+    return "its rate is in another unit than the baseline's";
   if (!needs_energy_ || trial.energy) return std::nullopt;
   if (run.measurement.energy)
     return "its energy does not cover the same hardware as the baseline's";

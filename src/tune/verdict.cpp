@@ -22,6 +22,12 @@ std::string change(double ratio, std::string_view noun) {
                    : fmt::format("costs {:.1f}% more {}", 100 * (ratio - 1), noun);
 }
 
+std::string range_of_shares(double low, double high) {
+  const std::string from = fmt::format("{:.1f}%", 100 * low);
+  const std::string to = fmt::format("{:.1f}%", 100 * high);
+  return from == to ? "at " + from : fmt::format("between {} and {}", from, to);
+}
+
 std::string words_for(const Effects& effects) {
   return (effects.energy ? change(*effects.energy, "energy") + " and " : "") +
          change(effects.time, "time");
@@ -39,8 +45,11 @@ std::string name_of(const Trial& trial) {
 }
 
 std::string scope_of_gain(const Tuning& tuning) {
-  if (const auto metric = tuning.best.metric())
-    return fmt::format(" for the same work ({:.4g} {})", metric->rate, name_of(*metric));
+  if (const auto metric = tuning.best.metric()) {
+    return metric->unit.empty()
+               ? fmt::format(" for the same work (at a rate of {:.4g})", metric->rate)
+               : fmt::format(" for the same work ({:.4g} {})", metric->rate, metric->unit);
+  }
   return tuning.region ? fmt::format(" in region '{}'", *tuning.region) : "";
 }
 
@@ -79,10 +88,8 @@ std::optional<std::string> limit_caveat(const Tuning& tuning) {
   const auto& ratios = tuning.confirmation.to_baseline;
   if (!ratios || !tuning.max_slowdown || ratios->time.estimate - 1 <= *tuning.max_slowdown)
     return std::nullopt;
-  return fmt::format(
-      "The slowdown is judged from all runs. The fresh ones alone put it between {:.1f}% and "
-      "{:.1f}%.",
-      100 * (ratios->time.low - 1), 100 * (ratios->time.high - 1));
+  return fmt::format("The slowdown is judged from all runs. The fresh ones alone put it {}.",
+                     range_of_shares(ratios->time.low - 1, ratios->time.high - 1));
 }
 
 std::string why_no_gain(const Tuning& tuning, const Objective& objective) {
@@ -156,11 +163,10 @@ std::string verdict_of(const Tuning& tuning, const Objective& objective) {
   }
   const Confirmation& fresh = tuning.confirmation;
   const Interval& ratio = fresh.to_baseline->objective;
-  return fmt::format(
-      "Use {}: it {}. {} fresh pairs of runs put the saving{} between {:.1f}% and {:.1f}%.",
-      name_of(best), effects, fresh.pairs,
-      objective.name == "energy" ? "" : fmt::format(" in {}", objective.noun),
-      100 * (1 - ratio.high), 100 * (1 - ratio.low));
+  return fmt::format("Use {}: it {}. {} fresh pairs of runs put the saving{} {}.", name_of(best),
+                     effects, fresh.pairs,
+                     objective.name == "energy" ? "" : fmt::format(" in {}", objective.noun),
+                     range_of_shares(1 - ratio.high, 1 - ratio.low));
 }
 
 std::vector<std::string> caveats_of(const Tuning& tuning) {

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from harness import watts
+from harness import PROGRAM, watts
 
 RATE = ["--metric", r"Performance:\s+([0-9.]+)"]
 
@@ -44,8 +44,9 @@ def test_much_output_keeps_its_order_where_both_streams_meet(perwatt):
     [
         ("nothing", "no line of its output matches"),
         ("Performance: 0.000", "not a rate above zero"),
-        ("Performance: 1.5e+03", "only the start of a number"),
-        ("Performance: 1,500", "only the start of a number"),
+        ("Performance: 1,500", "'1,500', which can be read in two ways"),
+        ("Performance: 1 234.5", "'1 234.5', which can be read in two ways"),
+        ("Performance: 12 ms", "--metric-unit ms/step"),
     ],
 )
 def test_a_run_without_a_sound_rate_fails_with_its_reason(perwatt, output, reason):
@@ -54,10 +55,65 @@ def test_a_run_without_a_sound_rate_fails_with_its_reason(perwatt, output, reaso
     assert run.result["metric"] is None
 
 
+@pytest.mark.parametrize(
+    "pattern, line, rate, unit",
+    [
+        (r"([0-9.]+) ns/day", "1,234.5 ns/day", 1234.5, "ns/day"),
+        (r"([0-9.]+) ns/day", "1.5e+03 ns/day", 1500, "ns/day"),
+        (r"([0-9]+) ns/day", "at 12.25 ns/day", 12.25, "ns/day"),
+        (r"([0-9.]+) ns/day", "at 1\u202f234.5 ns/day", 1234.5, "ns/day"),
+        (r"rate ([0-9.]+)", "rate 1.5e+03 GFLOPS", 1500, "GFLOPS"),
+        (r"rate ([0-9.]+)", "rate 12,5 it/s", 12.5, "it/s"),
+        (r"rate ([0-9.]+)", "rate 1.234,5 it/s", 1234.5, "it/s"),
+        (r"rate ([0-9.]+)", "rate 1,234,567 it/s", 1234567, "it/s"),
+        (r"rate ([0-9. ]+) it", "rate 1 234.5 it/s", 1234.5, "it/s"),
+        (r"step \d+ ([0-9.]+)", "step 1 234.5 it/s", 234.5, "it/s"),
+        (r"^\d+,([0-9.]+)", "1,234.5", 234.5, ""),
+        (r"rate,([0-9.]+)", "rate,1.5,2.5", 1.5, ""),
+        (r"([0-9.]+) s/step", "0.25 s/step", 4, "step/s"),
+        (r"([0-9.]+) hours/ns", "0.5 hours/ns", 2 / 3600, "ns/s"),
+        (r"step\): ([0-9.]+)", "Time (ms/step): 20", 50, "step/s"),
+        (r"day = +([0-9.]+)", "ns/day =  12.0  seconds/ns = 7200.0", 12, "ns/day"),
+    ],
+)
+def test_a_figure_is_read_whole_and_as_a_rate(perwatt, pattern, line, rate, unit):
+    result = perwatt(["measure", "--metric", pattern], "echo", line).result
+    assert (result["metric"], result["metric_unit"] or "") == (pytest.approx(rate), unit)
+
+
+def test_a_run_whose_unit_differs_from_the_first_fails(perwatt):
+    script = "if [ {x} = a ]; then echo Performance: 900 MB/s; else echo Performance: 1.2 GB/s; fi"
+    words = ["tune", "--over", "x=a,b", "--objective", "time", *RATE]
+    result = perwatt(words, "sh", "-c", script, status=1).result
+    assert "'GB/s'" in result["trials"][1]["failure"]
+
+
+def test_a_reader_that_has_had_enough_ends_the_command(perwatt):
+    script = f"{PROGRAM} measure --metric 'y([0-9])' -- yes | head -1"
+    assert perwatt("measure", "timeout", "60", "sh", "-c", script).out == "y\n"
+
+
+def test_a_file_without_a_last_newline_is_not_read_twice(perwatt):
+    log = ["--metric-file", "log"]
+    for _ in range(2):
+        assert measure(perwatt, "printf 'Performance: 5' > log", *log).result["metric"] == 5
+    assert "nothing new" in measure(perwatt, "touch log", *log, status=1).err
+    assert "no line of log" in measure(perwatt, "echo ' done' >> log", *log, status=1).err
+
+
+def test_a_launcher_passes_on_the_rate_and_values_that_go_together(perwatt):
+    words = ["tune", "--over", "ranks/threads=1/8,2/4", "--objective", "time", *RATE]
+    script = "echo Performance: $RANKS$OMP_NUM_THREADS"
+    result = perwatt([*words, "--launcher", "env RANKS={ranks}"], "sh", "-c", script).result
+    assert [trial["metric"] for trial in result["trials"]] == pytest.approx([18, 24])
+    assert result["best"]["setting"] == {"ranks": 2, "threads": 4}
+    assert "(at a rate of 24)" in result["verdict"] and "at 25.0%." in result["verdict"]
+
+
 def test_a_file_is_searched_for_this_runs_rate_only(perwatt):
     log = ["--metric-file", "log"]
     assert measure(perwatt, "echo Performance: 5 > log", *log).result["metric"] == 5
-    assert "did not write log" in measure(perwatt, "true", *log, status=1).err
+    assert "nothing new to log" in measure(perwatt, "true", *log, status=1).err
     assert "no line of log" in measure(perwatt, "echo more >> log", *log, status=1).err
     assert measure(perwatt, "echo Performance: 7 >> log", *log).result["metric"] == 7
 
@@ -95,7 +151,7 @@ def test_tune_goes_by_the_rate_and_a_quiet_machine_takes_two_pairs(perwatt):
     words = ["tune", "--over", "rate=10,none,12,11", "--objective", "time", *RATE]
     run = perwatt(words, "echo", "Performance: {rate} steps/s")
     result = run.result
-    assert result["best"]["setting"] == {"rate": 12} and result["runs"] == 8
+    assert result["best"]["setting"] == {"rate": 12} and result["runs"] == 9
     assert result["best"]["metric"] == pytest.approx(12) and "12 steps/s" in result["verdict"]
     assert "no line" in result["trials"][1]["failure"]
 
