@@ -21,6 +21,7 @@ def parse_options() -> argparse.Namespace:
     add("--seeds", type=int, default=10)
     add("--workloads", type=int, default=12, help="of each file for each seed, in the replays")
     add("--tunings", type=int, default=200, help="of each simulated program")
+    add("--first-seed", type=int, default=2000, help="of the simulated programs")
     add("--as-shipped", action="store_true", help="leave no device out; for sweeps never seen")
     add("--cache", type=Path, default=cache, help="where the optimiser's answers are kept")
     return parser.parse_args()
@@ -30,7 +31,7 @@ def main() -> None:
     options = parse_options()
     parts = options.only or PARTS
     if "programs" in parts:
-        invented.report(options.tunings)
+        invented.report(options.tunings, options.first_seed)
     if set(parts) == {"programs"}:
         return
     files = list(filter(None, map(read_workloads, sorted(options.sweeps.glob("*.csv")))))

@@ -18,6 +18,12 @@ constexpr double first_chance = 0.04;
 constexpr double later_chance = 0.25;
 /// The slowdown of the run that gauges the others, as a multiple of the limit.
 constexpr double lever_length = 10;
+/// A run this close below one that was too slow, as a share of the range, tests the same edge.
+constexpr double near_share = 0.125;
+/// Runs whose times differ by less than this share suggest a quiet machine.
+constexpr double quiet_difference = 0.005;
+/// A disturbed run is taken to last at most this many times as long as it should.
+constexpr double longest_delay = 1.6;
 
 bool is_one_physical_knob(const Space& space) {
   const Effect effect = space.axes[0].effect;
@@ -34,7 +40,49 @@ std::size_t opening_run(const Axis& axis) {
          axis.values.begin();
 }
 
+/// Two values of one knob that were run, with the slowdown limit between them.
+struct Bracket {
+  double too_slow = -HUGE_VAL;
+  double fast_enough = -HUGE_VAL;
+  /// The faster of the two took as long as the baseline, so noise is unlikely to have parted them.
+  bool is_step = false;
+};
+
+/// A run counts as too slow only if every run below it was too, so that noise seldom misleads.
+Bracket bracket_of(const Axis& axis, std::vector<Observation> runs, double limit) {
+  const double baseline = runs[0].time;
+  std::ranges::sort(runs, {}, [&](const Observation& run) { return axis.values[run.setting]; });
+  Bracket bracket;
+  for (const Observation& run : runs) {
+    if (run.has_failed) continue;
+    bracket.fast_enough = axis.values[run.setting];
+    bracket.is_step = run.setting != 0 && std::abs(run.time / baseline - 1) < quiet_difference;
+    if (run.time <= baseline * (1 + limit)) break;
+    bracket.too_slow = axis.values[run.setting];
+  }
+  return bracket;
+}
+
 }  // namespace
+
+std::vector<std::size_t> rivals_of(const Trial& leader, const std::vector<Trial>& trials,
+                                   const Goal& goal) {
+  const Objective& objective = goal.objective;
+  const double longest = trials[0].time_per_work() * (1 + goal.max_slowdown.value_or(HUGE_VAL));
+  const double growth = std::log2(objective.cost(2, 2));
+  const auto delay_to_excuse = [&](std::size_t i) {
+    return std::max(std::pow(objective.cost(trials[i]) / objective.cost(leader), 1 / growth),
+                    trials[i].time_per_work() / longest);
+  };
+  std::vector<std::size_t> rivals;
+  for (std::size_t i = 1; i < trials.size(); ++i) {
+    if (!trials[i].failure && trials[i].setting != leader.setting &&
+        delay_to_excuse(i) < longest_delay)
+      rivals.push_back(i);
+  }
+  std::ranges::stable_sort(rivals, {}, delay_to_excuse);
+  return rivals;
+}
 
 void Adviser::learn(const std::vector<Trial>& fresh) {
   has_fresh_runs_ = !fresh.empty();
@@ -84,6 +132,23 @@ std::optional<std::size_t> Adviser::next_run() const {
   const std::size_t runs = tuning_.trials.size();
   if (runs >= std::min(plan_.budget, plan_.space.size())) return std::nullopt;
   if (const auto scripted = scripted_run()) return scripted;
+  const auto next = worthiest_run(-HUGE_VAL);
+  if (!next || plan_.is_exact || !plan_.goal.max_slowdown || !is_one_physical_knob(plan_.space))
+    return next;
+  // The model may take a small step in the time for noise, and go on looking below it.
+  const Axis& axis = plan_.space.axes[0];
+  const Bracket bracket = bracket_of(axis, observations_, *plan_.goal.max_slowdown);
+  const double near = bracket.is_step ? 0 : near_share * (axis.highest - axis.lowest);
+  if (axis.values[*next] > bracket.too_slow - near) return next;
+  const auto miss = [&](double value) {
+    return std::abs(value - (bracket.too_slow + bracket.fast_enough) / 2);
+  };
+  const std::size_t middle = std::ranges::min_element(axis.values, {}, miss) - axis.values.begin();
+  return was_tried_[middle] ? worthiest_run(bracket.too_slow) : middle;
+}
+
+/// Of the settings whose first knob lies `above` a value.
+std::optional<std::size_t> Adviser::worthiest_run(double above) const {
   auto worth = outlook_->worth_of_runs(was_tried_, plan_.fitted.own_share);
   if (phases_) phases_->add_worth(worth);
   std::optional<std::size_t> next;
@@ -93,11 +158,13 @@ std::optional<std::size_t> Adviser::next_run() const {
       return std::pair{std::max(worth[setting], 0.0), -tuning_.predictions[setting].time_s.low};
     };
     if (std::ranges::count(tuning_.trials, plan_.space.settings[i], &Trial::setting) == 0 &&
-        (!next || rank(i) > rank(*next)))
+        plan_.space.axes[0].values[i] > above && (!next || rank(i) > rank(*next)))
       next = i;
   }
   if (!next || worth[*next] >= least_worth) return next;
-  if (!was_tried_[outlook_->best()]) return outlook_->best();
+  const std::size_t best = outlook_->best();
+  if (!was_tried_[best] && plan_.space.axes[0].values[best] > above) return best;
+  const std::size_t runs = tuning_.trials.size();
   return runs < default_budget(plan_.space.axes.size(), plan_.is_per_region) ? next : std::nullopt;
 }
 
@@ -126,6 +193,16 @@ Trial Adviser::trial_at(std::size_t setting) const {
   return trial;
 }
 
+void Adviser::rule_out_below_step(std::vector<bool>& may_choose) const {
+  if (plan_.is_exhaustive || !plan_.goal.max_slowdown || !is_one_physical_knob(plan_.space)) return;
+  const Axis& axis = plan_.space.axes[0];
+  const Bracket bracket =
+      bracket_of(axis, observations_of(plan_.space, tuning_.trials), *plan_.goal.max_slowdown);
+  for (std::size_t i = 1; i < may_choose.size() && bracket.is_step; ++i) {
+    if (axis.values[i] <= bracket.too_slow) may_choose[i] = false;
+  }
+}
+
 std::optional<Trial> Adviser::favourite(const std::vector<Setting>& passed_over) const {
   if (!plan_.has_fresh_runs()) {
     // Where everything was run, the runs decide, so that the choice is the table's best.
@@ -134,10 +211,16 @@ std::optional<Trial> Adviser::favourite(const std::vector<Setting>& passed_over)
   }
   std::vector<bool> may_choose = choosable(plan_.goal, true);
   for (const Setting& setting : passed_over) may_choose[plan_.space.index_of(setting)] = false;
+  rule_out_below_step(may_choose);
   const Outlook outlook{forecast_, plan_.goal, may_choose};
   if (outlook.best() != 0) return trial_at(outlook.best());
   const auto long_shot = outlook.long_shot(has_fresh_runs_ ? later_chance : first_chance);
   return long_shot ? std::optional{trial_at(*long_shot)} : std::nullopt;
+}
+
+std::optional<Trial> Adviser::best_rival() const {
+  const auto rivals = rivals_of(tuning_.trials[0], tuning_.trials, plan_.goal);
+  return rivals.empty() ? std::nullopt : std::optional{tuning_.trials[rivals[0]]};
 }
 
 std::optional<Trial> Adviser::favourite_by_region(std::optional<double> limit) const {

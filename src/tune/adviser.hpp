@@ -27,6 +27,8 @@ class Adviser {
   /// The best single setting but those `passed_over`, with its measured or predicted figures. If
   /// fresh runs will test it, a fair chance of a gain is enough. None if no setting is worth that.
   [[nodiscard]] std::optional<Trial> favourite(const std::vector<Setting>& passed_over) const;
+  /// The setting that came closest to a gain in its run, unless no delay could have hidden one.
+  [[nodiscard]] std::optional<Trial> best_rival() const;
   /// Settings by region, if the plan asks for them and they beat the best single setting.
   /// They are expected to slow the run by at most `limit`, where that is given.
   [[nodiscard]] std::optional<Trial> favourite_by_region(std::optional<double> limit) const;
@@ -40,6 +42,8 @@ class Adviser {
  private:
   [[nodiscard]] std::vector<bool> choosable(const Goal& goal, bool will_be_run) const;
   [[nodiscard]] std::optional<std::size_t> scripted_run() const;
+  [[nodiscard]] std::optional<std::size_t> worthiest_run(double above) const;
+  void rule_out_below_step(std::vector<bool>& may_choose) const;
   [[nodiscard]] Trial best_of_table(const Goal& goal) const;
   [[nodiscard]] Trial trial_at(std::size_t setting) const;
 
@@ -53,5 +57,11 @@ class Adviser {
   std::optional<Outlook> outlook_;
   std::optional<PhaseSearch> phases_;
 };
+
+/// The trials that did not fail, and that might have beaten `leader` within the limit but for a
+/// delay. They are given by index, the closest first, and without the baseline.
+[[nodiscard]] std::vector<std::size_t> rivals_of(const Trial& leader,
+                                                 const std::vector<Trial>& trials,
+                                                 const Goal& goal);
 
 }  // namespace perwatt

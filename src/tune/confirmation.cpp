@@ -24,7 +24,6 @@ constexpr int last_call = 3;
 /// enough are left for it.
 constexpr int last_move = 4;
 constexpr int most_failures = 3;
-constexpr int most_fixed_candidates = 3;
 
 /// A line of candidates that replace one another: single settings, or settings by region.
 struct Track {
@@ -32,7 +31,6 @@ struct Track {
   /// The one that is being tested, or was last.
   std::optional<std::size_t> current;
   bool is_open = false;
-  int candidates = 0;
   int failures = 0;
 };
 
@@ -48,6 +46,7 @@ class Confirmer {
   bool run() {
     move_to(single_, adviser_.favourite({}));
     move_to(by_region_, adviser_.favourite_by_region({}));
+    if (!single_.is_open && !by_region_.is_open) move_to(single_, adviser_.best_rival());
     tests_ = single_.is_open && by_region_.is_open ? 2 : 1;
     while (single_.is_open || by_region_.is_open) {
       if (!run_round()) return false;
@@ -64,13 +63,13 @@ class Confirmer {
   }
 
  private:
-  [[nodiscard]] int pairs_left() const { return most_pairs - pairs_; }
+  [[nodiscard]] int pairs_left() const {
+    return plan_.confirmation_pairs.value_or(most_pairs) - pairs_;
+  }
 
   void move_to(Track& track, const std::optional<Trial>& trial) {
     track.is_open = trial.has_value();
-    if (!trial) return;
-    track.current = contest_.enter(*trial);
-    ++track.candidates;
+    if (trial) track.current = contest_.enter(*trial);
   }
 
   /// The order turns round in each round, so that a drift favours none.
@@ -103,18 +102,17 @@ class Confirmer {
     const auto& runs = contest_[*track.current].runs;
     const auto own = std::ranges::find(tuning_.trials, runs.back().setting, &Trial::setting);
     (own == tuning_.trials.end() ? tuning_.trials.emplace_back() : *own) = runs.back();
-    if (!by_region_.is_open) pairs_ -= static_cast<int>(runs.size());
+    if (!by_region_.is_open && !plan_.confirmation_pairs) pairs_ -= static_cast<int>(runs.size());
   }
 
   [[nodiscard]] bool is_due(const Track& track) const {
     if (!track.is_open) return false;
     const Candidate& candidate = contest_[*track.current];
-    return candidate.has_failed() ||
-           std::ssize(candidate.runs) >= plan_.confirmation_pairs.value_or(least_pairs);
+    return candidate.has_failed() || std::ssize(candidate.runs) >= least_pairs;
   }
 
   [[nodiscard]] double level() const {
-    if (plan_.confirmation_pairs) return only_level;
+    if (plan_.confirmation_pairs) return pairs_left() > 0 ? 0 : only_level;
     if (pairs_left() <= 0) return last_level / tests_;
     return (pairs_ == least_pairs ? first_level : middle_level) / tests_;
   }
@@ -122,19 +120,14 @@ class Confirmer {
   void review(Track& track) {
     const std::size_t current = *track.current;
     if (contest_[current].has_failed()) {
-      const bool goes_on = !track.is_by_region && ++track.failures < most_failures &&
-                           (plan_.confirmation_pairs || pairs_left() >= least_pairs);
+      const bool goes_on =
+          !track.is_by_region && ++track.failures < most_failures && pairs_left() >= least_pairs;
       move_to(track, goes_on ? adviser_.favourite(passed_over()) : std::nullopt);
       return;
     }
     if (contest_.evidence().cost(current).chance_of_at_least(1) <= level())
       contest_[current].has_shown_gain = true;
-    if (plan_.confirmation_pairs) {
-      const bool steps = !contest_.keeps_limit(current) && track.candidates < most_fixed_candidates;
-      move_to(track, steps ? successor(track) : std::nullopt);
-    } else {
-      go_on_or_stop(track);
-    }
+    go_on_or_stop(track);
   }
 
   void go_on_or_stop(Track& track) {
@@ -144,17 +137,19 @@ class Confirmer {
     if (pairs_left() >= least_pairs)
       next = is_refuted || is_too_slow(current) ? successor(track) : improvement_on(current);
     if (next) move_to(track, next);
-    track.is_open =
-        pairs_left() > 0 && (next || !is_refuted) && !contest_.is_settled(*track.current);
+    const bool is_decided = (!next && is_refuted) || contest_.is_settled(*track.current);
+    track.is_open = pairs_left() > 0 && (plan_.confirmation_pairs || !is_decided);
   }
 
   /// A step to a faster setting starts the test for a gain anew, so a candidate that has yet to
   /// show one gives way only if it is probably over the limit.
   [[nodiscard]] bool is_too_slow(std::size_t index) const {
     if (!plan_.goal.max_slowdown) return false;
-    if (plan_.confirmation_pairs) return !contest_.keeps_limit(index);
     const SlowdownBelief belief = contest_.slowdown(index);
-    if (belief.expected - belief.deviation > *plan_.goal.max_slowdown) return true;
+    const double least = std::max(belief.expected - belief.deviation,
+                                  contest_.evidence().time(index).interval().low - 1);
+    if (least > *plan_.goal.max_slowdown) return true;
+    if (plan_.confirmation_pairs) return pairs_left() <= pairs_ && !contest_.keeps_limit(index);
     if (!contest_[index].has_shown_gain || contest_.is_settled(index)) return false;
     return (contest_.is_modelled(index) && !contest_.aims_inside_limit(index)) ||
            (pairs_left() <= last_call && !contest_.keeps_limit(index));
@@ -164,7 +159,7 @@ class Confirmer {
     std::vector<Setting> settings;
     for (std::size_t i = 1; i < contest_.size(); ++i) {
       if (!contest_[i].is_by_region() && contest_.is_weighed(i) &&
-          (plan_.confirmation_pairs || contest_.is_refuted(i) || is_too_slow(i)))
+          (contest_.is_refuted(i) || is_too_slow(i)))
         settings.push_back(contest_[i].trial.setting);
     }
     return settings;
@@ -184,8 +179,9 @@ class Confirmer {
 
   /// Once the noise is known, a setting that saves much more may prove to be within reach.
   [[nodiscard]] std::optional<Trial> improvement_on(std::size_t current) const {
-    const bool has_time =
-        contest_[current].has_shown_gain || pairs_left() >= most_pairs - last_move;
+    const bool has_time = plan_.confirmation_pairs
+                              ? pairs_left() > pairs_
+                              : contest_[current].has_shown_gain || pairs_ <= last_move;
     if (!has_time || !contest_.is_modelled(current)) return std::nullopt;
     auto rival = adviser_.favourite(passed_over());
     if (!rival) return std::nullopt;

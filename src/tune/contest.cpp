@@ -10,6 +10,8 @@ namespace {
 /// share over the limit, or is known to within the second.
 constexpr double limit_tolerance = 0.01;
 constexpr double precise_slowdown = 0.005;
+/// The limit is tested after every pair, so each test must seldom rule out a setting that keeps it.
+constexpr double refuting_level = 0.002;
 /// A saving that is surely below this share, and may be none, counts as none.
 constexpr double negligible_saving = 0.02;
 /// A candidate is good enough with this share of a larger saving, or within a point of it.
@@ -68,7 +70,8 @@ double Contest::saving(std::size_t index) const {
 }
 
 bool Contest::keeps_limit(std::size_t index) const {
-  return slowdown(index).expected <= limit() &&
+  const SlowdownBelief belief = slowdown(index);
+  return (belief.deviation <= limit_tolerance ? belief.expected : belief.cautious) <= limit() &&
          evidence_->time(index).interval().low - 1 <= limit();
 }
 
@@ -79,8 +82,10 @@ bool Contest::aims_inside_limit(std::size_t index) const {
 bool Contest::is_refuted(std::size_t index) const {
   const Interval cost = evidence_->cost(index).interval();
   const bool saves_nothing = cost.low > 1 - negligible_saving && cost.high > 1 - least_saving;
-  return saves_nothing || slowdown(index).low > limit() ||
-         evidence_->time(index).interval().low - 1 > limit();
+  if (saves_nothing || !plan_.goal.max_slowdown) return saves_nothing;
+  const SlowdownBelief belief = slowdown(index);
+  return belief.low - belief.deviation > limit() ||
+         1 - evidence_->time(index).chance_of_at_least(1 + limit()) < refuting_level;
 }
 
 bool Contest::is_acceptable(std::size_t index) const {
@@ -102,15 +107,22 @@ bool Contest::is_settled(std::size_t index) const {
          !(is_modelled(index) && falls_short_of(index, adviser_.outlook().saving_within_reach()));
 }
 
+// Of two that save about as much, the one with more runs is surer to keep the limit.
 std::optional<std::size_t> Contest::best(bool is_by_region) const {
-  std::optional<std::size_t> best;
-  const auto rank = [&](std::size_t i) { return std::pair{aims_inside_limit(i), saving(i)}; };
+  std::vector<std::size_t> acceptable;
   for (std::size_t i = 1; i < size(); ++i) {
-    if (candidates_[i].is_by_region() == is_by_region && is_acceptable(i) &&
-        (!best || rank(i) > rank(*best)))
-      best = i;
+    if (candidates_[i].is_by_region() == is_by_region && is_acceptable(i)) acceptable.push_back(i);
   }
-  return best;
+  if (acceptable.empty()) return std::nullopt;
+  const std::size_t boldest = std::ranges::max(acceptable, {}, [&](std::size_t i) {
+    return std::pair{aims_inside_limit(i), saving(i)};
+  });
+  return std::ranges::max(acceptable, {}, [&](std::size_t i) {
+    const bool is_safer = plan_.goal.max_slowdown && aims_inside_limit(i) &&
+                          slowdown(i).high < slowdown(boldest).high &&
+                          slowdown(boldest).high > limit() && !falls_short_of(i, saving(boldest));
+    return std::pair{i == boldest || is_safer, candidates_[i].runs.size()};
+  });
 }
 
 int Contest::pairs_to_settle(std::size_t index) const {

@@ -45,7 +45,8 @@ class Contest {
   /// Whether the model knows its slowdown, and so adds what the other settings' runs tell of it.
   [[nodiscard]] bool is_modelled(std::size_t index) const;
   [[nodiscard]] SlowdownBelief slowdown(std::size_t index) const;
-  /// It is expected to keep the limit, and its own runs do not clearly say otherwise.
+  /// It aims inside the limit, or is expected to keep it and its slowdown is known to a point. Its
+  /// own runs must not clearly say otherwise.
   [[nodiscard]] bool keeps_limit(std::size_t index) const;
   [[nodiscard]] bool aims_inside_limit(std::size_t index) const;
   /// It clearly breaks the limit, or clearly saves next to nothing.

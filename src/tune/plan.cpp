@@ -33,8 +33,10 @@ TuningPlan plan_tuning(const SearchOptions& options, std::vector<Setting> settin
 }
 
 std::size_t most_runs(const TuningPlan& plan) {
-  const std::size_t searching =
-      plan.is_exhaustive ? plan.space.size() : std::min(plan.budget, plan.space.size());
+  const std::size_t settings = plan.space.size();
+  const std::size_t with_repeats = plan.has_fresh_runs() ? 2 * settings - 1 : settings;
+  const std::size_t searching = plan.is_exhaustive ? std::clamp(plan.budget, settings, with_repeats)
+                                                   : std::min(plan.budget, settings);
   return searching + static_cast<std::size_t>(plan.confirmation_pairs.value_or(most_pairs)) *
                          (plan.is_per_region ? 3 : 2);
 }

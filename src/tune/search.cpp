@@ -2,11 +2,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace perwatt {
 namespace {
 
-/// A clock or cap that takes less than this share of the baseline's time casts doubt on that run.
+/// A run that takes less than this share of the time of one that should be as fast casts doubt on
+/// that one.
 constexpr double doubtful_share = 0.9;
 /// Less than this may be the noise of starting a process.
 constexpr Seconds least_doubtful_time{0.2};
@@ -26,11 +28,30 @@ class Search {
       if (!record({plan_.space.settings[*next]}, expected_ratio(*next))) return false;
       if (is_baseline_in_doubt() && !repeat_baseline()) return false;
     }
-    if (plan_.is_exhaustive) adviser_.learn();
-    return true;
+    if (!plan_.is_exhaustive) return true;
+    adviser_.learn();
+    return !plan_.has_fresh_runs() || repeat_rivals();
   }
 
  private:
+  /// A listed value has no neighbours to show that its one run was delayed, so what is left of the
+  /// budget gives the losers a second run. The winner will have fresh ones.
+  bool repeat_rivals() {
+    auto& trials = tuning_.trials;
+    const Trial leader = adviser_.favourite({}).value_or(trials[0]);
+    for (const std::size_t i : rivals_of(leader, trials, plan_.goal)) {
+      if (std::cmp_greater_equal(tuning_.runs, plan_.budget)) break;
+      auto second = run_trial(hooks_, {trials[i].setting}, expected_ratio(i), tuning_);
+      if (!second) return false;
+      if (!second->failure && second->time_per_work() > doubtful_share * trials[i].time_per_work())
+        continue;
+      trials[i] = std::move(*second);
+      adviser_.learn();
+      hooks_.checkpoint();
+    }
+    return true;
+  }
+
   /// A first run may pay for cold caches or compilation.
   [[nodiscard]] bool is_baseline_in_doubt() const {
     const Trial& baseline = tuning_.trials[0];

@@ -2,6 +2,7 @@
 
 #include <cmath>
 #include <random>
+#include <utility>
 
 #include "measure/metric_scanner.hpp"
 #include "measure/switchboard.hpp"
@@ -93,7 +94,7 @@ TEST(Tune, AQuietMachineTakesNineRunsAndAFixedNumberOfPairsIsExact) {
 }
 
 TEST(Tune, AWinnerThatProvesTooSlowGivesWayToTheNextFaster) {
-  for (const std::optional<int> pairs : {std::optional<int>{}, std::optional{3}}) {
+  for (const std::optional<int> pairs : {std::optional<int>{}, std::optional{4}}) {
     TuningPlan plan = plan_for(clocks(3), "energy", 0.05);
     plan.confirmation_pairs = pairs;
     Tuning tuning;
@@ -106,7 +107,33 @@ TEST(Tune, AWinnerThatProvesTooSlowGivesWayToTheNextFaster) {
     EXPECT_EQ(tuning.outcome, Outcome::confirmed_gain);
     EXPECT_EQ(tuning.best.setting, clocks(3)[1]);
     EXPECT_FALSE(tuning.confirmation.other_runs.empty());
+    const Confirmation& fresh = tuning.confirmation;
+    const auto runs =
+        fresh.baseline_runs.size() + fresh.winner_runs.size() + fresh.other_runs.size();
+    EXPECT_TRUE(!pairs || std::cmp_equal(runs, 2 * *pairs)) << runs;
   }
+}
+
+TEST(Tune, OneDelayedRunDoesNotHideTheBestValue) {
+  for (const std::size_t budget : {2, 5}) {
+    TuningPlan plan = plan_tuning({.goal = {objective_named("time"), 0.05}, .budget = budget},
+                                  {{{"x", "a"}}, {{"x", "b"}}}, true);
+    Tuning tuning;
+    const auto try_plan = [&](const Plan& wanted, double /*expected_ratio*/) {
+      const double delay = tuning.runs == 1 ? 1.3 : 1;
+      return Trial{wanted.setting, {delay * (wanted.setting[0].text == "b" ? 0.9 : 1)}};
+    };
+    tune(plan, {try_plan, [] {}}, tuning);
+    EXPECT_EQ(tuning.best.setting[0].text, "b") << budget;
+  }
+}
+
+TEST(Tune, FindsTheEdgeOfASmallStepInTheTime) {
+  std::vector<Truth> truths = clock_bound(0);
+  for (std::size_t i = 4; i < truths.size(); ++i)
+    truths[i] = {1.08 * truths[i].time, 1.08 * truths[i].energy};
+  EXPECT_EQ(tune_on(truths, plan_for(clocks(11), "energy", 0.05), 0.001).best.setting,
+            clocks(11)[3]);
 }
 
 /// One region follows the clock, and the other does not. Switching between them takes `overhead`.
