@@ -33,7 +33,9 @@ class Restore {
     print(text);
     for (const auto& line : result.failed) complain(line);
     file.save(result);
-    return {result.failed.empty() && (only_stale_ || result.in_use.empty()) ? 0 : 1};
+    // Slurm drains a node whose epilog fails, which no ordinary user may bring about.
+    if (only_stale_) return {result.failed.size() == result.unconfirmed_failures ? 0 : 1};
+    return {result.failed.empty() && result.in_use.empty() ? 0 : 1};
   }
 
  private:

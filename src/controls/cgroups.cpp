@@ -2,11 +2,10 @@
 
 #include <fcntl.h>
 #include <fmt/format.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
-#include <map>
-
+#include "core/parse.hpp"
 #include "core/text.hpp"
 
 namespace perwatt {
@@ -14,9 +13,22 @@ namespace {
 
 constexpr const char* cgroup_mount = "/sys/fs/cgroup";
 
-/// The folder of the process in each hierarchy, by its controllers. Version 2 lists none.
-std::map<std::string, Path> cgroup_folders(pid_t process) {
-  std::map<std::string, Path> folders;
+Path cpuset_folder(pid_t process) {
+  auto folders = cgroups_of(process);
+  return folders.contains("cpuset") ? folders["cpuset"] : folders[""];
+}
+
+bool is_slurm_job(const Path& folder) {
+  const std::string name = folder.filename();
+  struct stat status {};
+  return name.starts_with("job_") && parse_integer(name.substr(4)) &&
+         ::lstat(folder.c_str(), &status) == 0 && status.st_uid == 0;
+}
+
+}  // namespace
+
+Cgroups cgroups_of(pid_t process) {
+  Cgroups folders;
   const auto lines = read_text(fmt::format("/proc/{}/cgroup", process)).value_or("");
   for (const std::string& line : split(lines, '\n')) {
     const auto first = line.find(':');
@@ -29,29 +41,23 @@ std::map<std::string, Path> cgroup_folders(pid_t process) {
   return folders;
 }
 
-Path cpuset_folder(pid_t process) {
-  auto folders = cgroup_folders(process);
-  return folders.contains("cpuset") ? folders["cpuset"] : folders[""];
-}
-
-}  // namespace
-
-bool join_cgroups_of(pid_t process) {
-  const auto theirs = cgroup_folders(process);
-  auto ours = cgroup_folders(::getpid());
-  for (const auto& [controllers, folder] : theirs) {
+bool join_cgroups(const Cgroups& wanted) {
+  auto ours = cgroups_of(::getpid());
+  for (const auto& [controllers, folder] : wanted) {
     if (ours[controllers] == folder) continue;
     const File members = File::open(folder / "cgroup.procs", O_WRONLY);
     if (!members || !members.write(std::to_string(::getpid()))) return false;
   }
-  return theirs.size() == ours.size();
+  return wanted.size() == ours.size();
 }
+
+bool leave_jobs_cgroups() { return join_cgroups(cgroups_of(1)); }
 
 std::optional<Path> batch_job_cgroup(pid_t process) {
   Path folder;
   for (const Path& name : cpuset_folder(process)) {
     folder /= name;
-    if (name.string().starts_with("job_")) return folder;
+    if (is_slurm_job(folder)) return folder;
   }
   return std::nullopt;
 }

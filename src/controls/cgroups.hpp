@@ -2,7 +2,9 @@
 
 #include <sys/types.h>
 
+#include <map>
 #include <optional>
+#include <string>
 
 #include "core/cpu_set.hpp"
 
@@ -10,10 +12,20 @@ namespace perwatt {
 
 // These read both versions of cgroups, mounted where systemd mounts them.
 
-/// Moves this process into every cgroup of `process`, which takes root. False if that fails.
-[[nodiscard]] bool join_cgroups_of(pid_t process);
+/// A folder in each hierarchy, by its controllers. Version 2 lists none.
+using Cgroups = std::map<std::string, Path>;
 
-/// The cpuset folder of the Slurm job that the process belongs to, if it belongs to one.
+/// Empty if the process has ended.
+[[nodiscard]] Cgroups cgroups_of(pid_t process);
+
+/// Moves this process into all of them, which takes root. False if that fails.
+[[nodiscard]] bool join_cgroups(const Cgroups& wanted);
+
+/// Goes where no batch system or user kills, stops or freezes this process along with a job.
+[[nodiscard]] bool leave_jobs_cgroups();
+
+/// The cpuset folder of the Slurm job that the process belongs to, if it belongs to one. A folder
+/// that a user has made is none, whatever its name.
 [[nodiscard]] std::optional<Path> batch_job_cgroup(pid_t process);
 
 /// The CPUs that the kernel lets the process's Slurm job use, or without one the process itself.

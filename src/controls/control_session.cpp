@@ -33,6 +33,7 @@ ControlSession::ControlSession(const Host& host, const Controls& controls, bool 
     for (const Dial& dial : control.dials()) {
       if (will_keep && dial.why_not_lasting) throw Error(dial.why_not_lasting->text());
       held_.push_back({name, &dial});
+      if (dial.notice) notices_.insert(*dial.notice);
     }
   }
   const auto save = [&] {
@@ -45,7 +46,6 @@ ControlSession::ControlSession(const Host& host, const Controls& controls, bool 
   };
   if (held_.empty()) return;
   lease_.emplace(host, save, will_keep);
-  restoring_on_failure([&] { probe(); });
 }
 
 void ControlSession::open_in_helper(bool will_keep) {
@@ -63,7 +63,7 @@ void ControlSession::probe() {
   for (Held& held : held_) {
     if (held.dial->probe) {
       held.is_changed = true;  // A probe that fails may leave its work half done.
-      for (std::string& notice : held.dial->probe(held.saved)) notices_.insert(std::move(notice));
+      held.dial->probe(held.saved);
       held.is_changed = false;
     }
     all.insert(all.end(), held.saved.begin(), held.saved.end());
@@ -103,6 +103,7 @@ std::vector<SavedState> ControlSession::changed_states() const {
 void ControlSession::write(const Setting& setting) {
   if (lease_ && !lease_->is_active())
     throw Error("The knobs were given up after an earlier failure.");
+  if (lease_ && !std::exchange(is_probed_, true)) probe();
   // Knobs can share a device's state, so to leave one alone all go back first.
   if (std::ranges::any_of(held_, [&](const Held& held) {
         return held.is_changed && !requested_value(setting, held.knob);
@@ -161,7 +162,8 @@ void ControlSession::restoring_on_failure(const std::function<void()>& change) {
     } catch (const Error& also) {
       throw Error(fmt::format("{}\n{}", error.what(), also.what()));
     }
-    throw Error(fmt::format("{} Every setting is as it was found.", error.what()));
+    throw Error(fmt::format("{} Every setting{} is as it was found.", error.what(),
+                            notices_.empty() ? "" : " that could be read"));
   }
 }
 

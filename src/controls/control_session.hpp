@@ -29,7 +29,8 @@ class ControlSession {
   /// Restores what it can. Call `close` to hear of failures.
   ~ControlSession();
 
-  /// What will be reset, and not restored. The user should hear of it before anything changes.
+  /// What may not be put back. The user should hear of it before the first `apply`, which is the
+  /// first to write to a device.
   [[nodiscard]] std::vector<std::string> notices() const;
 
   /// Sets the knobs that `setting` gives a value; the others are as they were found. If a write
@@ -65,6 +66,7 @@ class ControlSession {
   const Controls& controls_;
   std::vector<Held> held_;
   std::set<std::string> notices_;
+  bool is_probed_ = false;
   std::optional<Lease> lease_;
   /// Set while the helper has this session open.
   HelperClient* helper_ = nullptr;

@@ -80,10 +80,10 @@ Dial boost_dial(const Host& host, const std::string& device, const std::vector<P
   dial.save = [&host, device, policies] { return save_switch(host, device, policies); };
   auto requests = std::make_shared<std::vector<SavedState>>();
   dial.probe = [&host, requests](std::vector<SavedState>& saved) {
-    auto notices = cpufreq::probe_requests(host, saved);
+    cpufreq::probe_requests(host, saved);
     requests->assign(saved.begin(), saved.end() - 1);
-    return notices;
   };
+  dial.notice = cpufreq::notice_of_hidden_limit(host, overwritten_by(device, policies));
   dial.set = [&host, device, file, on, requests](double value) {
     cpufreq::require_online(host, device);
     host.write_setting(file, value == on ? "1" : "0");

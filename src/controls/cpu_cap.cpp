@@ -179,9 +179,17 @@ Unavailable why_no_cap(const Host& host) {
 void restore_rapl(const Host& host, const SavedState& saved) {
   for (const Zone& zone : powercap::zones(host)) {
     if (zone.name != saved.device || zone.is_mmio) continue;
-    if (saved.values.contains("switch_bits"))
-      RaplRegister{host, zone}.set_switches(saved.values.at("switch_bits"));
-    restore_setting(host, limit_file(zone), saved.values.at("limit_uw"));
+    const auto restore_watts = [&] {
+      restore_setting(host, limit_file(zone), saved.values.at("limit_uw"));
+    };
+    try {
+      if (saved.values.contains("switch_bits"))
+        RaplRegister{host, zone}.set_switches(saved.values.at("switch_bits"));
+    } catch (const Error&) {
+      restore_watts();  // A limit that stays enabled must not stay at our value too.
+      throw;
+    }
+    restore_watts();
     return;
   }
   throw Error("Its powercap zone is gone.");

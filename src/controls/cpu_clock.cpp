@@ -29,9 +29,8 @@ Dial clock_dial(const Host& host, const Policy& policy) {
             .read_back = [limits] { return limits.read(); },
             .boost_step = boost_step(policy)};
   dial.save = [&host, policy] { return std::vector{cpufreq::save_requests(host, policy)}; };
-  dial.probe = [&host](std::vector<SavedState>& saved) {
-    return cpufreq::probe_requests(host, saved);
-  };
+  dial.probe = [&host](std::vector<SavedState>& saved) { cpufreq::probe_requests(host, saved); };
+  dial.notice = cpufreq::notice_of_hidden_limit(host, {policy});
   dial.set = [&host, limits, name = policy.name](double value) {
     cpufreq::require_online(host, name);
     limits.pin(value);

@@ -8,6 +8,7 @@
 #include <limits>
 #include <thread>
 
+#include "controls/gpu_journal.hpp"
 #include "controls/site_file.hpp"
 #include "core/parse.hpp"
 #include "core/registry.hpp"
@@ -54,6 +55,10 @@ class Requests {
     return read_integer(folder_ / file);
   }
 
+  [[nodiscard]] bool has_driver(const char* name) const {
+    return read_text(folder_ / "scaling_driver") == name;
+  }
+
   void request_min(Kilohertz value) const { request("scaling_min_freq", value); }
   void request_max(Kilohertz value) const { request("scaling_max_freq", value); }
 
@@ -95,14 +100,38 @@ std::optional<std::int64_t> intel_switch(const Host& host, const char* name) {
   return read_integer(host.path("/sys/devices/system/cpu/intel_pstate") / name);
 }
 
+/// intel_pstate rounds its percentages to whole steps of the clock.
+constexpr int percent_tolerance = 5;
+
 /// Whether one of intel_pstate's own switches accounts for a limit this low. Not every policy
 /// states its base clock.
 bool is_drivers_cap(const Host& host, const Requests& requests, Kilohertz limit) {
   const Kilohertz highest = requests.read("cpuinfo_max_freq").value_or(0);
   const auto percent = intel_switch(host, "max_perf_pct").value_or(100);
-  if (percent < 100 && limit >= highest * (percent - 5) / 100) return true;
+  if (percent < 100 && limit >= highest * (percent - percent_tolerance) / 100) return true;
   return intel_switch(host, "no_turbo") == 1 &&
          limit >= std::min(highest, requests.read("base_frequency").value_or(0));
+}
+
+/// Whether min_perf_pct accounts for a minimum this high. It shows only in the passive mode.
+bool is_drivers_floor(const Host& host, const Requests& requests, Kilohertz limit) {
+  const Kilohertz highest = requests.read("cpuinfo_max_freq").value_or(0);
+  const auto percent = intel_switch(host, "min_perf_pct").value_or(0);
+  return requests.has_driver("intel_cpufreq") &&
+         limit <= highest * (percent + percent_tolerance) / 100;
+}
+
+/// Either both limits were set to the driver's cap, or only a minimum at or above it. No write can
+/// tell which, and the two differ once the cap is lifted.
+bool is_pinned_at_cap(const Host& host, const Requests& requests, Kilohertz min, Kilohertz max) {
+  return min == max && is_drivers_cap(host, requests, max) &&
+         !is_drivers_floor(host, requests, min);
+}
+
+/// Whether perwatt itself has made the policy's present requests.
+bool is_set_by_perwatt(const Host& host, const Policy& policy) {
+  return std::ranges::count(journaled_states(host, policy.name), "cpu-clock", &SavedState::kind) >
+         0;
 }
 
 bool is_cooling_cpus(const Host& host) {
@@ -160,17 +189,20 @@ bool is_min_hidden(const SavedState& saved) {
 /// Fills in the upper request where the limit shown tells only that it is no lower.
 void assume_max(const Host& host, const Requests& requests, SavedState& saved) {
   const Kilohertz shown = saved.values.at(max_shown);
-  const bool is_capped = is_drivers_cap(host, requests, shown);
-  saved.values[max_request] = no_maximum;
-  const auto declared = is_capped || was_held_down(saved) ? declared_limits(host) : std::nullopt;
+  const auto declared = declared_limits(host);
   const Kilohertz declared_min = in_kilohertz(declared.value_or(Bounds{}).lowest.value_or(0));
-  if (is_capped && is_pinned(saved) && declared_min < shown) {
-    saved.values[max_request] = shown;  // Whoever pinned the CPUs at that cap has set both limits.
-  } else if (declared) {
-    if (declared->highest)
-      saved.values[max_request] = std::max(in_kilohertz(*declared->highest), shown);
-    if (is_pinned(saved)) saved.values.emplace(min_request, declared_min);
+  const Kilohertz declared_max = in_kilohertz(declared.value_or(Bounds{}).highest.value_or(0));
+  if (is_pinned_at_cap(host, requests, saved.values.at(min_shown), shown) && declared_min < shown) {
+    saved.values[max_request] = shown;  // The site's minimum is lower, so this is someone's pin.
+    return;
   }
+  saved.values[max_request] = no_maximum;
+  const bool is_capped = is_drivers_cap(host, requests, shown);
+  const bool is_held = is_capped || was_held_down(saved);
+  if (declared_max > shown || (declared_max > 0 && is_held))
+    saved.values[max_request] = std::max(declared_max, shown);
+  if (is_pinned(saved) && (declared ? is_held : is_capped))
+    saved.values.emplace(min_request, declared_min);
 }
 
 /// If the limit moves when the request is lifted, it was the request.
@@ -244,8 +276,12 @@ std::optional<Unavailable> why_requests_are_hidden(const Host& host,
                                                    const std::vector<Policy>& policies) {
   const bool is_hot = is_cooling_cpus(host);
   for (const Policy& policy : policies) {
-    const Kilohertz shown = Requests{host, policy.name}.shown_max();
+    const Requests requests{host, policy.name};
+    const Kilohertz shown = requests.shown_max();
     const char* limiter = known_limiter(policy, shown, is_hot);
+    if (is_pinned_at_cap(host, requests, requests.shown_min(), shown) &&
+        !is_set_by_perwatt(host, policy))
+      limiter = "With their minimum at least as high, no_turbo or max_perf_pct";
     if (limiter != nullptr && !declared_limits(host)) return hidden_by(limiter, shown);
   }
   return std::nullopt;
@@ -257,27 +293,42 @@ SavedState save_requests(const Host& host, const Policy& policy) {
   const Kilohertz max = requests.shown_max();
   SavedState saved{"cpu-clock", policy.name, {{min_shown, min}, {max_shown, max}}};
   if (max < top_of(policy)) saved.values[below_top] = 1;
-  if (min <= requests.lowest()) saved.values[min_request] = no_minimum;
+  // Where nothing is requested, amd-pstate may choose a minimum above the lowest clock.
+  const bool has_own_default = requests.read("amd_pstate_lowest_nonlinear_freq").has_value();
+  if (min <= requests.lowest() && !has_own_default) saved.values[min_request] = no_minimum;
   if (max >= in_kilohertz(policy.hardware.highest)) assume_max(host, requests, saved);
   return saved;
 }
 
-std::vector<std::string> probe_requests(const Host& host, std::vector<SavedState>& states) {
-  std::vector<std::string> notices;
+std::optional<std::string> notice_of_hidden_limit(const Host& host,
+                                                  const std::vector<Policy>& policies) {
+  for (const Policy& policy : policies) {
+    // Switching boost off lowers the top of the range, but not that of a list of steps.
+    const bool lacks_boost = policy.steps.empty() && is_boost_off(host, policy);
+    const bool is_limited = lacks_boost || Requests{host, policy.name}.shown_max() < top_of(policy);
+    if (!is_limited || declared_limits(host) || is_set_by_perwatt(host, policy)) continue;
+    return fmt::format(
+        "The CPUs are held below their top clock{}. If a higher limit of the site's is hidden "
+        "beneath that, this run lifts it for good. An administrator can declare the limits in {}.",
+        lacks_boost ? ", since boost is off" : " by a limit that will stay", site_file_path);
+  }
+  return std::nullopt;
+}
+
+void probe_requests(const Host& host, std::vector<SavedState>& states) {
   for (SavedState& saved : states) {
     if (saved.kind != "cpu-clock") continue;
     const Requests requests{host, saved.device};
+    // A limit that has passed since it was saved was no request, and may have hidden the minimum.
+    if (requests.shown_max() > saved.values.at(max_shown)) {
+      saved.values[max_shown] = requests.shown_max();
+      saved.values[min_shown] = requests.shown_min();
+    }
     probe(host, requests, saved);
-    const Kilohertz shown = saved.values.at(max_shown);
-    if (is_min_hidden(saved)) throw Error(hidden_by("Heat or the firmware", shown).text());
-    if (!was_held_down(saved) || is_drivers_cap(host, requests, shown) || declared_limits(host))
-      continue;
-    notices.push_back(
-        fmt::format("Heat or the firmware holds CPUs at {}. They are taken to have no upper limit "
-                    "of their own.",
-                    clock_text(shown)));
+    if (!is_min_hidden(saved)) continue;
+    throw Error(hidden_by("Heat or the firmware", saved.values.at(max_shown)).text() +
+                " To find that out, perwatt has lifted any higher limit of the site's.");
   }
-  return notices;
 }
 
 void renew_upper_request(const Host& host, const SavedState& saved) {

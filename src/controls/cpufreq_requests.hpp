@@ -18,10 +18,13 @@ namespace perwatt::cpufreq {
 /// Only reads, so a request may still be unknown. Its restorer is registered here.
 [[nodiscard]] SavedState save_requests(const Host& host, const Policy& policy);
 
-/// Finds each unknown request, by lifting it for a moment to see whether the limit moves. Returns
-/// what the user should know. Throws Error if a request stays hidden.
-[[nodiscard]] std::vector<std::string> probe_requests(const Host& host,
-                                                      std::vector<SavedState>& states);
+/// Says so if these policies may hide a limit of the site's, which any write would lift.
+[[nodiscard]] std::optional<std::string> notice_of_hidden_limit(
+    const Host& host, const std::vector<Policy>& policies);
+
+/// Finds each unknown request, by lifting it for a moment to see whether the limit moves. Throws
+/// Error if a request stays hidden.
+void probe_requests(const Host& host, std::vector<SavedState>& states);
 
 /// Makes the saved request for the upper limit again, if there was one.
 void renew_upper_request(const Host& host, const SavedState& saved);

@@ -75,24 +75,55 @@ bool can_create_in(Path folder) {
   throw Error(fmt::format("Cannot write the journal {}: {}.", path.string(), why));
 }
 
-/// Returns the new file, locked from before it had its name, and open only for reading.
+// Any reader of a file can take flock's locks. So a journal that all may read is owned through a
+// write lock, which takes the right to write. A cleanup's journal is private, and is owned through
+// flock on a descriptor that cannot write, since the user's setup command inherits that.
+
+bool lock_whole_file(const File& file, short type, int command) {
+  struct flock whole {
+    .l_type = type, .l_whence = SEEK_SET
+  };
+  return ::fcntl(file.descriptor(), command, &whole) == 0;
+}
+
+File own_privately(const Path& draft) {
+  File reading = File::open(draft, O_RDONLY);
+  if (reading && ::flock(reading.descriptor(), LOCK_EX | LOCK_NB) == 0) return reading;
+  return {};
+}
+
+File own_publicly(File writing) {
+  if (lock_whole_file(writing, F_WRLCK, F_OFD_SETLK) && ::fchmod(writing.descriptor(), 0644) == 0)
+    return writing;
+  return {};
+}
+
+/// Those who only look take a shared lock, so that they never mistake each other for the owner.
+bool lock_as_reader(const File& journal, bool waits) {
+  struct stat status {};
+  if (::fstat(journal.descriptor(), &status) == 0 && (status.st_mode & (S_IRGRP | S_IROTH)) == 0)
+    return ::flock(journal.descriptor(), waits ? LOCK_SH : LOCK_SH | LOCK_NB) == 0;
+  return lock_whole_file(journal, F_RDLCK, waits ? F_OFD_SETLKW : F_OFD_SETLK);
+}
+
+/// Returns the new file, locked from before it had its name.
 File write_locked(const Journal& journal) {
   const nlohmann::json content{{"format", journal_format},   {"pid", journal.pid},
                                {"boot_id", journal.boot_id}, {"created", journal.created},
                                {"is_kept", journal.is_kept}, {"saved", journal.saved}};
   const Path draft = journal.path.parent_path() / ("." + journal.path.filename().string());
   ::unlink(draft.c_str());
-  const File writing =
-      File::open(draft, O_WRONLY | O_CREAT | O_EXCL, journal.is_cleanup() ? 0600 : 0644);
-  File reading = writing && writing.write(content.dump(1)) ? File::open(draft, O_RDONLY) : File{};
-  if (!reading || ::flock(reading.descriptor(), LOCK_EX | LOCK_NB) != 0 ||
-      std::rename(draft.c_str(), journal.path.c_str()) != 0) {
+  File writing = File::open(draft, O_WRONLY | O_CREAT | O_EXCL, 0600);
+  File owned;
+  if (writing && writing.write(content.dump(1)))
+    owned = journal.is_cleanup() ? own_privately(draft) : own_publicly(std::move(writing));
+  if (!owned || std::rename(draft.c_str(), journal.path.c_str()) != 0) {
     const int error = errno;
     ::unlink(draft.c_str());
     errno = error;
     fail_to_write(journal.path);
   }
-  return reading;
+  return owned;
 }
 
 File open_journal(const Path& path) { return File::open(path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW); }
@@ -178,10 +209,14 @@ File update_journal(const Journal& journal) {
   return {};
 }
 
-// Those who only look take a shared lock, so that they never mistake each other for the owner.
 bool owner_is_alive(const Path& journal) {
   const File file = open_journal(journal);
-  return file && ::flock(file.descriptor(), LOCK_SH | LOCK_NB) != 0;
+  return file && !lock_as_reader(file, false);
+}
+
+void await_owner(const File& journal) {
+  while (!lock_as_reader(journal, true) && errno == EINTR) {
+  }
 }
 
 }  // namespace perwatt

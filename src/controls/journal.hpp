@@ -55,5 +55,7 @@ struct JournalFile {
 File update_journal(const Journal& journal);
 
 [[nodiscard]] bool owner_is_alive(const Path& journal);
+/// Returns once the owner of this open journal is gone.
+void await_owner(const File& journal);
 
 }  // namespace perwatt

@@ -61,9 +61,11 @@ struct Dial {
 
   /// The device is restored from the last of these to the first.
   std::function<std::vector<SavedState>()> save;
-  /// Adds to the saved states what only a write can find out, and leaves the device as it was. It
-  /// runs once they are journaled. Returns what the user should know.
-  std::function<std::vector<std::string>(std::vector<SavedState>&)> probe;
+  /// Adds to the saved states what only a write can find out. It runs once they are journaled, and
+  /// the user has heard the notice.
+  std::function<void(std::vector<SavedState>&)> probe;
+  /// Set if the device may hide a setting, which the probe or the restore would then lose.
+  std::optional<std::string> notice;
   std::function<void(double)> set;
   /// The limits in force; none if they cannot be read.
   std::function<std::optional<Span>()> read_back = [] { return std::nullopt; };

@@ -3,24 +3,26 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <csignal>
 #include <thread>
 
 #include "controls/helper_client.hpp"
 #include "controls/node_lock.hpp"
-#include "core/process.hpp"
 #include "core/registry.hpp"
 #include "core/text.hpp"
+#include "core/user.hpp"
 
 namespace perwatt {
 namespace {
 
 constexpr int attempts = 3;
-/// How long a user's journal may hold up root.
-constexpr unsigned longest_replay_s = 60;
+/// How long all of one user's journals may hold up root.
+constexpr Seconds longest_replay{60};
 
 std::string describe_changes(const Journal& journal) {
   std::map<std::string, std::set<std::string>> devices;
@@ -65,7 +67,7 @@ Setbacks replay(const Host& host, const Path& path) {
   }
 }
 
-/// The two lists cross a pipe as lines, with this one between them.
+/// The two lists reach the parent as lines, with this one between them.
 constexpr const char* offline_heading = "offline:";
 
 std::string to_lines(Setbacks setbacks) {
@@ -80,9 +82,26 @@ Setbacks from_lines(const std::string& text) {
   return {{lines.begin(), heading}, {heading == lines.end() ? heading : heading + 1, lines.end()}};
 }
 
+/// Its user can stop the child, so only the parent can keep the time. False if it failed or is
+/// late.
+bool succeeds_by(pid_t child, Seconds deadline) {
+  int status = -1;
+  while (::waitpid(child, &status, WNOHANG) == 0) {
+    if (now() > deadline) {
+      ::kill(-child, SIGKILL);
+      return false;
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds{2});
+  }
+  return status == 0;
+}
+
 /// The child keeps nothing of root's: no right, variable, terminal or open file.
-Setbacks replay_as(const User& user, const Host& host, const Path& path) {
-  auto [from_child, to_parent] = make_pipe();
+Setbacks replay_as(const User& user, const Host& host, const Path& path, Seconds deadline) {
+  const Setbacks failed{{fmt::format("Replaying {} as user {} failed, or ran out of time.",
+                                     printable(path), user.uid)}};
+  if (now() > deadline) return failed;
+  const File report{::memfd_create("report", MFD_CLOEXEC)};
   const pid_t child = ::fork();
   if (child == 0) {
     const std::string sysroot = host.sysroot().value_or("");
@@ -94,41 +113,67 @@ Setbacks replay_as(const User& user, const Host& host, const Path& path) {
     ::setenv("PERWATT_SYSROOT", sysroot.c_str(), 1);
     const sigset_t none{};
     ::sigprocmask(SIG_SETMASK, &none, nullptr);
-    ::alarm(longest_replay_s);
-    ::_exit(become(user) && to_parent.write(to_lines(replay(host, path))) ? 0 : 1);
+    ::_exit(become(user) && report.write(to_lines(replay(host, path))) ? 0 : 1);
   }
-  to_parent = {};
-  Setbacks setbacks = from_lines(drain(from_child));
-  if (child < 0 || await_process(child) != 0) {
-    setbacks.failures.push_back(
-        fmt::format("Replaying {} as user {} failed.", path.string(), user.uid));
-  }
-  return setbacks;
+  if (child < 0 || !succeeds_by(child, deadline)) return failed;
+  return from_lines(report.read().value_or(""));
+}
+
+bool is_another_users(uid_t author) { return ::geteuid() == 0 && author != 0; }
+
+bool is_there(const Path& journal) {
+  std::error_code absent;
+  return exists(journal, absent);
 }
 
 struct Entry {
   Journal journal;
   uid_t author;
+
+  [[nodiscard]] bool is_run_of_roots() const { return author == 0 && !journal.is_kept; }
 };
 
-std::vector<Entry> newest_first(const Host& host, Undo what, Restoration& result) {
+/// One pass over the journals.
+struct Recovery {
+  Restoration result;
+  /// For each user, when root stops replaying their journals.
+  std::map<uid_t, Seconds> deadlines;
+
+  [[nodiscard]] Seconds deadline_for(uid_t user) {
+    return deadlines.try_emplace(user, now() + longest_replay).first->second;
+  }
+};
+
+/// Newest first, but root's runs before all others. No true change lies over a run's, so a user's
+/// journal that says so must not hold one up.
+std::vector<Entry> in_replay_order(const Host& host, Undo what, Restoration& result) {
   std::vector<Entry> entries;
   for (const JournalFile& file : list_journals(host)) {
     if (what == Undo::knobs_of_own_dead_runs && file.author != ::geteuid()) continue;
     try {
       entries.push_back({read_journal(file.path), file.author});
     } catch (const Error& error) {
-      if (exists(file.path) && (file.author == ::geteuid() || ::geteuid() == 0))
-        result.failed.emplace_back(error.what());
+      if (!is_there(file.path) || (file.author != ::geteuid() && ::geteuid() != 0)) continue;
+      result.failed.push_back(printable(error.what()));
+      if (is_another_users(file.author)) ++result.unconfirmed_failures;
     }
   }
-  std::ranges::sort(entries, std::greater{},
-                    [](const Entry& entry) { return entry.journal.created; });
+  std::ranges::sort(entries, std::greater{}, [](const Entry& entry) {
+    return std::pair{entry.is_run_of_roots(), entry.journal.created};
+  });
   return entries;
 }
 
+/// Anyone can make up a journal that fails, but only those whom the site trusts with the knobs can
+/// write to the shared folder. A user's command may fail for any reason.
+bool is_unconfirmed(const Host& host, const Entry& entry) {
+  return is_another_users(entry.author) &&
+         (entry.journal.is_cleanup() || !is_lasting_folder(host, entry.journal.path.parent_path()));
+}
+
 /// False if the journal is still there afterwards.
-bool settle(const Host& host, const Entry& entry, Restoration& result) {
+bool settle(const Host& host, const Entry& entry, Recovery& recovery) {
+  Restoration& result = recovery.result;
   const Journal& journal = entry.journal;
   const std::string changes = describe_changes(journal);
   const bool is_own = entry.author == ::geteuid();
@@ -140,9 +185,11 @@ bool settle(const Host& host, const Entry& entry, Restoration& result) {
   }
   const auto [failures, offline] = is_own
                                        ? replay(host, journal.path)
-                                       : replay_as(user_with_id(entry.author), host, journal.path);
+                                       : replay_as(user_with_id(entry.author), host, journal.path,
+                                                   recovery.deadline_for(entry.author));
   std::ranges::copy(offline, std::back_inserter(result.in_use));
   std::ranges::copy(failures, std::back_inserter(result.failed));
+  if (is_unconfirmed(host, entry)) result.unconfirmed_failures += failures.size();
   if (!failures.empty()) {
     result.failed.back() +=
         fmt::format(" It is in user {}'s journal {}; to give up on it, delete that.", entry.author,
@@ -159,7 +206,8 @@ bool settle(const Host& host, const Entry& entry, Restoration& result) {
 }
 
 void recover_devices(const Host& host, const std::vector<Entry>& entries, Undo what,
-                     Restoration& result) {
+                     Recovery& recovery) {
+  Restoration& result = recovery.result;
   // An older change to one of these lies under a newer one, and must wait for that to be undone.
   std::set<std::string> covered;
   for (const Entry& entry : entries) {
@@ -176,7 +224,7 @@ void recover_devices(const Host& host, const std::vector<Entry>& entries, Undo w
     } else if (is_wanted && is_covered) {
       result.in_use.push_back(fmt::format(
           "An older change of {} waits for a newer one to be undone.", describe_changes(journal)));
-    } else if (is_wanted && settle(host, entry, result)) {
+    } else if (is_wanted && settle(host, entry, recovery)) {
       continue;
     }
     for (const SavedState& state : journal.saved) covered.insert(state.device);
@@ -185,11 +233,11 @@ void recover_devices(const Host& host, const std::vector<Entry>& entries, Undo w
 
 /// A command may take long, or be perwatt itself, so it runs outside the node's lock, with this
 /// process as the journal's owner.
-void recover_cleanup(const Host& host, const Entry& entry, Restoration& result) {
+void recover_cleanup(const Host& host, const Entry& entry, Recovery& recovery) {
   const File file = File::open(entry.journal.path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
   for (int attempt = 0; attempt < attempts; ++attempt) {
     if (::flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0) {
-      if (exists(entry.journal.path)) settle(host, entry, result);
+      if (is_there(entry.journal.path)) settle(host, entry, recovery);
       return;
     }
     std::this_thread::sleep_for(std::chrono::milliseconds{5});  // Someone may only be looking.
@@ -199,8 +247,8 @@ void recover_cleanup(const Host& host, const Entry& entry, Restoration& result) 
 bool has_dead_run_of_roots(const Host& host) {
   Restoration unreadable;
   return std::ranges::any_of(
-      newest_first(host, Undo::dead_runs, unreadable), [](const Entry& entry) {
-        return entry.author == 0 && !entry.journal.is_kept && !owner_is_alive(entry.journal.path);
+      in_replay_order(host, Undo::dead_runs, unreadable), [](const Entry& entry) {
+        return entry.is_run_of_roots() && !owner_is_alive(entry.journal.path);
       });
 }
 
@@ -237,24 +285,23 @@ Setbacks restore_devices(const Host& host, std::vector<SavedState>& saved) {
 }
 
 Restoration recover(const Host& host, Undo what) {
-  Restoration result;
+  Recovery recovery;
   HelperClient* helper = has_dead_run_of_roots(host) ? HelperClient::for_host(host) : nullptr;
-  if (helper != nullptr) result = helper->recover();
+  if (helper != nullptr) recovery.result = helper->recover();
   std::vector<Entry> entries;
   {
     const NodeLock lock{host};
-    entries = newest_first(host, what, result);
+    entries = in_replay_order(host, what, recovery.result);
     // The helper has reported on these.
-    std::erase_if(entries, [&](const Entry& entry) {
-      return helper != nullptr && entry.author == 0 && !entry.journal.is_kept;
-    });
-    recover_devices(host, entries, what, result);
+    std::erase_if(entries,
+                  [&](const Entry& entry) { return helper != nullptr && entry.is_run_of_roots(); });
+    recover_devices(host, entries, what, recovery);
   }
   for (const Entry& entry : entries) {
     if (entry.journal.is_cleanup() && what != Undo::knobs_of_own_dead_runs)
-      recover_cleanup(host, entry, result);
+      recover_cleanup(host, entry, recovery);
   }
-  return result;
+  return recovery.result;
 }
 
 }  // namespace perwatt

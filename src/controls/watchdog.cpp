@@ -1,12 +1,10 @@
 #include "controls/watchdog.hpp"
 
 #include <fcntl.h>
-#include <sys/file.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <thread>
 
 #include "controls/cgroups.hpp"
@@ -54,12 +52,11 @@ void replay_as_cpus_return(const Host& host, const Path& journal) {
 }
 
 /// Returns the journal's first states, once its owner is gone.
-std::vector<SavedState> await_owner(const Path& journal) {
+std::vector<SavedState> outlive_owner(const Path& journal) {
   const File file = File::open(journal, O_RDONLY);
   auto states = states_in(journal);
   ::dup2(STDERR_FILENO, STDOUT_FILENO);
-  while (file && ::flock(file.descriptor(), LOCK_SH) != 0 && errno == EINTR) {
-  }
+  await_owner(file);
   return states;
 }
 
@@ -70,8 +67,8 @@ void watch_journal(const Host& host, const Path& journal) {
   // A batch system or a logout kills whatever is in the job's or the session's cgroup. But a site's
   // script may take its devices from that cgroup, so it must not run outside.
   const bool is_cleanup = Journal{.saved = states_in(journal)}.is_cleanup();
-  if (!is_cleanup && ::geteuid() == 0 && !host.is_simulated()) std::ignore = join_cgroups_of(1);
-  auto remembered = await_owner(journal);
+  if (!is_cleanup && ::geteuid() == 0 && !host.is_simulated()) std::ignore = leave_jobs_cgroups();
+  auto remembered = outlive_owner(journal);
   if (!exists(journal.parent_path())) {
     // A logout has removed the runtime folder.
     const NodeLock lock{host};

@@ -45,11 +45,13 @@ std::optional<Caller> caller_on(int socket, uid_t user) {
   socklen_t size = sizeof peer;
   if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != user)
     return std::nullopt;
-  if (!join_cgroups_of(peer.pid)) return std::nullopt;
-  Caller caller{.uid = user,
-                .cpus = cpuset_of(::getpid()),
-                .is_in_batch_job = batch_job_cgroup(::getpid()).has_value(),
-                .gpu_files = files_of_single_gpus()};
+  Caller caller{.uid = user, .cgroups = cgroups_of(peer.pid)};
+  if (!join_cgroups(caller.cgroups)) return std::nullopt;
+  caller.cpus = cpuset_of(::getpid());
+  caller.are_cpus_reserved =
+      batch_job_cgroup(::getpid()) &&
+      !difference(read_cpu_set("/sys/devices/system/cpu/online"), caller.cpus).empty();
+  caller.gpu_files = files_of_single_gpus();
   caller.denied_gpu_files = denied_to(user_with_id(user), caller.gpu_files);
   for (const std::string& file : caller.denied_gpu_files) caller.gpu_files.erase(file);
   // The caller may have ended, and its number have passed to another user's process.

@@ -6,6 +6,7 @@
 #include <set>
 #include <string>
 
+#include "controls/cgroups.hpp"
 #include "core/cpu_set.hpp"
 
 namespace perwatt::helper {
@@ -13,9 +14,11 @@ namespace perwatt::helper {
 /// What the kernel says of the process that the helper works for. None of it can be forged.
 struct Caller {
   uid_t uid = 0;
+  Cgroups cgroups;
   /// Its cpuset, or its Slurm job's.
   CpuSet cpus;
-  bool is_in_batch_job = false;
+  /// Slurm has confined its job to a part of the node, which no other user can claim.
+  bool are_cpus_reserved = false;
   /// The GPUs' device files that it may open, and those that only its cgroup would allow.
   std::set<std::string> gpu_files;
   std::set<std::string> denied_gpu_files;

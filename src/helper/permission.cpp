@@ -2,6 +2,8 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
 #include "core/registry.hpp"
 #include "core/text.hpp"
 #include "helper/other_users.hpp"
@@ -34,6 +36,14 @@ std::optional<Unavailable> why_not_callers_gpus(const Caller& caller, const Othe
   return std::nullopt;
 }
 
+/// A top step that stands for the whole boost range is within a maximum only if that range is known
+/// to be.
+double without_excess_boost(const Dial& dial, double maximum) {
+  if (!dial.boost_step) return maximum;
+  const bool fits = *dial.boost_step < dial.range.highest && dial.range.highest <= maximum;
+  return fits ? maximum : std::min(maximum, *dial.boost_step - 1);
+}
+
 }  // namespace
 
 Permission::Permission(const Host& host, const Caller& caller)
@@ -46,10 +56,6 @@ CpuSet Permission::wanted_cpus() const {
   return intersection(cpus, host_.online_cpus());
 }
 
-bool Permission::is_reserved() const {
-  return caller_.is_in_batch_job && difference(wanted_cpus(), caller_.cpus).empty();
-}
-
 std::optional<Unavailable> Permission::why_not_callers(const std::string& knob) const {
   const OtherUsers others{caller_.uid, site_.service_users};
   if (host_.job().has_whole_node && others.are_on_node())
@@ -59,10 +65,10 @@ std::optional<Unavailable> Permission::why_not_callers(const std::string& knob) 
     // An MI300A's cap holds its CPUs too, so the caller's word on those must be checked.
     if (why || knob != "gpu-cap" || !amdgpu::has_mi300a(host_)) return why;
   }
-  const CpuSet wanted = wanted_cpus();
   // CPUs outside the cpuset, such as those that a site sets aside, go with an otherwise empty node.
-  const CpuSet foreign =
-      others.are_on_node() ? difference(wanted, difference(caller_.cpus, others.cpus())) : CpuSet{};
+  if (!others.are_on_node()) return std::nullopt;
+  const CpuSet own = difference(caller_.cpus, others.cpus(caller_.are_cpus_reserved));
+  const CpuSet foreign = difference(wanted_cpus(), own);
   if (foreign.empty()) return std::nullopt;
   return not_alone(fmt::format("Another user may run on CPUs {}.", format_cpu_set(foreign)));
 }
@@ -87,7 +93,8 @@ Span Permission::allowed_values(const std::string& knob, const Dial& dial) const
   const auto found = dial.read_back();
   const double sites_limit =
       found ? found->highest : entry_in(site_.declared).highest.value_or(dial.range.highest);
-  return {bounds.lowest.value_or(dial.range.lowest), bounds.highest.value_or(sites_limit)};
+  return {bounds.lowest.value_or(dial.range.lowest),
+          bounds.highest ? without_excess_boost(dial, *bounds.highest) : sites_limit};
 }
 
 Probe<Control> Permission::open(const std::string& knob) const {

@@ -20,8 +20,6 @@ class Permission {
 
   /// None if every device that the knob would reach is the caller's alone, at this moment.
   [[nodiscard]] std::optional<Unavailable> why_not_callers(const std::string& knob) const;
-  /// Whether a batch system keeps other jobs off the CPUs for as long as the caller's job lasts.
-  [[nodiscard]] bool is_reserved() const;
 
  private:
   [[nodiscard]] CpuSet wanted_cpus() const;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <memory>
 #include <utility>
 
@@ -13,8 +14,15 @@
 namespace perwatt::helper {
 namespace {
 
-/// How soon it is noticed that another user has come to devices that nothing reserves.
+/// How soon it is noticed that another user has come to the devices.
 constexpr Seconds check_period{2};
+constexpr int deepest_request = 8;
+
+/// Parsing takes no stack, but copying a value does, for each level.
+bool is_within_depth(const Message& value, int depth) {
+  const auto fits = [&](const Message& part) { return is_within_depth(part, depth - 1); };
+  return !value.is_structured() || (depth > 0 && std::all_of(value.begin(), value.end(), fits));
+}
 
 Host host_with_job(const Host& host, const Caller& caller, const Message& request) {
   Job job = job_from(request.at("job"));
@@ -32,7 +40,6 @@ class Holding {
         session_(host_, controls_) {}
 
   [[nodiscard]] ControlSession& session() { return session_; }
-  [[nodiscard]] bool is_reserved() const { return permission_.is_reserved(); }
 
   /// Throws unless every knob in it is held, and may have its value.
   [[nodiscard]] Setting checked_setting(const Message& request) {
@@ -63,6 +70,8 @@ class Holding {
         throw Error(fmt::format("Cannot set {}. {}", name, why->text()));
       controls.emplace(name, std::get<Control>(std::move(opened)));
     }
+    // A suspended job gives its devices to another, so the helper must not be stopped with it.
+    if (!leave_jobs_cgroups()) throw Error("The helper cannot leave the job's cgroup.");
     return controls;
   }
 
@@ -77,14 +86,17 @@ class Server {
   Server(const Host& host, const Caller& caller) : host_(host), caller_(caller) {}
 
   [[nodiscard]] Message answer(const std::string& line) try {
-    return act_on(Message::parse(line));
+    const Message request = Message::parse(line);
+    if (!is_within_depth(request, deepest_request))
+      throw Error("The request is nested too deeply.");
+    return act_on(request);
   } catch (const Message::exception&) {
     return {{"error", "The helper does not understand the request."}};
   } catch (const std::exception& error) {
     return {{"error", error.what()}};
   }
 
-  [[nodiscard]] bool must_keep_checking() const { return holding_ && !holding_->is_reserved(); }
+  [[nodiscard]] bool is_holding() const { return holding_ != nullptr; }
 
   /// Puts everything back if the devices are no longer the caller's alone.
   void check() {
@@ -120,7 +132,14 @@ class Server {
     return Message::object();
   }
 
+  /// The drivers show the helper just the caller's GPUs only there.
+  void enter_callers_cgroups() const {
+    if (holding_) throw Error("The helper already holds knobs for this process.");
+    if (!join_cgroups(caller_.cgroups)) throw Error("The helper cannot enter the job's cgroup.");
+  }
+
   [[nodiscard]] Message find(const Message& request) const {
+    enter_callers_cgroups();
     const Host host = host_with_job(host_, caller_, request);
     const auto opened = Permission{host, caller_}.open(request.at("knob"));
     if (const auto* why = std::get_if<Unavailable>(&opened))
@@ -131,12 +150,13 @@ class Server {
   }
 
   [[nodiscard]] Message recover_dead_runs() const {
+    if (!holding_) enter_callers_cgroups();
     const Restoration result = recover(host_, Undo::knobs_of_own_dead_runs);
     return {{"restored", result.restored}, {"failed", result.failed}, {"in_use", result.in_use}};
   }
 
   [[nodiscard]] Message open(const Message& request) {
-    if (holding_) throw Error("The helper already holds knobs for this process.");
+    enter_callers_cgroups();
     holding_ = std::make_unique<Holding>(host_, caller_, request);
     return {{"notices", holding_->session().notices()}};
   }
@@ -153,7 +173,7 @@ void serve(const Host& host, const Caller& caller, Connection connection) {
   Server server{host, caller};
   if (!connection.send({{"version", PERWATT_VERSION}})) return;
   for (Seconds next_check = now() + check_period; !connection.is_closed();) {
-    const bool is_checking = server.must_keep_checking();
+    const bool is_checking = server.is_holding();
     if (is_checking && now() >= next_check) {
       server.check();
       next_check = now() + check_period;

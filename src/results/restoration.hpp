@@ -20,6 +20,8 @@ struct Restoration {
   std::vector<std::string> failed;
   /// Held by a perwatt that is running, and will put them back itself.
   std::vector<std::string> in_use;
+  /// How many of the failures root has only an ordinary user's word for. It is not stored.
+  std::size_t unconfirmed_failures = 0;
 };
 
 }  // namespace perwatt

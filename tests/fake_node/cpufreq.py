@@ -33,6 +33,7 @@ class Policy:
         self.folder = f"devices/system/cpu/cpufreq/policy{cpus[0]}"
         self.request = dict(NO_REQUEST)
         self.firmware_limit = HIGHEST_KHZ
+        self.default_min_khz = LOWEST_KHZ
         self.driver = driver
         self.online = True
         self.throttled_khz = HIGHEST_KHZ
@@ -55,13 +56,18 @@ class Policy:
             files["scaling_available_frequencies"] = " ".join(map(str, STEPS_KHZ)) + " "
         node.tree.add(self.folder, files)
 
+    def add_nonlinear_floor(self, khz):
+        """From Linux 6.13, amd-pstate takes a minimum of 0 to mean this clock."""
+        self.default_min_khz = khz
+        self.node.tree.add(self.folder, {"amd_pstate_lowest_nonlinear_freq": khz})
+
     def require_online(self):
         if not self.online:
             refuse(errno.EBUSY)
 
     def limits(self):
         highest = max(min(self.request["max"], self.firmware_limit), LOWEST_KHZ)
-        lowest = max(self.request["min"], LOWEST_KHZ)
+        lowest = max(self.request["min"] or self.default_min_khz, LOWEST_KHZ)
         if self.driver == "acpi-cpufreq":
             highest = max(step for step in STEPS_KHZ if step <= highest)
             lowest = min([step for step in STEPS_KHZ if step >= lowest], default=highest)

@@ -51,6 +51,21 @@ def test_with_turbo_off_a_pin_at_the_base_clock_and_a_declared_limit_stay(node):
     node.leaves_all_as_found("perwatt measure --set cpu-clock=2GHz -- true")
 
 
+def test_with_turbo_off_a_raised_minimum_never_becomes_a_cap(node):
+    measure = "perwatt measure --set cpu-clock=2GHz -- true"
+    node.reset("intel_cpufreq").switch_boost(False)
+    node("echo 100 >$cpu/intel_pstate/min_perf_pct")
+    node.request(3)
+    assert "lifts it for good" in node.leaves_all_as_found(measure).err
+    node.reset().switch_boost(False)
+    node.leaves_all_as_found(f"perwatt set cpu-clock=2.4GHz; {measure}; perwatt restore")
+    for policy in range(4):
+        node.request(policy, min=3_000_000)
+    assert "hides their own limits" in node.leaves_all_as_found(measure, 1).err
+    node.write_site_file('[declared]\ncpu-clock = { min = "3GHz" }')
+    node.leaves_all_as_found(measure)
+
+
 def test_intel_pstates_percentages_stay_what_they_were(node):
     node.reset("intel_cpufreq")
     node("echo 95 >$cpu/intel_pstate/max_perf_pct; echo 90 >$cpu/intel_pstate/min_perf_pct")

@@ -12,12 +12,21 @@ from rigs.kernel.node import SERIES, booted
 
 ALICE = '"${alice[@]}"'
 SHOW_MAX = "cat $cpu/cpufreq/policy*/scaling_max_freq"
+
+
+def start(user, place):
+    """A process of that user's that waits, after the shell has run `place`."""
+    return f"""
+        started=/tmp/started-$BASHPID-$RANDOM
+        ({place}; exec {user} bash -c ": >$started; read -r _ <>/run/silence") &
+        await test -e $started
+        """
+
+
 # Bob's job has CPUs 2 and 3, and Alice's 0 and 1.
-START_BOBS_JOB = """
-started=/tmp/bob-$BASHPID
-(join_job job_2 2-3; exec "${bob[@]}" bash -c ": >$started; read -r _ <>/run/silence") &
-await test -e $started
-"""
+BOB = '"${bob[@]}"'
+START_BOBS_JOB = start(BOB, "join_job job_2 2-3")
+IN_A_LOGIN = "join_job login 0-3"
 IN_HER_JOB = "join_job job_1 0-1\n"
 # The helper has no PERWATT_SYSROOT, so this build of the fake library has its folder built in.
 FIXED_NVML = '#include <stdlib.h>\n#define getenv(name) "/run/gpus"\n#include "nvml.c"\n'
@@ -117,6 +126,10 @@ def test_the_helper_refuses_what_is_not_the_callers_or_not_allowed(node):
         (opening("gpu-voltage-offset", "0"), "only above a minimum"),
         (applying("cpu-clock", 1600), "holds no knob"),
         ("[1, 2", "does not understand"),
+        (
+            '{"job": {"ranks": [{"gpu_variables": ' + "[" * 10**5 + "]" * 10**5 + "}]}}",
+            "too deeply",
+        ),
         (opening("cpu-clock", "0"), None),
         (applying("cpu-clock", 800), "It takes 1.2GHz to 2GHz"),
         (applying("cpu-clock", 2400), "It takes 1.2GHz to 2GHz"),
@@ -155,8 +168,73 @@ def test_a_borrowed_node_goes_back_when_another_user_arrives(node):
     assert run.out.split() == ["1000000"] * 4 and "has put every setting back" in run.err
 
 
-@pytest.mark.parametrize("kill", ["kill -KILL $held", "echo 1 >/sys/fs/cgroup/job_1/cgroup.kill"])
-def test_settings_go_back_after_sigkill_of_the_caller_or_of_its_whole_job(node, kill):
+@pytest.mark.parametrize("hers", ["0-1", "0-3"], ids=["confined", "unconfined"])
+def test_a_suspended_jobs_cpus_go_back_when_another_job_gets_them(node, hers):
+    script = f"""
+        held=$(join_job job_1 {hers}; hold {ALICE} perwatt measure --set cpu-clock=1GHz; echo $held)
+        {SHOW_MAX}
+        echo 1 >/sys/fs/cgroup/job_1/cgroup.freeze
+        {start(BOB, "join_job job_2 0-1")}
+        await no_journal"""
+    assert node.leaves_all_as_found(script).out.split()[0] == "1000000"
+
+
+def test_a_login_keeps_no_job_from_the_cpus_that_slurm_has_reserved(node):
+    node(start(BOB, IN_A_LOGIN))
+    measure = f"{ALICE} perwatt measure --set cpu-clock=1GHz -- true"
+    node.leaves_all_as_found(IN_HER_JOB + measure)
+    home_made = "join_job job_3 0-1; chown alice /sys/fs/cgroup/job_3"
+    for place in ["join_job job_1 0-3", home_made]:
+        assert "Another user may run" in node(f"{place}; {measure}", status=1).err
+
+
+def test_a_number_of_systemds_range_is_a_person_unless_systemd_has_lent_it(node):
+    person = "setpriv --reuid 62000 --regid 62000 --clear-groups"
+    measure = f"{ALICE} perwatt measure --set cpu-clock=1GHz -- true"
+    assert "Another user may run" in node(start(person, IN_A_LOGIN) + measure, status=1).err
+    node.leaves_all_as_found(f"install -D /dev/null /run/systemd/dynamic-uid/62000; {measure}")
+    in_a_job = start(person, "join_job job_2 0-3")
+    assert "Another user may run" in node(in_a_job + measure, status=1).err
+
+
+def test_a_rootless_container_counts_as_the_user_who_made_it(node):
+    def container_of(user):
+        """Root maps the numbers, as newuidmap would."""
+        return f"""
+            inside=/tmp/inside-$RANDOM
+            ({IN_A_LOGIN}; exec {user} unshare --user --keep-caps bash -c "
+                until [[ -n \\$(</proc/self/uid_map) ]]; do read -rt 0.1 <>/run/silence; done
+                exec setpriv --reuid 1 bash -c ': >$inside; read -r _ <>/run/silence'") &
+            await test ! /proc/$!/ns/user -ef /proc/self/ns/user
+            echo '1 100000 1' >/proc/$!/uid_map
+            await test -e $inside
+            """
+
+    measure = f"{ALICE} perwatt measure --set cpu-clock=1GHz -- true"
+    node.leaves_all_as_found(container_of(ALICE) + measure)
+    assert "Another user may run" in node(container_of(BOB) + measure, status=1).err
+
+
+def test_a_sites_maximum_excludes_the_step_that_stands_for_all_boost(node):
+    asked = [opening("cpu-clock", "0"), applying("cpu-clock", 2401), applying("cpu-clock", 2400)]
+    node.reset("acpi-cpufreq")("install -m 440 /run/share/sudoers /etc/sudoers.d/perwatt")
+    assert replies(node, asked)[1:] == [{}, {}]
+    node.write_site_file('[bounds]\ncpu-clock = { max = "2.5GHz" }')
+    _, boosted, base = replies(node, asked)
+    assert "cannot be 2.401GHz" in boosted["error"] and base == {}
+
+
+@pytest.mark.parametrize(
+    "kill",
+    [
+        "kill -KILL $held",
+        "echo 1 >/sys/fs/cgroup/job_1/cgroup.kill",
+        "kill -KILL $(processes_named perwatt-helper)",
+        "kill -KILL $(processes_named sudo); kill $held",
+    ],
+    ids=["caller", "job", "helper", "sudo"],
+)
+def test_settings_go_back_after_sigkill(node, kill):
     script = f"""
         held=$({IN_HER_JOB} hold {ALICE} perwatt measure --set cpu-clock=1GHz; echo $held)
         {SHOW_MAX}
@@ -168,10 +246,9 @@ def test_settings_go_back_after_sigkill_of_the_caller_or_of_its_whole_job(node, 
 def test_the_user_or_the_epilog_restores_after_the_watchdog_has_died_too(node):
     die = f"""
         held=$({IN_HER_JOB} hold {ALICE} perwatt measure --set cpu-clock=1GHz; echo $held)
-        for name in /proc/[0-9]*/comm; do
-            read -r command <"$name" && [[ $command == pw-watchdog ]] || continue
-            kill -KILL "${{name//[^0-9]/}}"
-        done
+        helper=$(processes_named perwatt-helper)
+        kill -KILL $(processes_named pw-watchdog) $helper
+        await test ! -e /proc/$helper/fd/0
         echo 1 >/sys/fs/cgroup/job_1/cgroup.kill
         await grep -qx 'populated 0' /sys/fs/cgroup/job_1/cgroup.events"""
     for restore in [f"{ALICE} perwatt restore", "env -i /opt/perwatt/bin/perwatt restore --stale"]:
@@ -233,6 +310,17 @@ def test_nvmls_knobs_reach_a_user_but_not_another_users_gpu(node, gpus):
     assert "You may not open /dev/nvidia0" in node(script, status=1).err
     script = f"chmod 666 /dev/nvidia0; exec 7</dev/nvidia0; {START_BOBS_JOB} {measure}"
     assert "Another user has /dev/nvidia0 open" in node(script, status=1).err
+
+
+def test_a_jobs_gpu_goes_back_when_another_user_opens_it(node, gpus):
+    script = f"""{IN_HER_JOB}
+        mknod -m 666 /dev/nvidia0 c 1 5
+        hold {ALICE} perwatt measure --set gpu-cap=200W
+        head -c 6 {gpus}/0/limit
+        {start(BOB, "join_job job_2 2-3; exec 7</dev/nvidia0")}
+        await no_journal
+        head -c 6 {gpus}/0/limit"""
+    assert node(script).out == "200000" + "250000"
 
 
 def test_under_sudo_the_command_and_the_knobs_follow_the_callers_environment(node, gpus):

@@ -1,6 +1,7 @@
 """The cpu-clock knob, its journal, and the machine afterwards."""
 
 import errno
+import fcntl
 import itertools
 import json
 import os
@@ -8,7 +9,8 @@ import signal
 from pathlib import Path
 
 import pytest
-from fake_node.cpufreq import DRIVERS, NO_REQUEST
+from fake_node import knobs
+from fake_node.cpufreq import DRIVERS, HIGHEST_KHZ, LOWEST_KHZ, NO_REQUEST
 from fake_node.tree import refuse
 from harness import kill_with_children, wait_until
 
@@ -144,10 +146,76 @@ def test_a_limit_of_the_firmware_does_not_become_a_request(perwatt, mounted_node
     for policy in node.policies:
         policy.firmware_limit = 1_500_000
     found = node.settings()
-    assert "holds CPUs at 1.5GHz" in perwatt("measure --set cpu-clock=1GHz", "true").err
+    assert "lifts it for good" in perwatt("measure --set cpu-clock=1GHz", "true").err
     assert node.settings() == found
     node.policies[1].request["min"] = found[1]["min"] = 2_000_000
-    assert "hides their own" in perwatt("measure --set cpu-clock=1GHz", "true", status=1).err
+    refusal = perwatt("measure --set cpu-clock=1GHz", "true", status=1).err
+    assert "hides their own" in refusal and "has lifted any higher limit" in refusal
+    assert "Every setting is as" not in refusal
+    assert node.settings() == found and node.journals() == []
+
+
+@pytest.mark.parametrize("hidden_by", ["the firmware", "boost being off"])
+def test_a_hidden_limit_is_warned_of_before_any_write_or_else_declared(
+    perwatt, mounted_node, hidden_by
+):
+    node = mounted_node(driver="amd-pstate")
+    knobs.add_boost(node, value=int(hidden_by == "the firmware"))
+    for policy in node.policies:
+        policy.firmware_limit = 1_600_000
+        if hidden_by == "boost being off":
+            node.tree.add(policy.folder, {"cpuinfo_max_freq": 1_600_000})
+    node.serve()
+    errors = perwatt.folder / "errors"
+    said = []
+    node.tree.before_write = lambda *_: said.append(errors.read_text())
+    with errors.open("w") as stream:
+        perwatt("measure --set cpu-clock=1GHz", "true", stderr=stream)
+    assert "lifts it for good" in said[0]
+
+    site_file = node.root / "etc/perwatt/site.toml"
+    site_file.parent.mkdir(parents=True)
+    site_file.write_text('[declared]\ncpu-clock = { max = "2GHz" }')
+    for policy in node.policies:
+        policy.request["max"] = 2_000_000
+    found = node.settings()
+    assert "for good" not in perwatt("measure --set cpu-clock=1GHz", "true").err
+    assert node.settings() == found
+
+
+def test_a_limit_that_passes_once_it_is_journaled_does_not_become_a_request(perwatt, mounted_node):
+    node = mounted_node().serve()
+    policy = node.policies[0]
+    policy.firmware_limit = 1_500_000
+
+    def lift_once_journaled(_):
+        if node.journals():
+            policy.firmware_limit = HIGHEST_KHZ
+
+    node.tree.before_read = lift_once_journaled
+    perwatt("measure --set cpu-clock=2GHz", "true")
+    assert policy.firmware_limit == HIGHEST_KHZ and policy.request == NO_REQUEST
+
+
+def test_amd_pstates_lowest_clock_as_a_minimum_is_not_taken_for_none(perwatt, mounted_node):
+    node = mounted_node(driver="amd-pstate-epp")
+    for policy in node.policies:
+        policy.add_nonlinear_floor(1_400_000)
+    node.policies[0].request["min"] = LOWEST_KHZ
+    node.policies[1].request["min"] = 1_200_000
+    found = node.serve().settings()
+    perwatt("measure --set cpu-clock=2GHz", "true")
+    assert node.settings() == found
+
+
+def test_a_readers_locks_do_not_keep_a_dead_run_alive(perwatt, mounted_node):
+    node = mounted_node().serve()
+    found = node.settings()
+    kill_with_watchdog(hold_clock(perwatt))
+    with node.journals()[0].open() as reader:
+        fcntl.flock(reader, fcntl.LOCK_EX)
+        fcntl.lockf(reader, fcntl.LOCK_SH)
+        perwatt("restore --stale")
     assert node.settings() == found and node.journals() == []
 
 

@@ -1,5 +1,7 @@
 """The CPU's knobs besides cpu-clock, and perwatt set."""
 
+import json
+
 import pytest
 from fake_node import knobs
 from harness import by_name, during, kill_with_children
@@ -87,6 +89,20 @@ def test_a_cap_that_is_overruled_disabled_or_locked_is_named(perwatt, node):
         run = perwatt("measure --set cpu-cap=100W", "true", status=1)
         assert "package-1 is disabled, or the firmware has locked it" in run.err
     assert node.tree.write_log == []
+
+
+def test_the_watts_go_back_even_if_the_register_cannot(perwatt, node):
+    found = node.serve().settings()
+    process = perwatt.hold("measure --set cpu-cap=100W")
+    kill_with_children(process)
+    process.wait()
+    [journal] = node.journals()
+    content = json.loads(journal.read_text())
+    for state in content["saved"]:
+        state["values"]["switch_bits"] = 0  # As if the msr driver had been there, and were gone.
+    journal.write_text(json.dumps(content))
+    assert "MSR 0x610" in perwatt("restore --stale", status=1).err
+    assert node.settings() == found and node.journals() == [journal]
 
 
 def test_a_package_that_draws_more_than_its_cap_is_named(perwatt, node):

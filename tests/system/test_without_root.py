@@ -38,6 +38,23 @@ def runtime_folder(node, uid):
     return folder
 
 
+def place_journal(folder, owner, states, name="journal-1.json", **fields):
+    """As a user might write one by hand. It claims to be newer than any other."""
+    folder.mkdir(exist_ok=True)
+    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
+    saved = [dict(values={}, texts={}, is_reset=False) | state for state in states]
+    content = dict(format=1, pid=1, boot_id=boot, created=1e12, is_kept=False, saved=saved)
+    journal = folder / name
+    journal.write_text(json.dumps(content | fields))
+    os.chown(journal, owner, owner)
+    return journal
+
+
+def cleanup_state(command, folder, uid=NOBODY):
+    texts = {"command": command, "folder": str(folder)}
+    return dict(kind="cleanup", device="x", values={"uid": uid, "gid": uid}, texts=texts)
+
+
 def test_site_scripts_are_a_knob_and_are_not_metered(perwatt):
     words = [
         "tune",
@@ -153,7 +170,7 @@ def test_root_replays_a_users_journal_with_that_users_rights(as_root, mounted_no
     process.wait()
     changed = node.settings()
     node.tree.only_root_writes = True
-    assert "Permission denied" in as_root("restore --stale", env={"SECRET": "root's"}, status=1).err
+    assert "Permission denied" in as_root("restore", env={"SECRET": "root's"}, status=1).err
     assert node.settings() == changed != found and log(as_root) == [str(NOBODY), ""]
     node.tree.only_root_writes = False
     as_root("restore --stale")
@@ -163,19 +180,52 @@ def test_root_replays_a_users_journal_with_that_users_rights(as_root, mounted_no
 @pytest.mark.parametrize("owner", [NOBODY, 0])
 def test_a_journal_that_a_user_could_have_placed_never_runs_as_root(as_root, new_node, owner):
     folder = runtime_folder(new_node(), NOBODY) / "perwatt"
-    folder.mkdir(mode=0o777)
-    command = {"command": "id -u > log", "folder": str(as_root.folder), "path": "/usr/bin:/bin"}
-    entry = dict(
-        kind="cleanup", device="x", values={"uid": 0, "gid": 0}, texts=command, is_reset=False
-    )
-    boot = Path("/proc/sys/kernel/random/boot_id").read_text().strip()
-    journal = folder / "journal-1.json"
-    journal.write_text(
-        json.dumps(dict(format=1, pid=1, boot_id=boot, created=1, is_kept=False, saved=[entry]))
-    )
-    os.chown(journal, owner, owner)
-    as_root("restore --stale", status=1)
+    place_journal(folder, owner, [cleanup_state("id -u > log", as_root.folder, uid=0)])
+    as_root("restore", status=1)
     assert not (as_root.folder / "log").exists()
+
+
+def test_no_journal_of_a_users_fails_the_epilog_or_holds_up_roots(as_root, mounted_node):
+    node = mounted_node().serve()
+    found = node.settings()
+    process = as_root.hold("measure --set cpu-clock=2GHz")
+    kill_with_children(process)
+    process.wait()
+    folder = runtime_folder(node, NOBODY) / "perwatt"
+    place_journal(folder, NOBODY, [dict(kind="cpu-clock", device="policy0")], is_kept=True)
+    place_journal(folder, NOBODY, [dict(kind="fan", device="policy1")], "journal-2.json")
+    place_journal(folder, NOBODY, [cleanup_state("false", "/")], "journal-3.json")
+    (folder / "journal-4.json").write_text(
+        '{"format": 1, "saved": ' + "[" * 10**5 + "]" * 10**5 + "}"
+    )
+    os.chown(folder, NOBODY, NOBODY)
+    run = as_root("restore --stale")
+    assert node.settings() == found
+    assert all(f"journal-{number}.json" in run.err for number in (2, 3, 4))
+    as_root("restore", status=1)
+
+
+def test_a_knob_that_a_trusted_user_left_changed_fails_the_epilog(as_root, mounted_node):
+    node = mounted_node().serve()
+    shared = node.root / "run/perwatt"
+    shared.mkdir(parents=True)
+    shared.chmod(0o1777)
+    as_root(["measure", "--cleanup", "false"], "true", status=1, **AS_NOBODY)
+    assert "'false' ended" in as_root("restore --stale").err
+    process = as_root.hold("measure --set cpu-clock=2GHz", **AS_NOBODY)
+    kill_with_children(process)
+    process.wait()
+    node.tree.only_root_writes = True
+    assert "Permission denied" in as_root("restore --stale", status=1).err
+
+
+def test_a_users_stopped_replays_hold_up_the_epilog_for_one_minute_in_all(as_root, new_node):
+    folder = runtime_folder(new_node(), NOBODY) / "perwatt"
+    stop = cleanup_state("echo ran >> log; kill -STOP 0", as_root.folder)
+    for name in ["journal-1.json", "journal-2.json"]:
+        place_journal(folder, NOBODY, [stop], name)
+    assert as_root("restore --stale").err.count("ran out of time") == 2
+    assert log(as_root) == ["ran"]
 
 
 def test_users_who_share_no_folder_still_exclude_each_other(as_root, mounted_node):

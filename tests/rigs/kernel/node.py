@@ -29,7 +29,8 @@ echo +cpuset >/sys/fs/cgroup/cgroup.subtree_control
 # All that a test may have left. Reloading the module resets the processor.
 RESET = """
 for job in /sys/fs/cgroup/*/cgroup.kill; do [[ ! -e $job ]] || echo 1 >"$job"; done
-rm -rf /run/perwatt /etc/perwatt /etc/sudoers.d/*
+for job in /sys/fs/cgroup/*/cgroup.freeze; do [[ ! -e $job ]] || echo 0 >"$job"; done
+rm -rf /run/systemd /run/perwatt /etc/perwatt /etc/sudoers.d/*
 echo 1 >$cpu/cpu3/online
 [[ ! -e $hidden ]] || busybox rmmod testcpu
 """

@@ -56,6 +56,15 @@ hold() {
 
 is_held_or_gone() { [[ -e $ready || ! -e /proc/$held ]]; }
 
+# processes_named NAME: prints their numbers.
+processes_named() {
+  local file name
+  for file in /proc/[0-9]*/comm; do
+    { read -r name <"$file"; } 2>/dev/null || continue
+    [[ $name != "$1" ]] || echo "${file//[^0-9]/}"
+  done
+}
+
 # kill_with_children PID: takes the watchdog too, as a batch system may.
 kill_with_children() {
   local children
