@@ -34,21 +34,21 @@ bool waits_for_cpus(const Host& host, const Path& journal) {
   });
 }
 
-/// Returns once the journal is gone, waits for a CPU, or has failed several times.
-void replay_now(const Host& host, const Path& journal, Undo what) {
+/// True if the journal waits for a CPU. False once it is gone, or has failed several times.
+bool replay_now(const Host& host, const Path& journal, Undo what) {
   for (int replay = 0; replay < replays && exists(journal); ++replay) {
-    if (waits_for_cpus(host, journal)) return;
+    if (waits_for_cpus(host, journal)) return true;
     std::this_thread::sleep_for(watchdog_pause * replay);
     std::ignore = recover(host, what);
   }
+  return waits_for_cpus(host, journal);
 }
 
-/// An offline CPU keeps its limits, and would come back with ours.
+/// An offline CPU keeps its limits, and would come back with ours. It may be back already.
 void replay_as_cpus_return(const Host& host, const Path& journal) {
-  while (waits_for_cpus(host, journal)) {
+  do {
     while (waits_for_cpus(host, journal)) std::this_thread::sleep_for(watchdog_pause);
-    replay_now(host, journal, Undo::knobs_of_own_dead_runs);
-  }
+  } while (replay_now(host, journal, Undo::knobs_of_own_dead_runs));
 }
 
 /// Returns the journal's first states, once its owner is gone.
@@ -75,8 +75,8 @@ void watch_journal(const Host& host, const Path& journal) {
     std::ignore = restore_devices(host, remembered);
     return;
   }
-  replay_now(host, journal, is_cleanup ? Undo::dead_runs : Undo::knobs_of_own_dead_runs);
-  if (!waits_for_cpus(host, journal) || ::fork() != 0) return;
+  const Undo what = is_cleanup ? Undo::dead_runs : Undo::knobs_of_own_dead_runs;
+  if (!replay_now(host, journal, what) || ::fork() != 0) return;
   ::dup2(STDERR_FILENO, STDIN_FILENO);  // The other devices are free again.
   std::ignore = ::chdir("/");
   replay_as_cpus_return(host, journal);

@@ -139,6 +139,24 @@ def test_an_offline_cpu_stays_pending_while_the_rest_are_restored(perwatt, mount
     assert node.settings() == found
 
 
+@pytest.mark.parametrize("looks", range(1, 7))
+def test_a_cpu_is_restored_at_whichever_moment_it_returns(perwatt, mounted_node, looks):
+    node = mounted_node().serve()
+    found = node.settings()
+    process = hold_clock(perwatt)
+    reads = itertools.count(1)
+
+    def return_at_that_look(path):
+        if path.endswith("policy2/affected_cpus") and next(reads) == looks:
+            node.policies[2].online = True
+
+    node.policies[2].online = False
+    node.tree.before_read = return_at_that_look
+    os.killpg(process.pid, signal.SIGKILL)
+    wait_until(lambda: node.journals() == [])
+    assert node.settings() == found
+
+
 @pytest.mark.parametrize("qos", [True, False])
 def test_a_limit_of_the_firmware_does_not_become_a_request(perwatt, mounted_node, qos):
     node = mounted_node(qos=qos).serve()
