@@ -11,6 +11,8 @@ HERE = Path(__file__).parent
 # The kernel's RAPL driver must know the model, and perwatt must take the machine for a real one.
 QEMU = """qemu-system-x86_64 -accel tcg,thread=single -machine q35 -cpu Skylake-Client,-hypervisor
     -smp 4,sockets=1,cores=4,threads=1 -m 1024 -nic none -display none -monitor none -no-reboot"""
+# On a busy host the timer seems dead to the check at boot, which then panics.
+BOOT_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable no_timer_check"
 PRELUDE = (HERE / "prelude.sh").read_text()
 PATIENCE_S = 300
 
@@ -43,7 +45,7 @@ class Guest:
             [
                 *QEMU.split(),
                 *["-kernel", kernel / "vmlinuz", "-initrd", make_initrd(kernel, folder)],
-                *["-append", "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable"],
+                *["-append", BOOT_OPTIONS],
                 *["-serial", f"file:{self.console}", "-serial", "stdio"],
                 *["-virtfs", f"{export},path=/,mount_tag=host,readonly=on"],
                 *["-virtfs", f"{export},path={self.share},mount_tag=share"],
