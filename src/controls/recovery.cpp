@@ -98,8 +98,8 @@ bool succeeds_by(pid_t child, Seconds deadline) {
 
 /// The child keeps nothing of root's: no right, variable, terminal or open file.
 Setbacks replay_as(const User& user, const Host& host, const Path& path, Seconds deadline) {
-  const Setbacks failed{{fmt::format("Replaying {} as user {} failed, or ran out of time.",
-                                     printable(path), user.uid)}};
+  Setbacks failed{{fmt::format("Replaying {} as user {} failed, or ran out of time.",
+                               printable(path), user.uid)}};
   if (now() > deadline) return failed;
   const File report{::memfd_create("report", MFD_CLOEXEC)};
   const pid_t child = ::fork();
