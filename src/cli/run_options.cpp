@@ -75,7 +75,8 @@ RunRequest RunOptions::request(const Context& context, const std::vector<std::st
   }
   if (!metric_.pattern && (metric_.file || metric_.unit))
     throw InputError("--metric-file and --metric-unit go with --metric.");
-  RunRequest request{.command = context.wrapped, .site = site_, .sensors = sensors_, .metric = metric_};
+  RunRequest request{
+      .command = context.wrapped, .site = site_, .sensors = sensors_, .metric = metric_};
   if (launcher_) request.launcher = split_words(*launcher_);
   templates.insert(templates.end(), context.wrapped.begin(), context.wrapped.end());
   templates.insert(templates.end(),

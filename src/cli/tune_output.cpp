@@ -28,7 +28,7 @@ void TuneOutput::finish(const Tuning& tuning, Ending& ending) const {
   const std::string notice =
       tuning.replayed ? "" : simulation_notice(sysroot_of(tuning, context_.host));
   tell(notice + (options_.run.is_quiet() ? "" : terminal_text(tuning)) + advice_text(tuning) +
- (options_.run.is_quiet() ? "" : file_.whereabouts()));
+       (options_.run.is_quiet() ? "" : file_.whereabouts()));
   attempt(ending, [&] { file_.save(tuning); });
   attempt(ending, [&] {
     const std::string program =

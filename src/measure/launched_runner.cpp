@@ -29,7 +29,7 @@ void read_prospect(const Path& file, bool is_first, Prospect& prospect) {
     if (!values) continue;
     const std::string name = prospect.parameters[i].name;
     if (prospect.parameters[i].values.empty())
- prospect.parameters[i] = parse_parameters({name + "=" + *values}, "--over", true, {})[0];
+      prospect.parameters[i] = parse_parameters({name + "=" + *values}, "--over", true, {})[0];
     if (const auto kind = read_field(file, fmt::format("hardware {}=", name)))
       prospect.hardware[name] = *kind;
     const auto found = read_field(file, fmt::format("found {}=", name));
@@ -117,7 +117,10 @@ Prospect LaunchedRunner::prospect() {
 Run LaunchedRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
   const Setting& setting = plan.setting;
   const Path folder = next_folder();
-  Launch launch{.command = wrapper(setting, folder), .input = input_ ? input_->rewind() : 0, .output = request_.output, .errors = request_.errors};
+  Launch launch{.command = wrapper(setting, folder),
+                .input = input_ ? input_->rewind() : 0,
+                .output = request_.output,
+                .errors = request_.errors};
   auto& words = launch.command;
   const Path profile = PartFolder{folder}.new_part("").replace_filename("profile.json");
   OutputFile{profile}.write(profile_json(profile_of(plan, request_.hardware)));

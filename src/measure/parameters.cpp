@@ -44,7 +44,8 @@ void require_values(const Parameter& parameter, const std::string& option, bool 
 }
 
 /// One name, or several with slashes between them.
-std::vector<std::string> joint_names(const std::string& text, const std::vector<std::string>& templates) {
+std::vector<std::string> joint_names(const std::string& text,
+                                     const std::vector<std::string>& templates) {
   std::vector<std::string> names = split(text, '/');
   if (names.size() < 2 || has_placeholder(templates, text)) names = {text};
   for (const std::string& name : names) require_known(name, templates);
@@ -55,16 +56,19 @@ std::vector<std::string> joint_names(const std::string& text, const std::vector<
 std::vector<Setting> parse_joint_values(const std::vector<std::string>& names,
                                         const std::vector<std::string>& texts) {
   if (names.size() > 1 && texts.empty())
-    throw InputError(fmt::format("{} needs its values, as in ranks/threads=1/8,2/4.", join(names, "/")));
+    throw InputError(
+        fmt::format("{} needs its values, as in ranks/threads=1/8,2/4.", join(names, "/")));
   std::vector<Setting> settings;
   for (const std::string& text : texts) {
     const auto parts = names.size() == 1 ? std::vector{text} : split(text, '/');
     if (parts.size() != names.size()) {
       throw InputError(fmt::format("'{}' has {}, and {} needs {}, with slashes between them.", text,
-                                   count_of(parts.size(), "value"), join(names, "/"), names.size()));
+                                   count_of(parts.size(), "value"), join(names, "/"),
+                                   names.size()));
     }
     Setting setting;
-    for (std::size_t i = 0; i < names.size(); ++i) setting.push_back(parse_choice(names[i], parts[i]));
+    for (std::size_t i = 0; i < names.size(); ++i)
+      setting.push_back(parse_choice(names[i], parts[i]));
     if (std::ranges::count(settings, setting) == 0) settings.push_back(std::move(setting));
   }
   return settings;
@@ -127,8 +131,8 @@ std::vector<Parameter> parse_parameters(const std::vector<std::string>& texts,
   for (const std::string& text : texts) {
     const auto equals = std::min(text.find('='), text.size());
     const auto names = joint_names(std::string{trim(text.substr(0, equals))}, templates);
-    const auto settings =
-        parse_joint_values(names, split(text.substr(std::min(equals + 1, text.size())), is_list ? ',' : '\0'));
+    const auto settings = parse_joint_values(
+        names, split(text.substr(std::min(equals + 1, text.size())), is_list ? ',' : '\0'));
     for (std::size_t i = 0; i < names.size(); ++i) {
       if (std::ranges::count(parameters, names[i], &Parameter::name) > 0)
         throw InputError(fmt::format("{} names {} twice.", option, names[i]));

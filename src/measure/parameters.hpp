@@ -20,9 +20,10 @@ struct Parameter {
 /// Throws InputError for a bad value of a knob.
 [[nodiscard]] Choice parse_choice(const std::string& name, const std::string& text);
 
-/// Reads each "NAME=V1,V2" or bare "NAME" given with `option`; "A/B=1/2,3/4" gives two parameters whose values go together. Without `is_list` a comma is part
-/// of the one value. A name of the user's own must stand in one of the `templates`.
-/// Throws InputError for a bad or repeated name or value.
+/// Reads each "NAME=V1,V2" or bare "NAME" given with `option`; "A/B=1/2,3/4" gives two parameters
+/// whose values go together. Without `is_list` a comma is part of the one value. A name of the
+/// user's own must stand in one of the `templates`. Throws InputError for a bad or repeated name or
+/// value.
 [[nodiscard]] std::vector<Parameter> parse_parameters(const std::vector<std::string>& texts,
                                                       const std::string& option, bool is_list,
                                                       const std::vector<std::string>& templates);

@@ -113,7 +113,8 @@ std::vector<Row> metric_rows(const SeriesSummary& summary) {
   if (!summary.metric) return {};
   const auto& interval = summary.metric_interval;
   const std::string spread = interval ? " ± " + figure(interval->high - interval->estimate) : "";
-  std::vector<Row> rows{{"metric", figure(summary.metric->rate) + spread + " " + summary.metric->unit}};
+  std::vector<Row> rows{
+      {"metric", figure(summary.metric->rate) + spread + " " + summary.metric->unit}};
   if (summary.yield) rows.push_back({"", figure(summary.yield->value) + " " + summary.yield->unit});
   return rows;
 }

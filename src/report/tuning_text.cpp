@@ -60,7 +60,8 @@ Row trial_row(const Trial& trial, const Trial& baseline, std::string remark) {
   Row row =
       trial.phases.empty() ? setting_cells(trial.setting) : Row(trial.setting.size(), "by region");
   for (const std::string& knob : shown_clocks(baseline))
-    row.push_back(trial.clocks.contains(knob) ? fmt::format("{:.0f} MHz", trial.clocks.at(knob)) : "");
+    row.push_back(trial.clocks.contains(knob) ? fmt::format("{:.0f} MHz", trial.clocks.at(knob))
+                                              : "");
   const bool is_compared =
       !trial.failure && (trial.setting != baseline.setting || !trial.phases.empty());
   const auto metric = trial.metric();
@@ -71,9 +72,10 @@ Row trial_row(const Trial& trial, const Trial& baseline, std::string remark) {
                          change(trial.time_per_work() / baseline.time_per_work())});
   if (trial.energy) {
     const Watts power = *trial.energy / trial.time;
-    row.insert(row.end(), {figure(*trial.energy), metric ? figure(yield_of(*metric, power).value) : "",
-                           baseline.energy ? change(trial.energy_per_work() / baseline.energy_per_work()) : "",
-                           figure(power)});
+    row.insert(row.end(),
+               {figure(*trial.energy), metric ? figure(yield_of(*metric, power).value) : "",
+                baseline.energy ? change(trial.energy_per_work() / baseline.energy_per_work()) : "",
+                figure(power)});
   }
   row.resize(header_row(baseline).size());
   row.push_back(std::move(remark));
@@ -99,7 +101,8 @@ void add_picks(const Tuning& tuning, std::vector<Row>& rows) {
   if (tuning.least_energy) add(*tuning.least_energy, "least energy");
   if (tuning.single) add(*tuning.single, "best single setting");
   std::string title = "best";
-  if (tuning.max_slowdown) title += fmt::format(" within {:g}% slowdown", 100 * *tuning.max_slowdown);
+  if (tuning.max_slowdown)
+    title += fmt::format(" within {:g}% slowdown", 100 * *tuning.max_slowdown);
   if (tuning.outcome == Outcome::inconclusive) title = "keep for now";
   if (tuning.outcome == Outcome::confirmed_gain)
     title += fmt::format(", from {} fresh pairs", tuning.confirmation.pairs);
@@ -153,7 +156,8 @@ std::string terminal_text(const Tuning& tuning) {
   const Trial& baseline = tuning.trials[0];
   std::vector<Row> rows{header_row(baseline)};
   const std::size_t knobs = baseline.setting.size();
-  const std::string alignment = std::string(knobs, 'l') + std::string(rows[0].size() - knobs, 'r') + "l";
+  const std::string alignment =
+      std::string(knobs, 'l') + std::string(rows[0].size() - knobs, 'r') + "l";
   for (const Trial& trial : tuning.trials)
     rows.push_back(trial_row(trial, baseline, remark(tuning, trial)));
   if (tuning.outcome != Outcome::unfinished) add_picks(tuning, rows);
@@ -164,7 +168,8 @@ std::string terminal_text(const Tuning& tuning) {
 std::string advice_text(const Tuning& tuning) {
   std::string text = warning_lines(tuning.warnings);
   for (const std::string& caveat : tuning.caveats) text += printable(caveat) + "\n";
-  return text + (tuning.job_line.empty() ? "" : "For a job script: " + printable(tuning.job_line) + "\n");
+  return text +
+         (tuning.job_line.empty() ? "" : "For a job script: " + printable(tuning.job_line) + "\n");
 }
 
 }  // namespace perwatt

@@ -100,13 +100,14 @@ std::string verdict(const Comparison& comparison) {
     return "A single run cannot tell a change from noise. Measure both with --runs 5.";
   // Runs of a fixed duration differ only in the work that they get done.
   const bool has_metric = comparison.metric.has_value();
-  const std::string speed = has_metric
-                                ? clause(*comparison.metric, name_of({0, comparison.after.metric_unit}))
-                                : clause(whole.time_s, "time");
+  const std::string speed =
+      has_metric ? clause(*comparison.metric, name_of({0, comparison.after.metric_unit}))
+                 : clause(whole.time_s, "time");
   const auto& thrift = has_metric ? comparison.yield : whole.energy_j;
-  return fmt::format("Against {}, {} shows {}{}.", comparison.before.label, comparison.after.label, speed,
-                     thrift ? " and " + clause(*thrift, has_metric ? comparison.yield_unit : "energy")
-                            : "; energy was not compared");
+  return fmt::format(
+      "Against {}, {} shows {}{}.", comparison.before.label, comparison.after.label, speed,
+      thrift ? " and " + clause(*thrift, has_metric ? comparison.yield_unit : "energy")
+             : "; energy was not compared");
 }
 
 }  // namespace

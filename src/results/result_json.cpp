@@ -9,8 +9,12 @@ namespace perwatt {
 namespace {
 
 /// The keys of a metric, which are null without one.
-Json metric_entries(const std::optional<Metric>& metric, Seconds time, std::optional<Joules> energy) {
-  Json entries{{"metric", nullptr}, {"metric_unit", nullptr}, {"metric_per_w", nullptr}, {"metric_per_kwh", nullptr}};
+Json metric_entries(const std::optional<Metric>& metric, Seconds time,
+                    std::optional<Joules> energy) {
+  Json entries{{"metric", nullptr},
+               {"metric_unit", nullptr},
+               {"metric_per_w", nullptr},
+               {"metric_per_kwh", nullptr}};
   if (!metric) return entries;
   entries["metric"] = metric->rate;
   entries["metric_unit"] = encode(metric->unit);
@@ -47,22 +51,22 @@ Json encode(const Trial& trial) {
     if (choice.as_found) as_found.push_back(choice.name);
   }
   Json entry{{"setting", encode(trial.setting)},
-          {"as_found", as_found},
-          {"label", describe(trial.setting)},
-          {"phases", encode(trial.phases)},
-          {"time_s", encode(trial.time)},
-          {"energy_j", encode(trial.energy)},
-          {"work", encode(trial.work)},
-          {"voltage_v", encode(trial.voltage)},
-          {"achieved_clocks_mhz", trial.clocks},
-          {"missed_clock", trial.missed_its_clock},
-          {"run", trial.order > 0 ? Json(trial.order) : Json{}},
-          {"predicted", trial.is_predicted},
-          {"exit_status", trial.exit_status},
-          {"failure", encode(trial.failure)},
-          {"wall_time_s", trial.wall_time.value},
-          {"switch_time_s", trial.switch_time.value},
-          {"regions", encode(trial.regions)}};
+             {"as_found", as_found},
+             {"label", describe(trial.setting)},
+             {"phases", encode(trial.phases)},
+             {"time_s", encode(trial.time)},
+             {"energy_j", encode(trial.energy)},
+             {"work", encode(trial.work)},
+             {"voltage_v", encode(trial.voltage)},
+             {"achieved_clocks_mhz", trial.clocks},
+             {"missed_clock", trial.missed_its_clock},
+             {"run", trial.order > 0 ? Json(trial.order) : Json{}},
+             {"predicted", trial.is_predicted},
+             {"exit_status", trial.exit_status},
+             {"failure", encode(trial.failure)},
+             {"wall_time_s", trial.wall_time.value},
+             {"switch_time_s", trial.switch_time.value},
+             {"regions", encode(trial.regions)}};
   entry.update(metric_entries(trial.metric(), trial.time, trial.energy));
   return entry;
 }

@@ -37,7 +37,8 @@ Trial decode_trial(const Json& trial, const Setting& setting) {
                .switch_time = {trial.at("switch_time_s")},
                .clocks = trial.value("achieved_clocks_mhz", AchievedClocks{}),
                .missed_its_clock = trial.value("missed_clock", false)};
-  if (!trial.value("metric", Json{}).is_null()) result.metric_unit = text_of(trial.at("metric_unit"));
+  if (!trial.value("metric", Json{}).is_null())
+    result.metric_unit = text_of(trial.at("metric_unit"));
   if (!trial.at("failure").is_null()) result.failure = trial.at("failure");
   if (!result.failure && !(result.time > Seconds{})) throw InputError("a trial took no time");
   for (const Json& region : trial.at("regions")) result.regions.push_back(decode_region(region));
@@ -52,7 +53,8 @@ void add_measure_runs(const Json& result, StoredRuns& stored) {
     Measurement& one = stored.runs.emplace_back(
         Measurement{{run.at("time_s")}, decode<Joules>(run.at("energy_j"))});
     for (const Json& region : run.at("regions")) one.regions.push_back(decode_region(region));
-    if (const Json rate = run.value("metric", Json{}); !rate.is_null()) stored.rates.push_back(rate);
+    if (const Json rate = run.value("metric", Json{}); !rate.is_null())
+      stored.rates.push_back(rate);
   }
   stored.metric_unit = text_of(result.value("metric_unit", Json{}));
   if (stored.rates.size() != stored.runs.size()) stored.rates.clear();

@@ -40,8 +40,8 @@ struct Trial {
   bool missed_its_clock = false;
   /// Where several programs must each keep the slowdown limit, the time of each per unit of work.
   std::vector<double> part_times;
-  /// Set if `work` is the program's own rate, in this unit, times `time`. It is empty if the unit is
-  /// not known.
+  /// Set if `work` is the program's own rate, in this unit, times `time`. It is empty if the unit
+  /// is not known.
   std::optional<std::string> metric_unit;
 
   [[nodiscard]] double time_per_work() const { return time.value / work.value_or(1); }

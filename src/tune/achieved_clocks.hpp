@@ -10,7 +10,8 @@ namespace perwatt {
 [[nodiscard]] AchievedClocks achieved_clocks(const std::vector<GaugeResult>& gauges);
 
 /// The same for the stretch between two readings of a run that is going on.
-[[nodiscard]] AchievedClocks achieved_clocks_between(const Measurement& first, const Measurement& last);
+[[nodiscard]] AchievedClocks achieved_clocks_between(const Measurement& first,
+                                                     const Measurement& last);
 
 /// A trial says nothing of its setting if it asked for another clock than the baseline's, and the
 /// clock did not move.

@@ -220,7 +220,8 @@ std::optional<Trial> PhaseSearch::best(const Trial& single, std::optional<double
   Trial trial{.setting = space.settings[best[0]],
               .time = {totals(best).time * work},
               .work = baseline.work,
-              .is_predicted = true, .metric_unit = baseline.metric_unit};
+              .is_predicted = true,
+              .metric_unit = baseline.metric_unit};
   if (baseline.energy) trial.energy = Joules{totals(best).energy * work};
   for (std::size_t i = 1; i < best.size(); ++i) {
     if (best[i] != best[stretches_[i].parent])

@@ -46,7 +46,8 @@ void require_tunable(const TuningRequest& request, const Host& host) {
         "runs.");
   }
   if (request.is_online && request.run.metric.pattern)
-    throw InputError("--online compares stretches of one run, and --metric has one figure for all of it.");
+    throw InputError(
+        "--online compares stretches of one run, and --metric has one figure for all of it.");
   const auto can_change_live = [](const Parameter& p) {
     return is_hardware(p) && p.name != "gpu-voltage-offset";
   };
@@ -79,7 +80,8 @@ TuningSession::TuningSession(const TuningRequest& request, Runner& runner, Signa
 std::string TuningSession::describe_task() const {
   std::vector<std::string> words;
   for (const Parameter& parameter : prospect_.parameters)
-    words.insert(words.end(), {parameter.follows_previous ? "--with" : "--over", listing(parameter)});
+    words.insert(words.end(),
+                 {parameter.follows_previous ? "--with" : "--over", listing(parameter)});
   const std::pair<const char*, std::optional<std::string>> others[] = {
       {"--launcher", shell_words(request_.run.launcher)},
       {"--setup", request_.run.site.setup},
@@ -138,7 +140,8 @@ SessionEnd TuningSession::run(const SessionEvents& events) {
 }
 
 SessionEnd TuningSession::tune_by_runs(const SessionEvents& events) {
-  TrialMaker maker{tuning_, plan_.goal.objective.needs_energy(), !plan_.is_per_region && !request_.run.metric.pattern};
+  TrialMaker maker{tuning_, plan_.goal.objective.needs_energy(),
+                   !plan_.is_per_region && !request_.run.metric.pattern};
   Experiment experiment{runner_, signals_, maker, request_.rules, tuning_};
   const std::size_t planned = most_runs(plan_) - std::min(tuning_.trials.size(), most_runs(plan_));
   const auto lacks_regions = [&] {

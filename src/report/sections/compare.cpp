@@ -47,18 +47,23 @@ Section compare_section(const Source& source) {
   Chart chart = bar_chart("From A to B", "Part", "Change", "%");
   const auto number = [](Number value) { return plain(value); };
   const std::string unit = source.root.optional("metric_unit").text();
-  add_change(source.root.optional("metric"), {"whole run", unit.empty() ? "Metric" : unit, number}, table, chart);
+  add_change(source.root.optional("metric"), {"whole run", unit.empty() ? "Metric" : unit, number},
+             table, chart);
   add_change(source.root.optional("metric_yield"),
              {"whole run", source.root.optional("metric_yield_unit").text(), number}, table, chart);
   for (const Field& difference : source["differences"].items()) {
-    const std::string part = difference["region"].is_null() ? "whole run" : difference["region"].text();
+    const std::string part =
+        difference["region"].is_null() ? "whole run" : difference["region"].text();
     const bool is_per_work = difference["per_work"].flag();
     add_change(difference["time_s"], {part, "Time", seconds, is_per_work}, table, chart);
     add_change(difference["energy_j"], {part, "Energy", joules, is_per_work}, table, chart);
   }
   Section section{.title = "Comparison",
                   .conclusion = source["verdict"].text(),
-                  .facts = {{"A", side_text(source["a"])}, {"Command of A", source["a"].optional("command_line").text(), true}, {"B", side_text(source["b"])}, {"Command of B", source["b"].optional("command_line").text(), true}},
+                  .facts = {{"A", side_text(source["a"])},
+                            {"Command of A", source["a"].optional("command_line").text(), true},
+                            {"B", side_text(source["b"])},
+                            {"Command of B", source["b"].optional("command_line").text(), true}},
                   .charts = {chart},
                   .tables = {table},
                   .warnings = source["warnings"].texts()};

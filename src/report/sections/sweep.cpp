@@ -31,7 +31,8 @@ std::string label_of(const Sample& sample) {
 /// Of categories, unless the knob has several values and all are numbers.
 Axis knob_axis(const Sweep& sweep, const std::string& knob) {
   const auto values = values_of(sweep, knob);
-  Axis axis = sweep.knob_axes.contains(knob) ? sweep.knob_axes.at(knob) : Axis{knob, knob_unit(knob)};
+  Axis axis =
+      sweep.knob_axes.contains(knob) ? sweep.knob_axes.at(knob) : Axis{knob, knob_unit(knob)};
   if (std::ranges::all_of(values, &Field::is_number) && (values.size() > 6 || !axis.unit.empty()))
     return axis;
   axis.unit.clear();
@@ -39,7 +40,8 @@ Axis knob_axis(const Sweep& sweep, const std::string& knob) {
   return axis;
 }
 
-void add_sample(const Sample& sample, const Response& response, const std::string& knob, Axis& axis, Series& series) {
+void add_sample(const Sample& sample, const Response& response, const std::string& knob, Axis& axis,
+                Series& series) {
   const Field value = sample.setting.optional(knob);
   if (value.is_null() || sample.is_by_region || !(sample.*response.value)) return;
   Point& point = series.points.emplace_back(

@@ -48,7 +48,8 @@ std::map<std::string, Axis> clock_axes(const std::vector<Field>& trials) {
         const Number mhz = trial.optional("achieved_clocks_mhz").optional("cpu-clock").maybe();
         return value.is_number() && mhz && std::abs(value.number() / unit.second / *mhz - 1) < 0.1;
       };
-      if (knob_unit(member.first).empty() && 2 * std::ranges::count_if(trials, agrees) > std::ssize(trials))
+      if (knob_unit(member.first).empty() &&
+          2 * std::ranges::count_if(trials, agrees) > std::ssize(trials))
         axes[member.first] = {"CPU clock " + member.first, unit.first};
     }
   }
@@ -117,7 +118,8 @@ void add_fresh_runs(const Source& source, Table& table) {
   for (const char* key : {"baseline_runs", "winner_runs", "single_runs"}) {
     const auto runs = confirmation.optional(key).items();
     for (std::size_t i = 0; i < runs.size(); ++i) {
-      table.rows.push_back(trial_cells(runs[i], i < baselines.size() ? baselines[i] : source["baseline"],
+      table.rows.push_back(trial_cells(runs[i],
+                                       i < baselines.size() ? baselines[i] : source["baseline"],
                                        fmt::format("pair {}", i + 1)));
     }
   }
@@ -128,13 +130,14 @@ void add_fresh_runs(const Source& source, Table& table) {
 std::vector<Table> trial_tables(const Source& source, const Sweep& sweep) {
   const Field baseline = source["baseline"];
   const char* change = baseline["work"].is_null() ? "Change" : "Change for equal work";
-  const Row header{"Setting", "Achieved clock", "Metric", "Time", change, "Energy", change, "Mean power", "Remark"};
+  const Row header{"Setting", "Achieved clock", "Metric",     "Time",  change,
+                   "Energy",  change,           "Mean power", "Remark"};
   Table picks{"Outcome", header, "lrrrrrrrl"}, trials{"Search runs", header, "lrrrrrrrl"};
   Table fresh{"Fresh runs to confirm", header, "lrrrrrrrl"};
   const std::pair<const char*, std::string> roles[] = {{"best", role_of_choice(source)},
-                                                           {"best_single", "best single setting"},
-                                                           {"least_energy", "least energy"},
-                                                           {"fastest", "fastest"}};
+                                                       {"best_single", "best single setting"},
+                                                       {"least_energy", "least energy"},
+                                                       {"fastest", "fastest"}};
   for (const auto& [key, role] : roles) {
     if (!source[key].is_null()) picks.rows.push_back(trial_cells(source[key], baseline, role));
   }

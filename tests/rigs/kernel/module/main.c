@@ -24,4 +24,4 @@ module_init(testcpu_init);
 module_exit(testcpu_exit);
 MODULE_DESCRIPTION("A made-up processor for perwatt's tests");
 /* The kernel offers its cpufreq and powercap interfaces only to modules that say so. */
-MODULE_LICENSE("Dual MIT/GPL");
+MODULE_LICENSE("Dual BSD/GPL");
