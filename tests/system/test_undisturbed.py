@@ -20,7 +20,7 @@ if sys.argv[1] == "leave":
 signal.pthread_sigmask(signal.SIG_BLOCK, signal.valid_signals())
 open(f"ready-{os.getpid()}", "w")
 while (number := signal.sigwaitinfo(signal.valid_signals()).si_signo) != signal.SIGHUP:
-    print(number, flush=True)
+    os.write(1, b"%d\\n" % number)
 """
 
 
