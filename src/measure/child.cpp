@@ -79,11 +79,12 @@ std::optional<Ending> Child::supervise(std::optional<Seconds> timeout, LauncherW
 }
 
 void Child::note_suspension(Seconds pause, bool has_taken_sigcont) {
+  // The clock is read first, so that the SIGCONT of any stop that `elapsed` holds is seen.
+  const Seconds before = std::exchange(last_running_, now());
+  const Seconds elapsed = last_running_ - before;
   sigset_t pending;
   ::sigpending(&pending);
   const bool was_continued = has_taken_sigcont || ::sigismember(&pending, SIGCONT) == 1;
-  const Seconds before = std::exchange(last_running_, now());
-  const Seconds elapsed = last_running_ - before;
   if (is_stopped_) {
     suspended_ += elapsed;
   } else if (elapsed > pause + (was_continued ? least_stop : least_freeze)) {

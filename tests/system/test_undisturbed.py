@@ -83,12 +83,15 @@ def test_the_environment_and_ignored_signals_are_as_they_were(perwatt):
 
 
 def suspend_once(perwatt, words, stop, seconds=1):
-    script = "echo >> runs; sleep 0.5 # {n}"
+    """Stops the first run while it waits at a pipe, so that it can neither end nor be forking."""
+    script = "echo >> runs; if [ -p gate ]; then read line < gate; rm gate; fi; sleep 0.2 # {n}"
+    os.mkfifo(perwatt.folder / "gate")
     process = perwatt.start(words, "sh", "-c", script)
-    wait_until((perwatt.folder / "runs").exists)
-    stop(process.pid, signal.SIGSTOP)
-    time.sleep(seconds)
-    stop(process.pid, signal.SIGCONT)
+    with open(perwatt.folder / "gate", "w"):
+        wait_until(lambda: len(family(process.pid)) == 3)  # With the signal witness.
+        stop(process.pid, signal.SIGSTOP)
+        time.sleep(seconds)
+        stop(process.pid, signal.SIGCONT)
     return perwatt.finish(process), len((perwatt.folder / "runs").read_text())
 
 
