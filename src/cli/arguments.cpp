@@ -172,7 +172,8 @@ class Program {
     return &help->command;
   }
 
-  [[nodiscard]] Ending run(const Command& command, const std::vector<std::string>& wrapped) const {
+  [[nodiscard]] ExitStatus run(const Command& command,
+                               const std::vector<std::string>& wrapped) const {
     return actions_.at(command.name)(
         {Host::from_environment(), app_.remaining(true), wrapped, json_, html_});
   }
@@ -274,14 +275,14 @@ bool is_later_rank() {
   return rank && rank->number > 0;
 }
 
-Ending dispatch(std::vector<std::string> words) {
+ExitStatus dispatch(std::vector<std::string> words) {
   const auto separator = std::ranges::find(words, "--");
   const std::vector<std::string> wrapped{separator + (separator == words.end() ? 0 : 1),
                                          words.end()};
   words.erase(separator, words.end());
   Program program;
   const Command* command = as_usage([&] { return program.parse(std::move(words), wrapped); });
-  return command == nullptr ? Ending{} : program.run(*command, wrapped);
+  return command == nullptr ? ExitStatus{} : program.run(*command, wrapped);
 }
 
 }  // namespace perwatt::cli

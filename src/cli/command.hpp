@@ -71,7 +71,7 @@ auto as_usage(const Check& check) try {
 /// Whether a launcher started this process as a rank other than the first.
 [[nodiscard]] bool is_later_rank();
 
-using Action = std::function<Ending(const Context&)>;
+using Action = std::function<ExitStatus(const Context&)>;
 
 enum class Wraps { never, optionally, always };
 
@@ -90,7 +90,7 @@ struct Command {
 };
 
 /// Parses the command line and runs the command that it names. Throws InputError for bad usage.
-[[nodiscard]] Ending dispatch(std::vector<std::string> words);
+[[nodiscard]] ExitStatus dispatch(std::vector<std::string> words);
 
 /// The `declare` of a class that takes Arguments in its constructor and has a `run`.
 template <class Implementation>

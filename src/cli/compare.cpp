@@ -9,7 +9,7 @@ class Compare {
  public:
   explicit Compare(Arguments& /*arguments*/) {}
 
-  [[nodiscard]] static Ending run(const Context& context) {
+  [[nodiscard]] static ExitStatus run(const Context& context) {
     if (context.operands.size() != 2)
       throw InputError("Name two results: the one before a change, and the one after.");
     const ResultFile file{context};

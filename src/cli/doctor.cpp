@@ -174,7 +174,7 @@ class Doctor {
     declare_sensor_options(arguments, sensor_options_);
   }
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     const ResultFile file{context};
     const Host host = job_host(context, whole_node_);
     SensorSet sensors = open_sensors(host, sensor_options_);

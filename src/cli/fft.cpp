@@ -51,13 +51,13 @@ class Fft {
                       "Executions in each run (default: some tenths of a second)");
   }
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     return workload_.run(
         context, [&](const Context& own, const Cluster& cluster) { return report(own, cluster); });
   }
 
  private:
-  [[nodiscard]] Ending report(const Context& context, const Cluster& cluster) const {
+  [[nodiscard]] ExitStatus report(const Context& context, const Cluster& cluster) const {
     const ResultFile file{context};
     const std::vector<fft::Transform> all = transforms();
     const OpenBackend backend = workload_.open_gpu_or_cpu("fft", context.host, cluster);
@@ -66,7 +66,7 @@ class Fft {
     for (const fft::Transform& transform : all)
       require_fit(problem_of(transform), *target, context.host, cluster);
     std::vector<FftResult> results;
-    Ending ending;
+    ExitStatus exit_status;
     if (cluster.is_first()) print(simulation_notice(context.host));
     for (const fft::Transform& transform : all) {
       const auto checkpoint = [&](const FftResult& so_far) {
@@ -74,7 +74,7 @@ class Fft {
       };
       const FftResult& result =
           results.emplace_back(measure(transform, backend, target, cluster, checkpoint));
-      if (!result.workload.verified) ending = {1};
+      if (!result.workload.verified) exit_status = {1};
       if (!cluster.is_first()) continue;
       print(terminal_text(result));
       tell(warning_lines(result.workload.measurement.warnings));
@@ -83,7 +83,7 @@ class Fft {
             "The transform is wrong, so it gets no score. Suspect the hardware, or its voltage.");
       results.size() < all.size() ? file.checkpoint(results) : file.save(results);
     }
-    return ending;
+    return exit_status;
   }
 
   [[nodiscard]] std::vector<fft::Transform> transforms() const {

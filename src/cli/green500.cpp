@@ -98,7 +98,7 @@ class Green {
     arguments.text("--max-gap", "30s", max_gap_, "The longest time to allow between readings");
   }
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     check_usage();
     const ResultFile file{context};
     const Submission run = submission();

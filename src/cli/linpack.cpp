@@ -105,14 +105,14 @@ std::string why_no_score(const LinpackResult& result) {
       result.blas.empty() ? "the hardware, or its voltage" : "the BLAS, or the hardware");
 }
 
-Ending solve_all(const LinpackJob& job, const Context& context, const Cluster& cluster) {
+ExitStatus solve_all(const LinpackJob& job, const Context& context, const Cluster& cluster) {
   const ResultFile file{context};
   std::optional<HplOutput> hpl;
   if (job.hpl && cluster.is_first())
     hpl.emplace(*job.hpl, fmt::format("{}Rank 0 runs on {}.\n", simulation_notice(context.host),
                                       job.backend.device.name));
   std::vector<LinpackResult> results;
-  Ending ending;
+  ExitStatus exit_status;
   for (const linpack::Plan& plan : job.plans) {
     HplRun log{.nb = plan.block};
     const auto checkpoint = [&](const LinpackResult& so_far) {
@@ -120,7 +120,7 @@ Ending solve_all(const LinpackJob& job, const Context& context, const Cluster& c
     };
     const LinpackResult& result =
         results.emplace_back(LinpackSolve{job, plan, cluster}.run(log, checkpoint));
-    if (!result.workload.verified) ending = {1};
+    if (!result.workload.verified) exit_status = {1};
     if (!cluster.is_first()) continue;
     hpl ? hpl->add(log, result) : print(simulation_notice(context.host) + terminal_text(result));
     tell(warning_lines(result.workload.measurement.warnings));
@@ -128,10 +128,10 @@ Ending solve_all(const LinpackJob& job, const Context& context, const Cluster& c
     results.size() < job.plans.size() ? file.checkpoint(results) : file.save(results);
   }
   if (hpl) hpl->close();
-  return ending;
+  return exit_status;
 }
 
-Ending forecast_all(const LinpackJob& job, const Context& context, const Cluster& cluster) {
+ExitStatus forecast_all(const LinpackJob& job, const Context& context, const Cluster& cluster) {
   if (!cluster.is_first()) return {};
   const ResultFile file{context};
   std::vector<LinpackForecast> forecasts;
@@ -146,7 +146,7 @@ class Linpack {
  public:
   explicit Linpack(Arguments& arguments) : options_(arguments) {}
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     return options_.workload().run(context, [&](const Context& own, const Cluster& cluster) {
       return (options_.is_dry_run() ? forecast_all : solve_all)(options_.job(own.host, cluster),
                                                                 own, cluster);

@@ -21,7 +21,7 @@ class Repetition {
   Repetition(Runner& runner, Signals& signals, ResultFile& file, RunSeries& series)
       : runner_(runner), signals_(signals), file_(file), series_(series) {}
 
-  Ending run(const Plan& plan, long runs) {
+  ExitStatus run(const Plan& plan, long runs) {
     const Checkpointer checkpointer{[this] { checkpoint(); }};
     long repeats_left = runs;
     for (long number = 1; number <= runs; ++number) {
@@ -37,11 +37,11 @@ class Repetition {
       if (run.counts() && !series_.runs.empty()) drop_series(series_.runs.back().measurement);
       if (!series_.runs.emplace_back(std::move(run)).is_finished)
         return killed_by(*signals_.interruption());
-      if (series_.runs.back().ending.exit_status != 0) break;
+      if (series_.runs.back().exit_status.code != 0) break;
       // A suspended run is left out of the means, and another takes its place.
       if (runs > 1 && !series_.runs.back().counts() && repeats_left-- > 0) --number;
     }
-    return series_.runs.back().ending;
+    return series_.runs.back().exit_status;
   }
 
  private:
@@ -75,14 +75,14 @@ class Measure {
  public:
   explicit Measure(Arguments& arguments) : options_(declare_own(arguments)) {}
 
-  [[nodiscard]] Ending run(const Context& context) const {
-    RunRequest request =
-        as_usage([&] { return options_.request(context, assignments_, "--set", is_prospect_); });
+  [[nodiscard]] ExitStatus run(const Context& context) const {
+    RunRequest request = as_usage(
+        [&] { return options_.request(context, assignments_, "--set", reports_capabilities_); });
     request.is_repeated = runs_ > 1;
     if (usual_time_) request.sensors.usual_time = Seconds{*usual_time_};
     const Profile profile = profile_ ? read_profile(*profile_) : Profile{};
     request.hardware = profile.hardware;
-    const Plan plan = is_prospect_ ? Plan{} : adopt_profile(profile, request.parameters);
+    const Plan plan = reports_capabilities_ ? Plan{} : adopt_profile(profile, request.parameters);
     if (const auto rank = rank_among_others()) {
       if (request.is_repeated || !request.launcher.empty()) {
         throw InputError(
@@ -100,7 +100,7 @@ class Measure {
                            .plan = plan,
                            .rank = *rank,
                            .parts = parts_,
-                           .is_prospect = is_prospect_}
+                           .reports_capabilities = reports_capabilities_}
           .run();
     }
     const Host host = options_.host(context);
@@ -109,14 +109,15 @@ class Measure {
     Signals signals;
     const auto runner = make_runner(context, host, std::move(request), signals);
     tell(warning_lines(runner->notices()));
-    Ending ending;
-    attempt(ending, [&] { ending = Repetition{*runner, signals, file, series}.run(plan, runs_); });
-    attempt(ending, [&] { runner->close(); });
+    ExitStatus exit_status;
+    attempt(exit_status, [&] {
+      exit_status = Repetition{*runner, signals, file, series}.run(plan, runs_);
+    });
+    attempt(exit_status, [&] { runner->close(); });
     series.is_finished = std::ssize(series.runs) >= runs_ || !signals.interruption();
-    if (!series.runs.empty() &&
-        (ending.exit_status != 2 || series.runs.back().ending.exit_status == 2))
-      report(series, host, file, options_.is_quiet(), ending);
-    return ending;
+    if (!series.runs.empty() && (exit_status.code != 2 || series.runs.back().exit_status.code == 2))
+      report(series, host, file, options_.is_quiet(), exit_status);
+    return exit_status;
   }
 
  private:
@@ -127,7 +128,7 @@ class Measure {
     arguments.input("--profile", "FILE", profile_,
                     "Apply what a tuning found, by region if it has that");
     arguments.text("--parts", "FOLDER", parts_, "");
-    arguments.flag("--prospect", is_prospect_, "");
+    arguments.flag("--capabilities", reports_capabilities_, "");
     arguments.number("--usual-time", "SECONDS", usual_time_, "");
     return arguments;
   }
@@ -148,7 +149,7 @@ class Measure {
   std::vector<std::string> assignments_;
   std::optional<std::string> profile_;
   std::optional<std::string> parts_;
-  bool is_prospect_ = false;
+  bool reports_capabilities_ = false;
   std::optional<double> usual_time_;
   RunOptions options_;  // Last, so that its options are listed after these.
 };

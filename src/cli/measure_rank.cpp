@@ -33,19 +33,20 @@ class NodeMeasure {
       : job_(job),
         leader_(leader),
         signals_(signals),
-        host_(with_node_share(job.context.host,
-                              leader.gather(Allotment::of_this_process(job.context.host.path("/"))),
-                              job.options.has_whole_node())),
+        host_(with_node_share(
+            job.context.host,
+            leader.gather(RankResources::of_this_process(job.context.host.path("/"))),
+            job.options.has_whole_node())),
         file_(job.context),
         setting_(job.plan.setting) {}
 
-  Ending run() {
+  ExitStatus run() {
     open_part();
     LocalRunner runner{host_, job_.request, signals_, &leader_};
-    if (job_.is_prospect) {
-      write_prospect(runner.prospect(), *folder_, host_.node_name());
+    if (job_.reports_capabilities) {
+      write_capabilities(runner.capabilities(), *folder_, host_.node_name());
       leader_.start("");
-      return leader_.finish({}, signals_).ending;
+      return leader_.finish({}, signals_).exit_status;
     }
     if (holds_rank_0()) tell(warning_lines(runner.notices()));
     save_part({.measurement = {.why_no_energy = {"It had only just started.", ""}},
@@ -53,12 +54,12 @@ class NodeMeasure {
     std::optional<Checkpointer> checkpointer{[&] { checkpoint(runner); }};
     const Run run = runner.run(job_.plan, std::nullopt);
     checkpointer.reset();
-    Ending ending = runner.own_ending().value_or(run.ending);
-    attempt(ending, [&] { runner.close(); });
-    attempt(ending, [&] { save_part(run); });
+    ExitStatus exit_status = runner.own_exit_status().value_or(run.exit_status);
+    attempt(exit_status, [&] { runner.close(); });
+    attempt(exit_status, [&] { save_part(run); });
     if (run.launch_error && !job_.parts && !holds_rank_0()) complain(*run.launch_error);
-    if (!job_.parts && holds_rank_0()) attempt(ending, [&] { collect(run, ending); });
-    return ending;
+    if (!job_.parts && holds_rank_0()) attempt(exit_status, [&] { collect(run, exit_status); });
+    return exit_status;
   }
 
  private:
@@ -141,15 +142,15 @@ class NodeMeasure {
     }
   }
 
-  void collect(const Run& own, Ending& ending) {
-    auto parts = folder_ ? await_parts(own.ending.exit_status != 0) : std::vector<NodePart>{};
+  void collect(const Run& own, ExitStatus& exit_status) {
+    auto parts = folder_ ? await_parts(own.exit_status.code != 0) : std::vector<NodePart>{};
     if (parts.empty()) parts.push_back(part_of(own));
     const bool is_whole = has_every_rank(parts);
-    Ending of_saving;
+    ExitStatus of_saving;
     report(series_of(parts), host_, file_, job_.options.is_quiet(), of_saving);
-    if (ending.exit_status == 0) ending = of_saving;
+    if (exit_status.code == 0) exit_status = of_saving;
     if (!folder_) return;
-    if (is_whole && of_saving.exit_status == 0) return folder_->remove_read_parts();
+    if (is_whole && of_saving.code == 0) return folder_->remove_read_parts();
     folder_->set_read_parts_aside();
     tell(fmt::format("To merge the nodes' parts again later: {}\n",
                      shell_words({"perwatt", "merge", folder_->path()})));
@@ -185,7 +186,7 @@ std::string quiet_text(const RunSeries& series, const std::string& notice, bool 
   return (is_saved ? "" : notice + figures) + warning_lines(warnings);
 }
 
-Ending follow(const RankedMeasure& job, const Follower& follower) {
+ExitStatus follow(const RankedMeasure& job, const Follower& follower) {
   const auto address = follower.await_start();
   if (!address) return {1};  // The leader has said why.
   Signals signals;
@@ -197,20 +198,20 @@ Ending follow(const RankedMeasure& job, const Follower& follower) {
   child.note_orphans(run);
   follower.report(run);
   if (run.launch_error) complain(*run.launch_error);
-  return run.ending;
+  return run.exit_status;
 }
 
 }  // namespace
 
-Ending RankedMeasure::run() const {
+ExitStatus RankedMeasure::run() const {
   require_launchers_descriptor();
   GpuRelay relay{context.host};
-  auto role = join_node(context.host, rank, relay.allotment());
+  auto role = join_node(context.host, rank, relay.resources());
   if (const auto* follower = std::get_if<Follower>(&role)) {
-    const Ending ending = follow(*this, *follower);
+    const ExitStatus exit_status = follow(*this, *follower);
     // A launcher ends the other ranks only once it sees a failed one end.
-    if (ending.exit_status == 0) relay.await_last_reader();
-    return ending;
+    if (exit_status.code == 0) relay.await_last_reader();
+    return exit_status;
   }
   Signals signals;
   Leader leader{std::get<File>(std::move(role)), rank};
@@ -218,7 +219,7 @@ Ending RankedMeasure::run() const {
 }
 
 void report(const RunSeries& series, const Host& host, const ResultFile& file, bool is_quiet,
-            Ending& ending) {
+            ExitStatus& exit_status) {
   const auto& launch_error = series.runs.back().launch_error;
   if (launch_error) complain(*launch_error);
   const std::string notice = simulation_notice(sysroot_of(series, host));
@@ -228,7 +229,7 @@ void report(const RunSeries& series, const Host& host, const ResultFile& file, b
     tell(is_quiet ? quiet_text(series, notice, file.is_named())
                   : notice + terminal_text(series, is_watched));
   }
-  attempt(ending, [&] {
+  attempt(exit_status, [&] {
     file.save(series);
     tell(file.whereabouts());
   });

@@ -20,13 +20,13 @@ struct RankedMeasure {
   /// Set if a perwatt outside the launcher will collect the parts from there.
   std::optional<Path> parts;
   /// Only tell that perwatt what this node can do.
-  bool is_prospect = false;
+  bool reports_capabilities = false;
 
-  [[nodiscard]] Ending run() const;
+  [[nodiscard]] ExitStatus run() const;
 };
 
-/// Prints a measurement to stderr and saves it. Failures go into `ending`.
+/// Prints a measurement to stderr and saves it. Failures go into `exit_status`.
 void report(const RunSeries& series, const Host& host, const ResultFile& file, bool is_quiet,
-            Ending& ending);
+            ExitStatus& exit_status);
 
 }  // namespace perwatt::cli

@@ -88,7 +88,7 @@ class MemsimGatherCommand {
                       "Memories simulated at once (default: one for each CPU)");
   }
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     const memsim::Sweep sweep = chosen_sweep();
     const auto modules = modules_of(sweep);
     for (const std::string& matrix : context.operands) spmv::require_matrix(matrix);

@@ -27,7 +27,7 @@ class MemsimTraceCommand {
     arguments.text("--log", "FILE", log_, "Write every request and command to FILE");
   }
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     if (context.operands.size() != 1) throw InputError("Name one trace.");
     if (!device_) {
       throw InputError(fmt::format("Name the memory with --device: a file, or one of {}.",

@@ -12,7 +12,7 @@ class Merge {
  public:
   explicit Merge(Arguments& /*arguments*/) {}
 
-  [[nodiscard]] static Ending run(const Context& context) {
+  [[nodiscard]] static ExitStatus run(const Context& context) {
     if (context.operands.size() != 1)
       throw InputError("Each folder is one job's. Name one of them:\n  " +
                        join(context.operands, "\n  "));

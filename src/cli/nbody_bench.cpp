@@ -37,13 +37,13 @@ class NbodyBenchCommand {
                       "Evaluations in a batch (default: about a second's worth)");
   }
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     return options_.workload.run(
         context, [&](const Context& own, const Cluster& cluster) { return report(own, cluster); });
   }
 
  private:
-  [[nodiscard]] Ending report(const Context& context, const Cluster& cluster) const {
+  [[nodiscard]] ExitStatus report(const Context& context, const Cluster& cluster) const {
     const ResultFile file{context};
     const nbody::Options options = options_.applied_to({.softening = sphere_softening}, cluster);
     if (options_.n > 0) nbody::require_room(options_.n, memory_budget(context.host));

@@ -115,13 +115,13 @@ class NbodyRunCommand {
  public:
   explicit NbodyRunCommand(Arguments& arguments) : start_(arguments) {}
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     return start_.workload().run(context, [&](const Context& own, const Cluster& cluster) {
       const ResultFile file{own};
       const NbodyRun result = Journey{start_, own.host, cluster}.run(cluster);
       const bool is_right = result.forces.workload.verified;
       if (cluster.is_first()) report(result, own.host, file);
-      return Ending{is_right ? 0 : 1};
+      return ExitStatus{is_right ? 0 : 1};
     });
   }
 

@@ -30,7 +30,7 @@ std::string for_stream(int descriptor, const std::string& text) {
 int stdout_error = 0;
 
 /// A place in the user's state folder, keyed by batch job, step and restart.
-Path state_path(std::string_view command, std::string_view ending, bool names_step) {
+Path state_path(std::string_view command, std::string_view suffix, bool names_step) {
   const Path folder = user_folder("XDG_STATE_HOME", ".local/state");
   const UsersFileRights as_user;
   std::error_code failure;
@@ -43,7 +43,7 @@ Path state_path(std::string_view command, std::string_view ending, bool names_st
   if (!job.id.empty()) name += "-job" + job.id;
   if (step) name += "-step" + *step;
   if (job.restarts > 0) name += fmt::format("-restart{}", job.restarts);
-  return folder / fmt::format("{}-{}", replaced(name, "/", "_"), ending);
+  return folder / fmt::format("{}-{}", replaced(name, "/", "_"), suffix);
 }
 
 /// A requeued job runs its script again, with the same names for its results. The earlier file
@@ -67,8 +67,8 @@ void print(const std::string& text) {
   }
 }
 
-Ending with_stdout_failure(Ending ending) {
-  if (stdout_error == 0 || ending.exit_status != 0) return ending;
+ExitStatus with_stdout_failure(ExitStatus exit_status) {
+  if (stdout_error == 0 || exit_status.code != 0) return exit_status;
   // A reader that has had enough, such as head, is no fault to speak of.
   if (stdout_error == EPIPE) return killed_by(SIGPIPE);
   complain("Cannot write to stdout: " + error_text(stdout_error) + ".");
@@ -123,7 +123,7 @@ void ResultFile::keep_earlier_attempts() const {
 }
 
 Machine ResultFile::own_machine() const {
-  Machine machine = describe_machine(with_node_share(host_, host_.job().allotments, false));
+  Machine machine = describe_machine(with_node_share(host_, host_.job().rank_resources, false));
   if (const auto start = job_times().start) machine.job.started = start;
   return machine;
 }
@@ -138,12 +138,12 @@ int exit_status_for(const std::exception& error) {
   return dynamic_cast<const InputError*>(&error) != nullptr ? 2 : 1;
 }
 
-void attempt(Ending& ending, const std::function<void()>& step) {
+void attempt(ExitStatus& exit_status, const std::function<void()>& step) {
   try {
     step();
   } catch (const std::exception& error) {
     complain(error.what());
-    if (ending.exit_status == 0) ending.exit_status = exit_status_for(error);
+    if (exit_status.code == 0) exit_status.code = exit_status_for(error);
   }
 }
 

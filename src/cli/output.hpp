@@ -13,7 +13,7 @@ namespace perwatt::cli {
 /// A stdout that does not take the text must not cost a result, so the command goes on.
 void print(const std::string& text);
 /// How perwatt should end, given how the command did and whether all that it printed was written.
-[[nodiscard]] Ending with_stdout_failure(Ending ending);
+[[nodiscard]] ExitStatus with_stdout_failure(ExitStatus exit_status);
 /// To stderr. A closed stderr is no reason to stop.
 void tell(const std::string& text);
 void complain(const std::string& message);
@@ -34,8 +34,8 @@ template <class Result>
 [[nodiscard]] int exit_status_for(const std::exception& error);
 
 /// Runs a step that must not keep the rest from happening. If it throws, that is reported, and
-/// becomes the `ending` unless the command has failed already.
-void attempt(Ending& ending, const std::function<void()>& step);
+/// becomes the `exit_status` unless the command has failed already.
+void attempt(ExitStatus& exit_status, const std::function<void()>& step);
 
 /// Warns if this build cannot draw its charts.
 void write_report(const OutputFile& file, const html::Report& report);

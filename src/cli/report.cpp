@@ -12,7 +12,7 @@ class Report {
     arguments.text("-o,--output", "FILE", output_, "The HTML file to write");
   }
 
-  [[nodiscard]] Ending run(Context context) const {
+  [[nodiscard]] ExitStatus run(Context context) const {
     if (output_.has_value() == context.html.has_value())
       throw InputError("Name the one file to write, as in: --output report.html");
     const std::string output = output_ ? *output_ : *context.html;

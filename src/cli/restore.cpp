@@ -16,7 +16,7 @@ class Restore {
     arguments.text("--watch", "JOURNAL", watched_, "");
   }
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     const Host& host = context.host;
     if (watched_) {
       watch_journal(host, *watched_);

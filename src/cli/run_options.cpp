@@ -48,7 +48,7 @@ void declare_whole_node(Arguments& arguments, bool& value) {
 }
 
 Host job_host(const Context& context, bool has_whole_node) {
-  return with_node_share(context.host, context.host.job().allotments, has_whole_node);
+  return with_node_share(context.host, context.host.job().rank_resources, has_whole_node);
 }
 
 RunOptions::RunOptions(Arguments& arguments) {

@@ -26,7 +26,7 @@ class Set {
  public:
   explicit Set(Arguments& arguments) { declare_whole_node(arguments, whole_node_); }
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     require_hardware_knobs(context.operands);
     auto parameters = parse_parameters(context.operands, "perwatt set", false, {});
     const ResultFile file{context};

@@ -33,13 +33,13 @@ class Spmv {
                       "Products in each run (default: some tenths of a second)");
   }
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     return workload_.run(
         context, [&](const Context& own, const Cluster& cluster) { return report(own, cluster); });
   }
 
  private:
-  [[nodiscard]] Ending report(const Context& context, const Cluster& cluster) const {
+  [[nodiscard]] ExitStatus report(const Context& context, const Cluster& cluster) const {
     const ResultFile file{context};
     const std::optional<OutputFile> output = check_files(context, cluster);
     SpmvTrial trial = prepare(context.host, cluster);
@@ -47,13 +47,13 @@ class Spmv {
     trial.checkpoint = [&](const SpmvResult& so_far) {
       file.checkpoint(SpmvStudy{followed_by(study.results, so_far)});
     };
-    Ending ending;
+    ExitStatus exit_status;
     if (cluster.is_first()) print(simulation_notice(context.host));
     for (const std::string& name : context.operands) {
       const SpmvOutcome outcome = measure(name, trial, context.host);
       const bool is_right = std::ranges::all_of(
           outcome.layouts, [](const SpmvResult& layout) { return layout.workload.verified; });
-      if (!is_right) ending = {1};
+      if (!is_right) exit_status = {1};
       if (!cluster.is_first()) continue;
       print((study.results.empty() ? "" : "\n") + terminal_text(outcome.layouts));
       tell(warning_lines(outcome.layouts[0].workload.measurement.warnings));
@@ -66,7 +66,7 @@ class Spmv {
       &name == &context.operands.back() ? file.save(study) : file.checkpoint(study);
     }
     if (cluster.is_first()) print(summary_text(study));
-    return ending;
+    return exit_status;
   }
 
   /// Before any time is spent. Returns the file for y.

@@ -45,7 +45,7 @@ class SuiteCommand {
     arguments.flag("--survey-gpus", surveys_gpus_, "");
   }
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     if (surveys_gpus_) {
       const Json gpus{{"gpus", Json::parse(packed(survey_gpus(context.host)))}};
       ResultFile{context}.write(document("suite", describe_machine(context.host), gpus));
@@ -68,11 +68,11 @@ class SuiteCommand {
   }
 
  private:
-  [[nodiscard]] Ending report(const Context& context, const Cluster& cluster,
-                              Signals& signals) const {
+  [[nodiscard]] ExitStatus report(const Context& context, const Cluster& cluster,
+                                  Signals& signals) const {
     const ResultFile file{context};
     Suite suite{is_full_ ? "full" : is_small_ ? "small" : "quick"};
-    Ending ending;
+    ExitStatus exit_status;
     try {
       measure(context, cluster, signals, suite, [&] {
         conclude(suite);
@@ -81,12 +81,12 @@ class SuiteCommand {
       suite.is_finished = true;
     } catch (const Interrupted& interrupted) {
       if (suite.nodes.empty() || cluster.communicator() != nullptr) throw Error("Interrupted.");
-      ending = killed_by(interrupted.signal);
+      exit_status = killed_by(interrupted.signal);
     }
     conclude(suite);
-    if (suite.is_finished && has_failure(suite)) ending = {1};
-    if (!cluster.is_first()) return ending;
-    attempt(ending, [&] { file.save(suite); });
+    if (suite.is_finished && has_failure(suite)) exit_status = {1};
+    if (!cluster.is_first()) return exit_status;
+    attempt(exit_status, [&] { file.save(suite); });
     std::vector<std::string> warnings;
     for (const SuiteNode& node : suite.nodes) {
       for (const std::string& warning : node.warnings) add_once(warnings, warning);
@@ -94,7 +94,7 @@ class SuiteCommand {
     tell(warning_lines(warnings));
     print(simulation_notice(context.host) + terminal_text(suite) +
           fmt::format("Result: {}\nReport: {}\n", *context.json, *context.html));
-    return ending;
+    return exit_status;
   }
 
   static bool has_failure(const Suite& suite) {

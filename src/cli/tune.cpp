@@ -8,7 +8,7 @@ class Tune {
  public:
   explicit Tune(Arguments& arguments) : options_(arguments) {}
 
-  [[nodiscard]] Ending run(const Context& context) const {
+  [[nodiscard]] ExitStatus run(const Context& context) const {
     as_usage([&] { options_.validate(context); });
     return options_.replay ? tune_on_sweep(context, options_) : tune_on_machine(context, options_);
   }

@@ -50,7 +50,7 @@ SessionEvents events_for(const Tuning& tuning, const TuneOptions& options,
 
 }  // namespace
 
-Ending tune_on_machine(const Context& context, const TuneOptions& options) {
+ExitStatus tune_on_machine(const Context& context, const TuneOptions& options) {
   const TuningRequest request = request_for(context, options);
   TuneOutput output{context, options};
   const Host host = options.run.host(context);
@@ -68,17 +68,18 @@ Ending tune_on_machine(const Context& context, const TuneOptions& options) {
   }
 
   SessionEnd end;
-  attempt(end.ending, [&] { end = session.run(events_for(session.tuning(), options, output)); });
-  attempt(end.ending, [&] { runner->close(); });
+  attempt(end.exit_status,
+          [&] { end = session.run(events_for(session.tuning(), options, output)); });
+  attempt(end.exit_status, [&] { runner->close(); });
   Tuning tuning = session.tuning();
   if (tuning.outcome != Outcome::unfinished) {
     tuning.job_line =
         job_line(request.run, tuning.best, output.profile_file(), host.job().has_whole_node);
   }
-  output.finish(tuning, end.ending);
+  output.finish(tuning, end.exit_status);
   if (!end.why_unfinished.empty())
     complain(end.why_unfinished + (end.can_resume ? output.resume_hint() : ""));
-  return end.ending;
+  return end.exit_status;
 }
 
 }  // namespace perwatt::cli

@@ -4,7 +4,7 @@
 
 namespace perwatt::cli {
 
-[[nodiscard]] Ending tune_on_sweep(const Context& context, const TuneOptions& options);
-[[nodiscard]] Ending tune_on_machine(const Context& context, const TuneOptions& options);
+[[nodiscard]] ExitStatus tune_on_sweep(const Context& context, const TuneOptions& options);
+[[nodiscard]] ExitStatus tune_on_machine(const Context& context, const TuneOptions& options);
 
 }  // namespace perwatt::cli

@@ -23,14 +23,14 @@ std::string TuneOutput::profile_file() const {
   return profile_ ? profile_->path() : file_.path().value_or("FILE");
 }
 
-void TuneOutput::finish(const Tuning& tuning, Ending& ending) const {
+void TuneOutput::finish(const Tuning& tuning, ExitStatus& exit_status) const {
   if (tuning.trials.empty()) return;
   const std::string notice =
       tuning.replayed ? "" : simulation_notice(sysroot_of(tuning, context_.host));
   tell(notice + (options_.run.is_quiet() ? "" : terminal_text(tuning)) + advice_text(tuning) +
        (options_.run.is_quiet() ? "" : file_.whereabouts()));
-  attempt(ending, [&] { file_.save(tuning); });
-  attempt(ending, [&] {
+  attempt(exit_status, [&] { file_.save(tuning); });
+  attempt(exit_status, [&] {
     const std::string program =
         tuning.command.empty() ? "sweep" : Path{tuning.command[0]}.filename().string();
     if (csv_)
@@ -38,7 +38,7 @@ void TuneOutput::finish(const Tuning& tuning, Ending& ending) const {
           tuning, options_.workload.value_or(program) + (notice.empty() ? "" : " (simulated)")));
   });
   if (tuning.outcome == Outcome::unfinished) return;
-  attempt(ending, [&] {
+  attempt(exit_status, [&] {
     if (profile_) profile_->write(profile_json(*tuning.profile));
   });
   tell(printable(tuning.verdict) + "\n");

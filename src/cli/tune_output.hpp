@@ -19,8 +19,8 @@ class TuneOutput {
 
   /// The file that a job would give to --profile.
   [[nodiscard]] std::string profile_file() const;
-  /// Ends with the verdict, if there is one. Failures go into `ending`.
-  void finish(const Tuning& tuning, Ending& ending) const;
+  /// Ends with the verdict, if there is one. Failures go into `exit_status`.
+  void finish(const Tuning& tuning, ExitStatus& exit_status) const;
 
   /// How to go on from an unfinished tuning.
   [[nodiscard]] std::string resume_hint() const;

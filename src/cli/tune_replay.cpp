@@ -45,7 +45,7 @@ void restrict_rows(std::vector<Trial>& rows, const std::vector<std::string>& ove
 
 }  // namespace
 
-Ending tune_on_sweep(const Context& context, const TuneOptions& options) {
+ExitStatus tune_on_sweep(const Context& context, const TuneOptions& options) {
   const TuneOutput output{context, options};
   std::vector<Trial> rows = read_sweep(*options.replay, options.workload);
   restrict_rows(rows, options.over);
@@ -67,9 +67,9 @@ Ending tune_on_sweep(const Context& context, const TuneOptions& options) {
   if (tuning.outcome == Outcome::unfinished)
     throw InputError(fmt::format("{} has no energy_j at its highest setting. Use --objective time.",
                                  *options.replay));
-  Ending ending;
-  output.finish(tuning, ending);
-  return ending;
+  ExitStatus exit_status;
+  output.finish(tuning, exit_status);
+  return exit_status;
 }
 
 }  // namespace perwatt::cli

@@ -40,7 +40,7 @@ OpenBackend WorkloadOptions::open_gpu_or_cpu(const char* workload, const Host& h
   return backend;
 }
 
-Ending WorkloadOptions::run(const Context& context, const RankWork& work) const {
+ExitStatus WorkloadOptions::run(const Context& context, const RankWork& work) const {
   return run_on_ranks(context, sensors_, [&](const Context& own, const Cluster& cluster) {
     const bool has_chosen = threads_ > 0 || environment_variable("OMP_NUM_THREADS");
     const auto why = cluster.is_first() ? why_cpus_stay_idle(cluster.host()) : std::nullopt;
@@ -49,19 +49,19 @@ Ending WorkloadOptions::run(const Context& context, const RankWork& work) const 
   });
 }
 
-Ending run_on_ranks(const Context& context, const std::optional<SensorOptions>& sensors,
-                    const RankWork& work) {
+ExitStatus run_on_ranks(const Context& context, const std::optional<SensorOptions>& sensors,
+                        const RankWork& work) {
   if (const auto hint = why_mpi_may_not_start()) tell(warning_lines({*hint}));
   Cluster cluster{context.host};
   Context own = context;
   if (!cluster.is_first()) own.json = own.html = std::nullopt;
   try {
     if (sensors) cluster.open_sensors(*sensors);
-    const Ending ending = work(own, cluster);
+    const ExitStatus exit_status = work(own, cluster);
     // A launcher may kill the first rank, with its result half written, when another exits.
     cluster.world().barrier();
     cluster.finish();
-    return ending;
+    return exit_status;
   } catch (const std::exception& error) {
     if (cluster.communicator() == nullptr) throw;
     const std::string where =

@@ -10,13 +10,13 @@
 
 namespace perwatt::cli {
 
-using RankWork = std::function<Ending(const Context&, const Cluster&)>;
+using RankWork = std::function<ExitStatus(const Context&, const Cluster&)>;
 
 /// Calls `work` on every rank, with a context in which only the first has a result file. A failure
 /// on one ends all, with one message. Without `sensors` the cluster has no meter.
-[[nodiscard]] Ending run_on_ranks(const Context& context,
-                                  const std::optional<SensorOptions>& sensors,
-                                  const RankWork& work);
+[[nodiscard]] ExitStatus run_on_ranks(const Context& context,
+                                      const std::optional<SensorOptions>& sensors,
+                                      const RankWork& work);
 
 /// The options that every workload has, and the ranks that run it.
 class WorkloadOptions {
@@ -33,7 +33,7 @@ class WorkloadOptions {
                                             const Cluster& cluster,
                                             const std::string& implied = "") const;
 
-  [[nodiscard]] Ending run(const Context& context, const RankWork& work) const;
+  [[nodiscard]] ExitStatus run(const Context& context, const RankWork& work) const;
 
  private:
   std::optional<std::string> backend_;

@@ -69,7 +69,7 @@ bool may_have_sites_mask(const Host& host, const Gpu& gpu) {
          });
 }
 
-Probe<Dial> level_dial(const Host& host, const Gpu& gpu, const char* file) {
+Probe<DeviceControl> level_dial(const Host& host, const Gpu& gpu, const char* file) {
   using std::filesystem::perms;
   const auto levels = levels_in(gpu, file);
   if (levels.empty() ||
@@ -81,7 +81,7 @@ Probe<Dial> level_dial(const Host& host, const Gpu& gpu, const char* file) {
     return why_held(gpu, "the driver cannot show which clocks the site allows");
   std::map<double, int, std::greater<>> level_at;
   for (const auto& [level, clock] : levels) level_at.emplace(clock, level);
-  Dial dial{.range = {level_at.rbegin()->first, level_at.begin()->first}};
+  DeviceControl dial{.range = {level_at.rbegin()->first, level_at.begin()->first}};
   for (const auto& [clock, level] : level_at) dial.steps.push_back(clock);
   dial.save = [gpu, file] {
     SavedState saved = save_level(gpu, "gpu-levels-amdgpu",
@@ -98,7 +98,7 @@ Probe<Dial> level_dial(const Host& host, const Gpu& gpu, const char* file) {
 
 /// The driver refuses two equal limits, and never undoes a level that was forced through
 /// pp_dpm_sclk. A busy GPU runs at its upper limit, so that one is moved.
-Probe<Dial> instinct_clock_dial(const Host& host, const Gpu& gpu) {
+Probe<DeviceControl> instinct_clock_dial(const Host& host, const Gpu& gpu) {
   const auto found = overdrive_of(gpu).clock;
   if (!found) {
     return Unavailable{fmt::format("The driver shows no clock limits for {}.", gpu.name),
@@ -106,34 +106,34 @@ Probe<Dial> instinct_clock_dial(const Host& host, const Gpu& gpu) {
   }
   if (auto why = why_blocked(gpu, overdrive_file)) return *why;
   if (found->lowest >= found->highest) return why_held(gpu, "the driver hides the clock's range");
-  return Dial{.range = *found,
-              .save = [gpu] { return save_limits(gpu); },
-              .set =
-                  [&host, gpu, lowest = found->lowest](double value) {
-                    const Span limits{lowest, std::max(value, lowest + 1)};
-                    edit_overdrive(host, gpu, limit_commands(gpu, limits));
-                  },
-              .read_back = [gpu] { return upper_limit(overdrive_of(gpu).clock); }};
+  return DeviceControl{.range = *found,
+                       .save = [gpu] { return save_limits(gpu); },
+                       .set =
+                           [&host, gpu, lowest = found->lowest](double value) {
+                             const Span limits{lowest, std::max(value, lowest + 1)};
+                             edit_overdrive(host, gpu, limit_commands(gpu, limits));
+                           },
+                       .read_back = [gpu] { return upper_limit(overdrive_of(gpu).clock); }};
 }
 
 /// The range ends at the limit that was found, since the driver's own goes far into overclocking.
-Probe<Dial> core_clock_dial(const Host& host, const Gpu& gpu) {
+Probe<DeviceControl> core_clock_dial(const Host& host, const Gpu& gpu) {
   if (gpu.family != Family::radeon) return instinct_clock_dial(host, gpu);
   const Overdrive table = overdrive_of(gpu);
   if (!table.clock || !table.clock_range) return level_dial(host, gpu, core_levels_file);
   if (auto why = why_blocked(gpu, overdrive_file)) return *why;
-  return Dial{.range = {table.clock_range->lowest, table.clock->highest},
-              .save = [gpu] { return save_limits(gpu); },
-              .set =
-                  [&host, gpu](double value) {
-                    edit_overdrive(host, gpu, limit_commands(gpu, {value, value}));
-                  },
-              .read_back = [gpu] { return overdrive_of(gpu).clock; }};
+  return DeviceControl{.range = {table.clock_range->lowest, table.clock->highest},
+                       .save = [gpu] { return save_limits(gpu); },
+                       .set =
+                           [&host, gpu](double value) {
+                             edit_overdrive(host, gpu, limit_commands(gpu, {value, value}));
+                           },
+                       .read_back = [gpu] { return overdrive_of(gpu).clock; }};
 }
 
 /// The MI200 shows limits too, but has no command for them. The limit must lie above the lowest
 /// level.
-Probe<Dial> memory_clock_dial(const Host& host, const Gpu& gpu) {
+Probe<DeviceControl> memory_clock_dial(const Host& host, const Gpu& gpu) {
   if (gpu.family == Family::radeon) return level_dial(host, gpu, memory_levels_file);
   const auto found = overdrive_of(gpu).memory_clock;
   if (gpu.family == Family::mi200 || !found || found->lowest >= found->highest) {
@@ -148,23 +148,24 @@ Probe<Dial> memory_clock_dial(const Host& host, const Gpu& gpu) {
     if (clock > found->lowest && clock < found->highest) steps.push_back(clock);
   }
   std::ranges::sort(steps, std::greater{});
-  return Dial{.range = {steps.back(), steps.front()},
-              .steps = steps,
-              .save =
-                  [gpu] {
-                    const Span limits = read_limits(gpu, &Overdrive::memory_clock);
-                    return std::vector{save_level(gpu, "gpu-memory-clock-amdgpu",
-                                                  {{"max_mhz", std::llround(limits.highest)}})};
-                  },
-              .set = [&host, gpu](double value) { set_memory_limit(host, gpu, value); },
-              .read_back = [gpu] { return upper_limit(overdrive_of(gpu).memory_clock); }};
+  return DeviceControl{
+      .range = {steps.back(), steps.front()},
+      .steps = steps,
+      .save =
+          [gpu] {
+            const Span limits = read_limits(gpu, &Overdrive::memory_clock);
+            return std::vector{save_level(gpu, "gpu-memory-clock-amdgpu",
+                                          {{"max_mhz", std::llround(limits.highest)}})};
+          },
+      .set = [&host, gpu](double value) { set_memory_limit(host, gpu, value); },
+      .read_back = [gpu] { return upper_limit(overdrive_of(gpu).memory_clock); }};
 }
 
-Probe<std::vector<Dial>> find_core_clocks(const Host& host) {
+Probe<std::vector<DeviceControl>> find_core_clocks(const Host& host) {
   return find_dials(host, Scope::die, core_clock_dial);
 }
 
-Probe<std::vector<Dial>> find_memory_clocks(const Host& host) {
+Probe<std::vector<DeviceControl>> find_memory_clocks(const Host& host) {
   return find_dials(host, Scope::die, memory_clock_dial);
 }
 

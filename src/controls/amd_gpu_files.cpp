@@ -74,14 +74,15 @@ void restore_then_level(const Host& host, const SavedState& saved,
   set_level(host, gpu, level);
 }
 
-Probe<std::vector<Dial>> find_dials(const Host& host, Scope scope,
-                                    Probe<Dial> (*make_dial)(const Host&, const Gpu&)) {
+Probe<std::vector<DeviceControl>> find_dials(const Host& host, Scope scope,
+                                             Probe<DeviceControl> (*make_dial)(const Host&,
+                                                                               const Gpu&)) {
   const auto all = gpus(host);
   // Beside a card of its own, a processor's small GPU drives only the screen.
   const auto is_small = [](const Gpu& gpu) { return gpu.package && gpu.family == Family::radeon; };
   const bool has_card =
       !std::ranges::all_of(all, is_small) || host.open_vendor_library(nvml::library_name);
-  std::vector<Dial> dials;
+  std::vector<DeviceControl> dials;
   for (const Gpu& gpu : all) {
     const Share share = share_of_card(gpu, all);
     const bool is_wanted =
@@ -89,7 +90,7 @@ Probe<std::vector<Dial>> find_dials(const Host& host, Scope scope,
     if (!is_wanted || (is_small(gpu) && has_card)) continue;
     const auto made = make_dial(host, gpu);
     if (const auto* why = std::get_if<Unavailable>(&made)) return *why;
-    Dial& dial = dials.emplace_back(std::get<Dial>(made));
+    DeviceControl& dial = dials.emplace_back(std::get<DeviceControl>(made));
     dial.label = gpu.name;
     dial.driver = "amdgpu";
     dial.is_shared =

@@ -37,8 +37,7 @@ void restore_then_level(const Host& host, const SavedState& saved,
 enum class Scope { die, card };
 
 /// The dials that `make_dial` gives for the job's GPUs.
-[[nodiscard]] Probe<std::vector<Dial>> find_dials(const Host& host, Scope scope,
-                                                  Probe<Dial> (*make_dial)(const Host&,
-                                                                           const Gpu&));
+[[nodiscard]] Probe<std::vector<DeviceControl>> find_dials(
+    const Host& host, Scope scope, Probe<DeviceControl> (*make_dial)(const Host&, const Gpu&));
 
 }  // namespace perwatt::amdgpu

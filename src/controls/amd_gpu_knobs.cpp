@@ -12,7 +12,7 @@
 namespace perwatt::amdgpu {
 namespace {
 
-Probe<Dial> voltage_dial(const Host& host, const Gpu& gpu) {
+Probe<DeviceControl> voltage_dial(const Host& host, const Gpu& gpu) {
   const Overdrive table = overdrive_of(gpu);
   if (!table.voltage_offset) {
     return Unavailable{
@@ -25,25 +25,26 @@ Probe<Dial> voltage_dial(const Host& host, const Gpu& gpu) {
         "perwatt does not guess one, so there is no remedy."};
   }
   if (auto why = why_blocked(gpu, overdrive_file)) return *why;
-  return Dial{.range = *table.voltage_offset_range,
-              .save =
-                  [gpu] {
-                    return std::vector{save_level(
-                        gpu, "gpu-voltage-offset",
-                        {{"offset_mv", std::llround(overdrive_of(gpu).voltage_offset.value())}})};
-                  },
-              .set =
-                  [&host, gpu](double value) {
-                    edit_overdrive(host, gpu, {fmt::format("vo {}", std::llround(value))});
-                  },
-              .read_back = [gpu]() -> std::optional<Span> {
-                const auto offset = overdrive_of(gpu).voltage_offset;
-                return offset ? std::optional{Span{*offset, *offset}} : std::nullopt;
-              }};
+  return DeviceControl{
+      .range = *table.voltage_offset_range,
+      .save =
+          [gpu] {
+            return std::vector{save_level(
+                gpu, "gpu-voltage-offset",
+                {{"offset_mv", std::llround(overdrive_of(gpu).voltage_offset.value())}})};
+          },
+      .set =
+          [&host, gpu](double value) {
+            edit_overdrive(host, gpu, {fmt::format("vo {}", std::llround(value))});
+          },
+      .read_back = [gpu]() -> std::optional<Span> {
+        const auto offset = overdrive_of(gpu).voltage_offset;
+        return offset ? std::optional{Span{*offset, *offset}} : std::nullopt;
+      }};
 }
 
 /// An APU's cap holds its CPUs too.
-Probe<Dial> cap_dial(const Host& host, const Gpu& gpu) {
+Probe<DeviceControl> cap_dial(const Host& host, const Gpu& gpu) {
   auto dial = hwmon_cap(host, gpu.hwmon, {"gpu-cap-amdgpu", gpu.pci_address});
   if (!dial)
     return Unavailable{fmt::format("The driver offers no power cap for {}.", gpu.name),
@@ -55,11 +56,11 @@ Probe<Dial> cap_dial(const Host& host, const Gpu& gpu) {
   return *dial;
 }
 
-Probe<std::vector<Dial>> find_voltages(const Host& host) {
+Probe<std::vector<DeviceControl>> find_voltages(const Host& host) {
   return find_dials(host, Scope::die, voltage_dial);
 }
 
-Probe<std::vector<Dial>> find_card_caps(const Host& host) {
+Probe<std::vector<DeviceControl>> find_card_caps(const Host& host) {
   return find_dials(host, Scope::card, cap_dial);
 }
 

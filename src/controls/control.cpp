@@ -19,9 +19,9 @@ constexpr double rounding_tolerance = 0.01;
 constexpr double metering_tolerance = 0.05;
 constexpr std::size_t longest_list = 8;
 
-std::optional<Unavailable> why_beyond_job(const std::vector<Dial>& dials) {
+std::optional<Unavailable> why_beyond_job(const std::vector<DeviceControl>& dials) {
   CpuSet foreign;
-  for (const Dial& dial : dials) {
+  for (const DeviceControl& dial : dials) {
     if (dial.is_shared) {
       return Unavailable{fmt::format("It would also affect whoever else uses {}.", dial.label),
                          "If the node is yours alone, pass --whole-node."};
@@ -57,7 +57,7 @@ Joules energy_of(const std::string& package, const Measurement& run) {
   return most;
 }
 
-bool takes(const Dial& dial, double value) {
+bool takes(const DeviceControl& dial, double value) {
   return std::abs(Control::nearest(dial, value) - value) < 1e-6;
 }
 
@@ -74,18 +74,19 @@ Probe<Control> Control::open(const std::string& name, const Host& host) {
   }
   auto found = helper->find(name, host.job());
   if (const auto* refusal = std::get_if<Unavailable>(&found)) return *refusal;
-  Control control{*Registration<Knob>::find(name), std::get<std::vector<Dial>>(std::move(found))};
+  Control control{*Registration<Knob>::find(name),
+                  std::get<std::vector<DeviceControl>>(std::move(found))};
   control.needs_helper_ = true;
   return control;
 }
 
 Probe<Control> Control::open_directly(const std::string& name, const Host& host) {
-  std::vector<Dial> dials;
+  std::vector<DeviceControl> dials;
   for (const Knob& knob : Registration<Knob>::all()) {
     if (knob.name != name) continue;
     auto found = knob.find(host);
     if (const auto* why = std::get_if<Unavailable>(&found)) return *why;
-    std::ranges::move(std::get<std::vector<Dial>>(found), std::back_inserter(dials));
+    std::ranges::move(std::get<std::vector<DeviceControl>>(found), std::back_inserter(dials));
   }
   const Knob& knob = *Registration<Knob>::find(name);
   if (dials.empty()) return knob.why_absent(host);
@@ -101,8 +102,9 @@ Probe<Control> Control::open_directly(const std::string& name, const Host& host)
   return Control{knob, std::move(dials)};
 }
 
-const Dial& Control::widest() const {
-  return *std::ranges::max_element(dials_, {}, [](const Dial& dial) { return dial.range.highest; });
+const DeviceControl& Control::widest() const {
+  return *std::ranges::max_element(dials_, {},
+                                   [](const DeviceControl& dial) { return dial.range.highest; });
 }
 
 std::string Control::span_text(Span span) const {
@@ -120,10 +122,10 @@ std::string Control::choices(double near) const {
                      steps.size(), knob_.unit->format(nearest(widest(), near)));
 }
 
-std::string Control::devices_where(const std::function<bool(const Dial&)>& test) const {
+std::string Control::devices_where(const std::function<bool(const DeviceControl&)>& test) const {
   CpuSet cpus;
   std::vector<std::string> labels;
-  for (const Dial& dial : dials_) {
+  for (const DeviceControl& dial : dials_) {
     if (!test(dial)) continue;
     cpus.insert(dial.cpus.begin(), dial.cpus.end());
     if (dial.cpus.empty()) labels.push_back(dial.label);
@@ -135,12 +137,12 @@ std::string Control::devices_where(const std::function<bool(const Dial&)>& test)
 std::string Control::describe() const {
   return fmt::format("{} on {} ({}{})",
                      choices((widest().range.lowest + widest().range.highest) / 2),
-                     devices_where([](const Dial&) { return true; }), widest().driver,
+                     devices_where([](const DeviceControl&) { return true; }), widest().driver,
                      needs_helper_ ? ", through the helper" : "");
 }
 
-bool Control::restrict_to(const std::function<Span(const Dial&)>& allowed) {
-  for (Dial& dial : dials_) {
+bool Control::restrict_to(const std::function<Span(const DeviceControl&)>& allowed) {
+  for (DeviceControl& dial : dials_) {
     const Span span = allowed(dial);
     const auto is_outside = [&](double step) { return step < span.lowest || step > span.highest; };
     if (std::erase_if(dial.steps, is_outside) > 0 && dial.steps.empty()) return false;
@@ -152,7 +154,7 @@ bool Control::restrict_to(const std::function<Span(const Dial&)>& allowed) {
   return true;
 }
 
-double Control::nearest(const Dial& dial, double value) {
+double Control::nearest(const DeviceControl& dial, double value) {
   if (dial.steps.empty())
     return std::clamp(value, std::min(dial.range.lowest, dial.range.highest), dial.range.highest);
   return std::ranges::min(dial.steps, {}, [&](double step) { return std::abs(step - value); });
@@ -165,7 +167,7 @@ std::string Control::fingerprint() const {
 // A cap's range may start at nothing, and end far above what the site allows.
 std::vector<double> Control::sample_values(int count) const {
   const int intervals = count - 1;
-  const Dial& dial = widest();
+  const DeviceControl& dial = widest();
   if (!dial.steps.empty() && std::ssize(dial.steps) <= count) return dial.steps;
   const double round = knob_.unit->round;
   const bool is_cap = knob_.unit == &watts;
@@ -186,7 +188,7 @@ double Control::current_value() const {
 }
 
 void Control::allow_with_boost(double value) {
-  for (Dial& dial : dials_) {
+  for (DeviceControl& dial : dials_) {
     dial.range.highest =
         std::max(dial.range.highest, std::min(value, dial.highest_with_boost.value_or(0)));
   }
@@ -194,7 +196,7 @@ void Control::allow_with_boost(double value) {
 
 std::vector<std::string> Control::check(double value) const {
   const std::string text = knob_.unit->format(value);
-  const auto lacks_it = [&](const Dial& dial) { return !takes(dial, value); };
+  const auto lacks_it = [&](const DeviceControl& dial) { return !takes(dial, value); };
   if (knob_.takes_only_explicit_values ? std::ranges::any_of(dials_, lacks_it)
                                        : std::ranges::all_of(dials_, lacks_it)) {
     const auto bounds = fmt::format(
@@ -219,7 +221,7 @@ std::vector<std::string> Control::check(double value) const {
 
 std::optional<std::string> Control::mismatch(double value) const {
   std::optional<Span> example;
-  const auto differing = devices_where([&](const Dial& dial) {
+  const auto differing = devices_where([&](const DeviceControl& dial) {
     const double wanted = nearest(dial, value);
     const Span found = dial.read_back().value_or(Span{wanted, wanted});
     const double error =
@@ -235,7 +237,7 @@ std::optional<std::string> Control::mismatch(double value) const {
 
 // A cap holds on average, so a device may be ahead by what it may draw in one averaging time.
 std::optional<std::string> Control::overdraft(double value, const Measurement& run) const {
-  for (const Dial& dial : dials_) {
+  for (const DeviceControl& dial : dials_) {
     const Joules drawn = energy_of(dial.capped_sensor, run);
     const double allowed = nearest(dial, value) * (run.time + dial.averaging_time).value;
     if (drawn.value <= allowed * (1 + metering_tolerance)) continue;
@@ -247,7 +249,7 @@ std::optional<std::string> Control::overdraft(double value, const Measurement& r
 }
 
 bool Control::pins_clock_at(double value) const {
-  return knob_.unit == &megahertz && std::ranges::all_of(dials_, [&](const Dial& dial) {
+  return knob_.unit == &megahertz && std::ranges::all_of(dials_, [&](const DeviceControl& dial) {
            return takes(dial, value) && dial.boost_step != value;
          });
 }

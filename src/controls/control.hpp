@@ -18,13 +18,13 @@ class Control {
   [[nodiscard]] static Probe<Control> open(const std::string& name, const Host& host);
 
   [[nodiscard]] const Knob& knob() const { return knob_; }
-  [[nodiscard]] const std::vector<Dial>& dials() const { return dials_; }
+  [[nodiscard]] const std::vector<DeviceControl>& dials() const { return dials_; }
   [[nodiscard]] std::string describe() const;
   /// Its dials then only describe those of the helper.
   [[nodiscard]] bool needs_helper() const { return needs_helper_; }
 
   /// Takes from each dial the values outside its span. False if that leaves one with none.
-  [[nodiscard]] bool restrict_to(const std::function<Span(const Dial&)>& allowed);
+  [[nodiscard]] bool restrict_to(const std::function<Span(const DeviceControl&)>& allowed);
 
   /// The driver and the range, without the devices.
   [[nodiscard]] std::string fingerprint() const;
@@ -40,7 +40,7 @@ class Control {
   /// Throws InputError if the hardware has no such value. Returns what a user should know of it.
   [[nodiscard]] std::vector<std::string> check(double value) const;
   /// The value that a dial gets: the small cores of a mixed processor stop short.
-  [[nodiscard]] static double nearest(const Dial& dial, double value);
+  [[nodiscard]] static double nearest(const DeviceControl& dial, double value);
 
   /// How the limits in force differ from `value`, if they do.
   [[nodiscard]] std::optional<std::string> mismatch(double value) const;
@@ -50,16 +50,17 @@ class Control {
   [[nodiscard]] bool pins_clock_at(double value) const;
 
  private:
-  Control(Knob knob, std::vector<Dial> dials) : knob_(knob), dials_(std::move(dials)) {}
+  Control(Knob knob, std::vector<DeviceControl> dials) : knob_(knob), dials_(std::move(dials)) {}
 
   [[nodiscard]] static Probe<Control> open_directly(const std::string& name, const Host& host);
-  [[nodiscard]] const Dial& widest() const;
+  [[nodiscard]] const DeviceControl& widest() const;
   [[nodiscard]] std::string span_text(Span span) const;
   [[nodiscard]] std::string choices(double near) const;
-  [[nodiscard]] std::string devices_where(const std::function<bool(const Dial&)>& test) const;
+  [[nodiscard]] std::string devices_where(
+      const std::function<bool(const DeviceControl&)>& test) const;
 
   Knob knob_;
-  std::vector<Dial> dials_;
+  std::vector<DeviceControl> dials_;
   bool needs_helper_ = false;
 };
 

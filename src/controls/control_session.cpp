@@ -30,7 +30,7 @@ ControlSession::ControlSession(const Host& host, const Controls& controls, bool 
     return;
   }
   for (const auto& [name, control] : controls) {
-    for (const Dial& dial : control.dials()) {
+    for (const DeviceControl& dial : control.dials()) {
       if (will_keep && dial.why_not_lasting) throw Error(dial.why_not_lasting->text());
       held_.push_back({name, &dial});
       if (dial.notice) notices_.insert(*dial.notice);

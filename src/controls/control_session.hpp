@@ -49,7 +49,7 @@ class ControlSession {
  private:
   struct Held {
     std::string knob;
-    const Dial* dial;
+    const DeviceControl* dial;
     std::vector<SavedState> saved;
     bool is_changed = false;
     std::optional<double> value;

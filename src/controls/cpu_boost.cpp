@@ -69,10 +69,11 @@ std::optional<Unavailable> why_no_switching(const Host& host, const std::string&
   return cpufreq::why_requests_are_hidden(host, overwritten);
 }
 
-Dial boost_dial(const Host& host, const std::string& device, const std::vector<Policy>& policies) {
+DeviceControl boost_dial(const Host& host, const std::string& device,
+                         const std::vector<Policy>& policies) {
   const Path file = switch_file(host, device);
   const double on = device == inverted_switch ? 0 : 1;
-  Dial dial{.driver = policies[0].driver, .range = {0, 1}, .steps = {1, 0}};
+  DeviceControl dial{.driver = policies[0].driver, .range = {0, 1}, .steps = {1, 0}};
   for (const Policy& policy : policies) {
     dial.cpus.insert(policy.cpus.begin(), policy.cpus.end());
     dial.foreign_cpus.merge(difference(policy.clock_domain, host.job_cpus()));
@@ -109,14 +110,15 @@ bool are_own_switches_doubtful(const Host& host, const std::vector<Policy>& poli
          });
 }
 
-Probe<std::vector<Dial>> find_own_switches(const Host& host, const std::vector<Policy>& policies) {
+Probe<std::vector<DeviceControl>> find_own_switches(const Host& host,
+                                                    const std::vector<Policy>& policies) {
   if (are_own_switches_doubtful(host, policies)) {
     return Unavailable{
         "Boost shows as on for the node and off for every CPU, and this kernel may have it wrong.",
         "An administrator can set it right by writing 0 and then 1 to "
         "/sys/devices/system/cpu/cpufreq/boost."};
   }
-  std::vector<Dial> dials;
+  std::vector<DeviceControl> dials;
   for (const Policy& policy : policies) {
     if (intersection(policy.cpus, host.step_cpus()).empty()) continue;
     if (auto why = why_no_switching(host, policy.name, {policy})) return *why;
@@ -125,9 +127,9 @@ Probe<std::vector<Dial>> find_own_switches(const Host& host, const std::vector<P
   return dials;
 }
 
-Probe<std::vector<Dial>> find_switches(const Host& host) {
+Probe<std::vector<DeviceControl>> find_switches(const Host& host) {
   const auto policies = cpufreq::online_policies(host);
-  if (policies.empty()) return std::vector<Dial>{};
+  if (policies.empty()) return std::vector<DeviceControl>{};
   // A policy's own switch spares the other jobs, but the kernel refuses it while boost is off.
   const bool has_own = read_integer(switch_file(host, global_switch)) != 0 &&
                        std::ranges::all_of(policies, [](const Policy& p) {
@@ -139,7 +141,7 @@ Probe<std::vector<Dial>> find_switches(const Host& host) {
     if (auto why = why_no_switching(host, device, policies)) return *why;
     return std::vector{boost_dial(host, device, policies)};
   }
-  return std::vector<Dial>{};
+  return std::vector<DeviceControl>{};
 }
 
 void restore_switch(const Host& host, const SavedState& saved) {

@@ -107,7 +107,7 @@ double highest_limit(const Zone& zone) {
 }
 
 /// A value is for a whole package, and its dies get equal shares.
-Dial rapl_dial(const Host& host, const Zone& zone, const std::vector<Zone>& all) {
+DeviceControl rapl_dial(const Host& host, const Zone& zone, const std::vector<Zone>& all) {
   const auto is_die = [&](const Zone& other) {
     return other.package == zone.package && other.name == other.kind && !other.is_mmio;
   };
@@ -115,11 +115,12 @@ Dial rapl_dial(const Host& host, const Zone& zone, const std::vector<Zone>& all)
   std::vector<Zone> binding = all;
   std::erase_if(binding,
                 [&](const Zone& other) { return other.name != zone.name || !long_term(other); });
-  Dial dial{.label = zone.name,
-            .driver = "rapl",
-            .range = {dies, std::min(highest_limit(zone), largest_limit) * dies},
-            .capped_sensor = fmt::format("package-{}", *zone.package),
-            .averaging_time{from_millionths(*long_term(zone) + "time_window_us").value_or(1)}};
+  DeviceControl dial{
+      .label = zone.name,
+      .driver = "rapl",
+      .range = {dies, std::min(highest_limit(zone), largest_limit) * dies},
+      .capped_sensor = fmt::format("package-{}", *zone.package),
+      .averaging_time{from_millionths(*long_term(zone) + "time_window_us").value_or(1)}};
   auto has_switches_off = std::make_shared<bool>(false);
   dial.save = [&host, zone, has_switches_off] {
     const SavedState saved = save_limit(host, zone);
@@ -137,10 +138,10 @@ Dial rapl_dial(const Host& host, const Zone& zone, const std::vector<Zone>& all)
   return dial;
 }
 
-Probe<std::vector<Dial>> find_caps(const Host& host) {
+Probe<std::vector<DeviceControl>> find_caps(const Host& host) {
   const OtherJobs others{host};
   const auto zones = powercap::zones(host);
-  std::vector<Dial> dials;
+  std::vector<DeviceControl> dials;
   for (const Zone& zone : zones) {
     if (!zone.package || zone.name != zone.kind || zone.is_mmio || !long_term(zone) ||
         !others.job_uses(*zone.package))

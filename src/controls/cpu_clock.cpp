@@ -20,14 +20,14 @@ std::optional<double> boost_step(const Policy& policy) {
   return has_one ? std::optional{steps[0]} : std::nullopt;
 }
 
-Dial clock_dial(const Host& host, const Policy& policy) {
+DeviceControl clock_dial(const Host& host, const Policy& policy) {
   const LimitFiles limits = cpufreq::limits_of(host, policy.name);
-  Dial dial{.cpus = policy.cpus,
-            .driver = policy.driver,
-            .range = policy.hardware,
-            .steps = policy.steps,
-            .read_back = [limits] { return limits.read(); },
-            .boost_step = boost_step(policy)};
+  DeviceControl dial{.cpus = policy.cpus,
+                     .driver = policy.driver,
+                     .range = policy.hardware,
+                     .steps = policy.steps,
+                     .read_back = [limits] { return limits.read(); },
+                     .boost_step = boost_step(policy)};
   dial.save = [&host, policy] { return std::vector{cpufreq::save_requests(host, policy)}; };
   dial.probe = [&host](std::vector<SavedState>& saved) { cpufreq::probe_requests(host, saved); };
   dial.notice = cpufreq::notice_of_hidden_limit(host, {policy});
@@ -42,12 +42,12 @@ Dial clock_dial(const Host& host, const Policy& policy) {
 
 /// Setting both limits works with every driver and governor, and leaves the governor and its
 /// preferences alone.
-Probe<std::vector<Dial>> find_clocks(const Host& host) {
+Probe<std::vector<DeviceControl>> find_clocks(const Host& host) {
   const CpuSet ours = host.job_cpus();
   const CpuSet of_step = host.step_cpus();
   auto policies = cpufreq::online_policies(host);
   std::erase_if(policies, [&](const Policy& p) { return intersection(p.cpus, of_step).empty(); });
-  std::vector<Dial> dials;
+  std::vector<DeviceControl> dials;
   for (const Policy& policy : policies) {
     if (auto why = cpufreq::why_limits_unwritable(policy)) return *why;
     dials.emplace_back(clock_dial(host, policy)).foreign_cpus =

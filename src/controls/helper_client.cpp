@@ -85,10 +85,10 @@ Message HelperClient::ask(const char* action, Message request) {
   return *reply;
 }
 
-Probe<std::vector<Dial>> HelperClient::find(const std::string& knob, const Job& job) try {
+Probe<std::vector<DeviceControl>> HelperClient::find(const std::string& knob, const Job& job) try {
   const Message reply = ask("find", {{"knob", knob}, {"job", helper::to_message(job)}});
   if (reply.contains("reason")) return Unavailable{reply.at("reason"), reply.at("remedy")};
-  std::vector<Dial> dials;
+  std::vector<DeviceControl> dials;
   for (const Message& dial : reply.at("dials")) dials.push_back(helper::dial_from(dial));
   return dials;
 } catch (const Error& error) {

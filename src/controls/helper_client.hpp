@@ -30,7 +30,7 @@ class HelperClient {
   ~HelperClient();
 
   /// The dials, with the values that the site allows.
-  [[nodiscard]] Probe<std::vector<Dial>> find(const std::string& knob, const Job& job);
+  [[nodiscard]] Probe<std::vector<DeviceControl>> find(const std::string& knob, const Job& job);
   /// Undoes what dead helpers have left.
   [[nodiscard]] Restoration recover();
 

@@ -72,7 +72,7 @@ std::optional<std::string> Connection::receive_line(std::optional<Seconds> deadl
 
 Message to_message(const Job& job) {
   Message ranks = Message::array();
-  for (const Allotment& rank : job.allotments)
+  for (const RankResources& rank : job.rank_resources)
     ranks.push_back({{"cpus", format_cpu_set(rank.cpus)}, {"gpu_variables", rank.gpu_variables}});
   return {{"ranks", ranks},
           {"allocated_cpus", format_cpu_set(job.allocated_cpus)},
@@ -91,13 +91,13 @@ Job job_from(const Message& message) {
           .is_unconfined = message.value("is_unconfined", false),
           .may_share_gpus = message.value("may_share_gpus", false)};
   for (const Message& rank : message.at("ranks")) {
-    job.allotments.push_back({.gpu_variables = rank.value("gpu_variables", Message::object())});
-    job.allotments.front().cpus.merge(cpus_from(rank.at("cpus")));
+    job.rank_resources.push_back({.gpu_variables = rank.value("gpu_variables", Message::object())});
+    job.rank_resources.front().cpus.merge(cpus_from(rank.at("cpus")));
   }
   return job;
 }
 
-Message to_message(const Dial& dial) {
+Message to_message(const DeviceControl& dial) {
   const auto found = dial.read_back();
   return {{"label", dial.label},
           {"cpus", format_cpu_set(dial.cpus)},
@@ -111,16 +111,16 @@ Message to_message(const Dial& dial) {
           {"averaging_time", dial.averaging_time.value}};
 }
 
-Dial dial_from(const Message& message) {
-  Dial dial{.label = message.at("label"),
-            .cpus = cpus_from(message.at("cpus")),
-            .driver = message.at("driver"),
-            .range = span_from(message.at("range")),
-            .steps = message.at("steps"),
-            .boost_step = optional_number(message.at("boost_step")),
-            .highest_with_boost = optional_number(message.at("highest_with_boost")),
-            .capped_sensor = message.at("capped_sensor"),
-            .averaging_time = Seconds{message.at("averaging_time").get<double>()}};
+DeviceControl dial_from(const Message& message) {
+  DeviceControl dial{.label = message.at("label"),
+                     .cpus = cpus_from(message.at("cpus")),
+                     .driver = message.at("driver"),
+                     .range = span_from(message.at("range")),
+                     .steps = message.at("steps"),
+                     .boost_step = optional_number(message.at("boost_step")),
+                     .highest_with_boost = optional_number(message.at("highest_with_boost")),
+                     .capped_sensor = message.at("capped_sensor"),
+                     .averaging_time = Seconds{message.at("averaging_time").get<double>()}};
   if (const Message& found = message.at("found"); !found.is_null())
     dial.read_back = [span = span_from(found)] { return span; };
   return dial;

@@ -39,8 +39,8 @@ class Connection {
 
 /// What it takes to check and describe values. The dial that arrives cannot save or set, and reads
 /// back what the original did when it was sent.
-[[nodiscard]] Message to_message(const Dial& dial);
-[[nodiscard]] Dial dial_from(const Message& message);
+[[nodiscard]] Message to_message(const DeviceControl& dial);
+[[nodiscard]] DeviceControl dial_from(const Message& message);
 
 /// The numbers of the hardware knobs that are not left as found.
 [[nodiscard]] Message to_message(const Setting& setting);

@@ -47,7 +47,7 @@ struct Span {
 };
 
 /// One knob on one device. Values are in the knob's unit.
-struct Dial {
+struct DeviceControl {
   /// The device, for the user: its CPUs if it has any, else its label.
   std::string label;
   CpuSet cpus;
@@ -87,7 +87,7 @@ struct Knob {
   const Unit* unit;
   /// Changes nothing. No dials means no such hardware; Unavailable, that it cannot be set.
   /// `host` must outlive the dials.
-  Probe<std::vector<Dial>> (*find)(const Host& host);
+  Probe<std::vector<DeviceControl>> (*find)(const Host& host);
   Unavailable (*why_absent)(const Host& host);
   /// A wrong value can corrupt results, so perwatt never picks one.
   bool takes_only_explicit_values = false;

@@ -35,15 +35,17 @@ Handle handle_of(const Host& host, const SavedState& saved) {
   throw Error("NVML does not show that GPU.");
 }
 
-Probe<std::vector<Dial>> find_dials(const Host& host,
-                                    const std::function<Probe<Dial>(const Handle&)>& make_dial) {
-  const auto is_hidden = [&](const Allotment& rank) { return has_hidden_gpus(rank, host.job()); };
-  if (std::ranges::any_of(host.job().allotments, is_hidden)) {
+Probe<std::vector<DeviceControl>> find_dials(
+    const Host& host, const std::function<Probe<DeviceControl>(const Handle&)>& make_dial) {
+  const auto is_hidden = [&](const RankResources& rank) {
+    return has_hidden_gpus(rank, host.job());
+  };
+  if (std::ranges::any_of(host.job().rank_resources, is_hidden)) {
     return Unavailable{
         "Each rank's GPU is hidden from the other ranks, so only some of them could be set.",
         "Give the GPUs to the step as a whole, as with srun --gpu-bind=none."};
   }
-  std::vector<Dial> dials;
+  std::vector<DeviceControl> dials;
   for (const Handle& handle : handles(host)) {
     const Gpu& gpu = handle.gpu;
     if (!gpu.is_visible) continue;
@@ -56,7 +58,7 @@ Probe<std::vector<Dial>> find_dials(const Host& host,
     }
     const auto made = make_dial(handle);
     if (const auto* why = std::get_if<Unavailable>(&made)) return *why;
-    Dial& dial = dials.emplace_back(std::get<Dial>(made));
+    DeviceControl& dial = dials.emplace_back(std::get<DeviceControl>(made));
     dial.label = gpu.name;
     dial.driver = "nvml";
     dial.is_shared = gpu.is_shared;

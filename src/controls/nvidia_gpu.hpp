@@ -46,7 +46,7 @@ struct Handle {
 [[nodiscard]] Handle handle_of(const Host& host, const SavedState& saved);
 
 /// The dials that `make_dial` gives for the job's GPUs.
-[[nodiscard]] Probe<std::vector<Dial>> find_dials(
-    const Host& host, const std::function<Probe<Dial>(const Handle&)>& make_dial);
+[[nodiscard]] Probe<std::vector<DeviceControl>> find_dials(
+    const Host& host, const std::function<Probe<DeviceControl>(const Handle&)>& make_dial);
 
 }  // namespace perwatt::nvml

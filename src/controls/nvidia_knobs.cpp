@@ -8,12 +8,12 @@
 namespace perwatt::nvml {
 namespace {
 
-Probe<Dial> cap_dial(const Handle& handle) {
+Probe<DeviceControl> cap_dial(const Handle& handle) {
   unsigned least = 0;
   const auto most = handle.get("nvmlDeviceGetPowerManagementLimitConstraints", &least);
   if (!most) return handle.why_not_offered();
   if (auto why = handle.why_blocked()) return *why;
-  return Dial{
+  return DeviceControl{
       .range = {least / 1000.0, *most / 1000.0},
       .save =
           [handle] {
@@ -36,9 +36,11 @@ Probe<Dial> cap_dial(const Handle& handle) {
       }};
 }
 
-Probe<std::vector<Dial>> find_power_limits(const Host& host) { return find_dials(host, cap_dial); }
+Probe<std::vector<DeviceControl>> find_power_limits(const Host& host) {
+  return find_dials(host, cap_dial);
+}
 
-Probe<std::vector<Dial>> find_no_voltages(const Host& host) {
+Probe<std::vector<DeviceControl>> find_no_voltages(const Host& host) {
   return find_dials(host, &Handle::why_not_offered);
 }
 

@@ -107,7 +107,7 @@ std::optional<Unavailable> why_seems_locked(const Handle& handle, const Lock& lo
           site_file_path, lock.knob, *clock)};
 }
 
-Probe<Dial> lock_dial(const Handle& handle, const Lock& lock) {
+Probe<DeviceControl> lock_dial(const Handle& handle, const Lock& lock) {
   auto steps = lockable_clocks(handle, lock);
   if (steps.empty()) return handle.why_not_offered();
   if (auto why = handle.why_blocked()) return *why;
@@ -130,18 +130,18 @@ Probe<Dial> lock_dial(const Handle& handle, const Lock& lock) {
   } else if (auto why = is_ours ? std::nullopt : why_seems_locked(handle, lock, range)) {
     return *why;
   }
-  return Dial{.range = {steps.back(), steps.front()},
-              .steps = steps,
-              .save = [found] { return std::vector{found}; },
-              .set =
-                  [handle, lock](double value) {
-                    const auto clock = static_cast<unsigned>(value);
-                    handle.change(lock.take, clock, clock);
-                  }};
+  return DeviceControl{.range = {steps.back(), steps.front()},
+                       .steps = steps,
+                       .save = [found] { return std::vector{found}; },
+                       .set =
+                           [handle, lock](double value) {
+                             const auto clock = static_cast<unsigned>(value);
+                             handle.change(lock.take, clock, clock);
+                           }};
 }
 
 template <const Lock& lock>
-Probe<std::vector<Dial>> find_locks(const Host& host) {
+Probe<std::vector<DeviceControl>> find_locks(const Host& host) {
   return find_dials(host, [](const Handle& handle) { return lock_dial(handle, lock); });
 }
 

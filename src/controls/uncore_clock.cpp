@@ -14,13 +14,13 @@ LimitFiles limits_of(const Host& host, const Path& domain, const std::string& pr
   return {host, domain / (prefix + "min_freq_khz"), domain / (prefix + "max_freq_khz")};
 }
 
-Probe<std::vector<Dial>> find_domains(const Host& host) {
+Probe<std::vector<DeviceControl>> find_domains(const Host& host) {
   // Where there are clusters, a write to a package's files would overwrite and bound them all,
   // and could not be undone from what those files show.
   auto domains = list_folder(host.path(uncore_folder), "uncore");
   if (domains.empty()) domains = list_folder(host.path(uncore_folder), "package_");
   const OtherJobs others{host};
-  std::vector<Dial> dials;
+  std::vector<DeviceControl> dials;
   for (const Path& domain : domains) {
     const std::string name = domain.filename();
     const auto package = name.starts_with("package_") ? parse_integer(split(name, '_').at(1))
@@ -31,14 +31,14 @@ Probe<std::vector<Dial>> find_domains(const Host& host) {
             why_unwritable(domain / "max_freq_khz", std::string{uncore_folder} + "/*/m??_freq_khz"))
       return *why;
     const LimitFiles limits = limits_of(host, domain);
-    Dial& dial = dials.emplace_back(
-        Dial{.label = name,
-             .driver = "intel_uncore_frequency",
-             .range = *range,
-             .foreign_cpus = others.on_package(*package),
-             .save = [limits, name] { return std::vector{limits.save("uncore-clock", name)}; },
-             .set = [limits](double value) { limits.pin(value); },
-             .read_back = [limits] { return limits.read(); }});
+    DeviceControl& dial = dials.emplace_back(DeviceControl{
+        .label = name,
+        .driver = "intel_uncore_frequency",
+        .range = *range,
+        .foreign_cpus = others.on_package(*package),
+        .save = [limits, name] { return std::vector{limits.save("uncore-clock", name)}; },
+        .set = [limits](double value) { limits.pin(value); },
+        .read_back = [limits] { return limits.read(); }});
     for (int step = 0; step < 100 && range->highest - step * step_mhz >= range->lowest; ++step) {
       dial.steps.push_back(range->highest - step * step_mhz);
     }

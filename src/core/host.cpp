@@ -91,7 +91,8 @@ CpuSet Host::online_cpus() const {
 
 CpuSet Host::work_cpus() const {
   CpuSet mask;
-  for (const Allotment& rank : job_.allotments) mask.insert(rank.cpus.begin(), rank.cpus.end());
+  for (const RankResources& rank : job_.rank_resources)
+    mask.insert(rank.cpus.begin(), rank.cpus.end());
   const bool has_every_cpu = difference(read_cpu_set(Path{cpu_folder} / "online"), mask).empty();
   return has_every_cpu ? online_cpus() : mask;
 }

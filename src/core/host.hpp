@@ -73,7 +73,7 @@ class Host {
  private:
   std::optional<Path> sysroot_;
   bool read_only_;
-  Job job_{{Allotment::of_this_process(path("/"))}};
+  Job job_{{RankResources::of_this_process(path("/"))}};
 };
 
 }  // namespace perwatt

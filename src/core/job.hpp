@@ -11,7 +11,7 @@
 namespace perwatt {
 
 /// What one process of a job has been given.
-struct Allotment {
+struct RankResources {
   CpuSet cpus;
   /// CUDA_VISIBLE_DEVICES and its like, where they are set.
   std::map<std::string, std::string> gpu_variables;
@@ -21,13 +21,13 @@ struct Allotment {
   std::string gpu_relay;
 
   /// The device files are looked for under `root`.
-  static Allotment of_this_process(const Path& root);
+  static RankResources of_this_process(const Path& root);
 };
 
 /// A job's share of one node.
 struct Job {
   /// One for each of its ranks there.
-  std::vector<Allotment> allotments;
+  std::vector<RankResources> rank_resources;
   /// The user vouches that nobody else is on the node.
   bool has_whole_node = false;
   /// All CPUs that the job was given there. Its ranks may be bound to fewer.

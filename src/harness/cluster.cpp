@@ -12,8 +12,8 @@
 #include "core/user.hpp"
 #include "job/node_share.hpp"
 #include "job/rank.hpp"
-#include "measure/allotment_json.hpp"
 #include "measure/meter.hpp"
+#include "measure/rank_resources_json.hpp"
 #include "results/part_folder.hpp"
 #include "results/result_json.hpp"
 #include "sensors/sensor_set.hpp"
@@ -84,7 +84,7 @@ Cluster::Cluster(const Host& host) : host_(host) {
 
 void Cluster::meet() {
   relay_ = std::make_shared<GpuRelay>(host_);
-  const Allotment& own = relay_->allotment();
+  const RankResources& own = relay_->resources();
   const std::string node = host_.node_id();
   const auto lines = split(world_.all_gather(nlohmann::json{node, own}.dump() + "\n"), '\n');
   std::set<std::string> nodes;
@@ -96,20 +96,20 @@ void Cluster::meet() {
     if (other[0] != node) continue;
     if (rank == world_.rank()) rank_on_node_ = ranks_on_node();
     node_ranks_.push_back(rank);
-    job.allotments.push_back(other[1]);
+    job.rank_resources.push_back(other[1]);
   }
   nodes_ = static_cast<int>(nodes.size());
   const auto sharers = [&](std::size_t among) {
-    return static_cast<int>(
-        std::ranges::count(std::span{job.allotments}.first(among), own.cpus, &Allotment::cpus));
+    return static_cast<int>(std::ranges::count(std::span{job.rank_resources}.first(among), own.cpus,
+                                               &RankResources::cpus));
   };
-  cpu::keep_share_of_cpus(sharers(rank_on_node_), sharers(job.allotments.size()));
+  cpu::keep_share_of_cpus(sharers(rank_on_node_), sharers(job.rank_resources.size()));
   host_ = host_.with_job(std::move(job));
 }
 
 void Cluster::open_sensors(const SensorOptions& options) {
   if (rank_on_node_ != 0) return;
-  host_ = with_node_share(host_, host_.job().allotments, false);
+  host_ = with_node_share(host_, host_.job().rank_resources, false);
   sensors_ = perwatt::open_sensors(host_, options);
 }
 

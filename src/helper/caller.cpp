@@ -20,7 +20,7 @@ namespace {
 
 /// Without the files that all users of a driver share, such as /dev/nvidiactl.
 std::set<std::string> files_of_single_gpus() {
-  auto files = Allotment::of_this_process("/").gpu_files;
+  auto files = RankResources::of_this_process("/").gpu_files;
   std::erase_if(files, [](const std::string& file) { return std::isdigit(file.back()) == 0; });
   return files;
 }

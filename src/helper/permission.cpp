@@ -38,7 +38,7 @@ std::optional<Unavailable> why_not_callers_gpus(const Caller& caller, const Othe
 
 /// A top step that stands for the whole boost range is within a maximum only if that range is known
 /// to be.
-double without_excess_boost(const Dial& dial, double maximum) {
+double without_excess_boost(const DeviceControl& dial, double maximum) {
   if (!dial.boost_step) return maximum;
   const bool fits = *dial.boost_step < dial.range.highest && dial.range.highest <= maximum;
   return fits ? maximum : std::min(maximum, *dial.boost_step - 1);
@@ -85,7 +85,7 @@ std::optional<Unavailable> Permission::why_forbidden(const Knob& knob) const {
 }
 
 // Unless the site says how far, nobody goes above the limit that it has set on the device.
-Span Permission::allowed_values(const std::string& knob, const Dial& dial) const {
+Span Permission::allowed_values(const std::string& knob, const DeviceControl& dial) const {
   const auto entry_in = [&](const std::map<std::string, Bounds>& section) {
     return section.contains(knob) ? section.at(knob) : Bounds{};
   };
@@ -104,8 +104,9 @@ Probe<Control> Permission::open(const std::string& knob) const {
   if (auto why = why_not_callers(knob)) return *why;
   auto opened = Control::open(knob, host_);
   auto* control = std::get_if<Control>(&opened);
-  if (control != nullptr &&
-      !control->restrict_to([&](const Dial& dial) { return allowed_values(knob, dial); })) {
+  if (control != nullptr && !control->restrict_to([&](const DeviceControl& dial) {
+        return allowed_values(knob, dial);
+      })) {
     return ask_the_site(fmt::format("The site's bounds leave {} no value on some device.", knob));
   }
   return opened;

@@ -24,7 +24,7 @@ class Permission {
  private:
   [[nodiscard]] CpuSet wanted_cpus() const;
   [[nodiscard]] std::optional<Unavailable> why_forbidden(const Knob& knob) const;
-  [[nodiscard]] Span allowed_values(const std::string& knob, const Dial& dial) const;
+  [[nodiscard]] Span allowed_values(const std::string& knob, const DeviceControl& dial) const;
 
   const Host& host_;
   const Caller& caller_;

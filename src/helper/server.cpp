@@ -26,7 +26,7 @@ bool is_within_depth(const Message& value, int depth) {
 
 Host host_with_job(const Host& host, const Caller& caller, const Message& request) {
   Job job = job_from(request.at("job"));
-  for (Allotment& rank : job.allotments) rank.gpu_files = caller.gpu_files;
+  for (RankResources& rank : job.rank_resources) rank.gpu_files = caller.gpu_files;
   return host.with_job(std::move(job));
 }
 
@@ -145,7 +145,8 @@ class Server {
     if (const auto* why = std::get_if<Unavailable>(&opened))
       return {{"reason", why->reason}, {"remedy", why->remedy}};
     Message dials = Message::array();
-    for (const Dial& dial : std::get<Control>(opened).dials()) dials.push_back(to_message(dial));
+    for (const DeviceControl& dial : std::get<Control>(opened).dials())
+      dials.push_back(to_message(dial));
     return {{"dials", dials}};
   }
 

@@ -152,7 +152,7 @@ void add_allocated_gpus(const Host& host, Job& job) {
   const auto of_step = users_variable("SLURM_STEP_GPUS");
   const auto listed = of_step ? of_step : users_variable("SLURM_JOB_GPUS");
   const bool has_node = job.allocated_cpus == host.online_cpus() && !job.is_unconfined;
-  for (Allotment& rank : job.allotments) {
+  for (RankResources& rank : job.rank_resources) {
     const auto selects = [](const auto& variable) {
       return variable.first.ends_with("_VISIBLE_DEVICES") || variable.first == "ZE_AFFINITY_MASK";
     };
@@ -179,8 +179,8 @@ void add_allocated_gpus(const Host& host, Job& job) {
 
 }  // namespace
 
-Host with_node_share(const Host& host, std::vector<Allotment> ranks, bool has_whole_node) {
-  Job job{.allotments = std::move(ranks), .has_whole_node = has_whole_node};
+Host with_node_share(const Host& host, std::vector<RankResources> ranks, bool has_whole_node) {
+  Job job{.rank_resources = std::move(ranks), .has_whole_node = has_whole_node};
   if (!has_whole_node) {
     add_allocated_cpus(host, job);
     add_allocated_gpus(host, job);
@@ -193,7 +193,7 @@ std::optional<std::string> why_cpus_stay_idle(const Host& host) {
   const auto given = host.job_cpus().size();
   // Ranks on one thread of each core leave nothing worth having.
   if (!own_rank() || whole_cores(host, host.work_cpus()).size() >= given) return std::nullopt;
-  const auto each = std::max<std::size_t>(given / host.job().allotments.size(), 1);
+  const auto each = std::max<std::size_t>(given / host.job().rank_resources.size(), 1);
   return fmt::format(
       "The ranks are bound to {} of the job's {} CPUs on this node. To use all, give {}.", used,
       given,

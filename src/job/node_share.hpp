@@ -10,7 +10,7 @@ namespace perwatt {
 
 /// The host with the job's share of it: what its `ranks` there were given, and the rest of the
 /// allocation. It may ask the batch system, so only one rank of a node should call it.
-[[nodiscard]] Host with_node_share(const Host& host, std::vector<Allotment> ranks,
+[[nodiscard]] Host with_node_share(const Host& host, std::vector<RankResources> ranks,
                                    bool has_whole_node);
 
 /// Says so, with the remedy, if the launcher has bound the ranks to a part of the job's cores.

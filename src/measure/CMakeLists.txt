@@ -3,7 +3,7 @@ perwatt_component(measure
           launched_runner.cpp launcher_watch.cpp local_runner.cpp meter.cpp node_group.cpp parameters.cpp
           placeholders.cpp profile.cpp recorder.cpp region_channel.cpp repeatable_input.cpp signals.cpp
           orphans.cpp signal_witness.cpp
-          switchboard.cpp peak_track.cpp region_track.cpp
+          clock_switcher.cpp peak_track.cpp region_track.cpp
           cross_check.cpp sensor_account.cpp
           metric_runner.cpp metric_scanner.cpp output_tap.cpp
   USES perwatt_backends perwatt_controls perwatt_sensors)

@@ -44,24 +44,25 @@ Child::Child(Launch launch, Signals& signals) : signals_(signals), program_(laun
 
 Run Child::wait(std::optional<Seconds> timeout, LauncherWatch* launchers) {
   if (const int error = started_.error; error != 0) {
-    return {.ending = {error == ENOENT ? 127 : 126},
+    return {.exit_status = {error == ENOENT ? 127 : 126},
             .launch_error = fmt::format("Cannot run {}: {}.", program_,
                                         error == ENOENT ? "command not found" : error_text(error))};
   }
-  const auto ending = supervise(timeout, launchers);
-  return {.ending = ending ? *ending : end_hung(),
-          .has_hung = !ending,
+  const auto exit_status = supervise(timeout, launchers);
+  return {.exit_status = exit_status ? *exit_status : end_hung(),
+          .has_hung = !exit_status,
           .suspended = suspended_ > least_suspension ? suspended_ : Seconds{}};
 }
 
 void Child::note_orphans(Run& run) const { orphans_.note_in(run, last_running_ - start_); }
 
-std::optional<Ending> Child::supervise(std::optional<Seconds> timeout, LauncherWatch* launchers) {
+std::optional<ExitStatus> Child::supervise(std::optional<Seconds> timeout,
+                                           LauncherWatch* launchers) {
   const Seconds start = now() - suspended_;
   for (;;) {
-    const auto ending = poll_status();
+    const auto exit_status = poll_status();
     note_suspension({}, false);
-    if (ending) return ending;
+    if (exit_status) return exit_status;
     if (timeout && now() - start - suspended_ > *timeout) return std::nullopt;
     witness_->follow_command();
     // Programs leave their process group as they start, so the first ticks are short.
@@ -92,11 +93,11 @@ void Child::note_suspension(Seconds pause, bool has_taken_sigcont) {
   }
 }
 
-std::optional<Ending> Child::poll_status() {
+std::optional<ExitStatus> Child::poll_status() {
   int status = 0;
   while (::waitpid(started_.process, &status, WNOHANG | WUNTRACED | WCONTINUED) > 0) {
     if (WIFSIGNALED(status)) return killed_by(WTERMSIG(status));
-    if (WIFEXITED(status)) return Ending{WEXITSTATUS(status)};
+    if (WIFEXITED(status)) return ExitStatus{WEXITSTATUS(status)};
     is_stopped_ = WIFSTOPPED(status);
   }
   return std::nullopt;
@@ -111,16 +112,16 @@ void Child::pass_on(const siginfo_t& signal) {
   }
 }
 
-Ending Child::end_hung() {
+ExitStatus Child::end_hung() {
   std::vector<pid_t> family;
   add_family(started_.process, family);
   for (const pid_t orphan : orphans_.running()) add_family(orphan, family);
   for (const pid_t member : family) ::kill(member, SIGTERM);
-  const auto ending = supervise(time_to_end, nullptr);
+  const auto exit_status = supervise(time_to_end, nullptr);
   for (const pid_t member : family) {
-    if (member != started_.process || !ending) ::kill(member, SIGKILL);
+    if (member != started_.process || !exit_status) ::kill(member, SIGKILL);
   }
-  return ending ? *ending : *supervise(std::nullopt, nullptr);
+  return exit_status ? *exit_status : *supervise(std::nullopt, nullptr);
 }
 
 Run run_child(Launch launch, Signals& signals, std::optional<Seconds> timeout) {

@@ -27,13 +27,13 @@ class Child {
 
  private:
   /// None if the timeout comes first.
-  [[nodiscard]] std::optional<Ending> supervise(std::optional<Seconds> timeout,
-                                                LauncherWatch* launchers);
-  [[nodiscard]] std::optional<Ending> poll_status();
+  [[nodiscard]] std::optional<ExitStatus> supervise(std::optional<Seconds> timeout,
+                                                    LauncherWatch* launchers);
+  [[nodiscard]] std::optional<ExitStatus> poll_status();
   /// Accounts for the time since the last call, of which `pause` may have been spent waiting.
   void note_suspension(Seconds pause, bool has_taken_sigcont);
   void pass_on(const siginfo_t& signal);
-  [[nodiscard]] Ending end_hung();
+  [[nodiscard]] ExitStatus end_hung();
 
   Signals& signals_;
   std::string program_;

@@ -20,38 +20,40 @@ bool is_set_on_nodes(const std::string& name) {
 }
 
 /// Takes values and the baseline from the first node, and a missing meter from any.
-void read_prospect(const Path& file, bool is_first, Prospect& prospect) {
+void read_capabilities(const Path& file, bool is_first, Capabilities& capabilities) {
   if (const auto reason = read_field(file, "reason ")) {
-    prospect.why_no_meter = {*reason, read_field(file, "remedy ").value_or("")};
+    capabilities.why_no_meter = {*reason, read_field(file, "remedy ").value_or("")};
   }
-  for (std::size_t i = 0; i < prospect.parameters.size() && is_first; ++i) {
-    const auto values = read_field(file, fmt::format("values {}=", prospect.parameters[i].name));
+  for (std::size_t i = 0; i < capabilities.parameters.size() && is_first; ++i) {
+    const auto values =
+        read_field(file, fmt::format("values {}=", capabilities.parameters[i].name));
     if (!values) continue;
-    const std::string name = prospect.parameters[i].name;
-    if (prospect.parameters[i].values.empty())
-      prospect.parameters[i] = parse_parameters({name + "=" + *values}, "--over", true, {})[0];
+    const std::string name = capabilities.parameters[i].name;
+    if (capabilities.parameters[i].values.empty())
+      capabilities.parameters[i] = parse_parameters({name + "=" + *values}, "--over", true, {})[0];
     if (const auto kind = read_field(file, fmt::format("hardware {}=", name)))
-      prospect.hardware[name] = *kind;
+      capabilities.hardware[name] = *kind;
     const auto found = read_field(file, fmt::format("found {}=", name));
     const auto text = found ? found : read_field(file, fmt::format("given {}=", name));
-    prospect.baseline[i] = parse_choice(name, text.value());
-    prospect.baseline[i].as_found = found.has_value();
+    capabilities.baseline[i] = parse_choice(name, text.value());
+    capabilities.baseline[i].as_found = found.has_value();
   }
 }
 
 }  // namespace
 
-void write_prospect(const Prospect& prospect, const PartFolder& folder, const std::string& node) {
+void write_capabilities(const Capabilities& capabilities, const PartFolder& folder,
+                        const std::string& node) {
   std::string text;
-  for (const Parameter& parameter : prospect.parameters)
+  for (const Parameter& parameter : capabilities.parameters)
     text += fmt::format("values {}\n", listing(parameter));
-  for (const Choice& choice : prospect.baseline) {
+  for (const Choice& choice : capabilities.baseline) {
     text +=
         fmt::format("{} {}={}\n", choice.as_found ? "found" : "given", choice.name, choice.text);
   }
-  for (const auto& [knob, kind] : prospect.hardware)
+  for (const auto& [knob, kind] : capabilities.hardware)
     text += fmt::format("hardware {}={}\n", knob, kind);
-  if (const auto& why = prospect.why_no_meter)
+  if (const auto& why = capabilities.why_no_meter)
     text += fmt::format("reason On {}: {}\nremedy {}\n", node, why->reason, why->remedy);
   OutputFile{folder.new_part(node).replace_extension("txt")}.write(text);
 }
@@ -82,16 +84,16 @@ std::vector<std::string> LaunchedRunner::wrapper(const Setting& setting, const P
   return words;
 }
 
-Prospect LaunchedRunner::prospect() {
-  Prospect prospect{request_.parameters};
+Capabilities LaunchedRunner::capabilities() {
+  Capabilities capabilities{request_.parameters};
   for (const Parameter& parameter : request_.parameters) {
-    prospect.baseline.push_back(parameter.values.empty() ? Choice{parameter.name, "1"}
-                                                         : parameter.values[0]);
+    capabilities.baseline.push_back(parameter.values.empty() ? Choice{parameter.name, "1"}
+                                                             : parameter.values[0]);
   }
   const Path folder = next_folder();
   const File nothing = File::open("/dev/null", O_RDONLY);
-  Launch launch{.command = wrapper(prospect.baseline, folder), .input = nothing.descriptor()};
-  launch.command.emplace_back("--prospect");
+  Launch launch{.command = wrapper(capabilities.baseline, folder), .input = nothing.descriptor()};
+  launch.command.emplace_back("--capabilities");
   for (const Parameter& parameter : request_.parameters) {
     if (is_set_on_nodes(parameter.name)) launch.command.push_back("--set=" + listing(parameter));
   }
@@ -100,18 +102,18 @@ Prospect LaunchedRunner::prospect() {
 
   const UsersFileRights as_user;
   const auto answers = list_folder(folder, "node-");
-  for (const Path& file : answers) read_prospect(file, file == answers[0], prospect);
+  for (const Path& file : answers) read_capabilities(file, file == answers[0], capabilities);
   std::error_code may_stay;
   remove_all(folder, may_stay);
   if (run.launch_error) throw Error(*run.launch_error);
-  if (run.ending.exit_status != 0)
+  if (run.exit_status.code != 0)
     throw Error(fmt::format("Checking the nodes failed: the launcher ended with status {}.",
-                            run.ending.exit_status));
+                            run.exit_status.code));
   if (answers.empty())
     throw Error(
         fmt::format("No node answered in {}. Name a file on a shared file system with --json.",
                     folder.string()));
-  return prospect;
+  return capabilities;
 }
 
 Run LaunchedRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
@@ -144,16 +146,15 @@ Run LaunchedRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
   const auto parts = parts_->read();
   parts_->remove_read_parts(profile);
   parts_.reset();
-  if (parts.empty() && launched.ending.exit_status != 0 && !launched.launch_error) {
-    launched.launch_error =
-        fmt::format("The launcher ended with status {}, and no node left a result.",
-                    launched.ending.exit_status);
+  if (parts.empty() && launched.exit_status.code != 0 && !launched.launch_error) {
+    launched.launch_error = fmt::format(
+        "The launcher ended with status {}, and no node left a result.", launched.exit_status.code);
   }
   if (input_) input_->require_no_piped_data();
   if (parts.empty()) return launched;
   Run run = merge_nodes(parts);
   if (!request_.sensors.usual_time) request_.sensors.usual_time = run.measurement.time;
-  if (launched.ending.exit_status != 0) run.ending = launched.ending;
+  if (launched.exit_status.code != 0) run.exit_status = launched.exit_status;
   run.is_finished = true;
   run.has_hung = launched.has_hung;
   run.add_disturbances_of(launched);

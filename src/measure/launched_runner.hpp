@@ -19,7 +19,7 @@ class LaunchedRunner final : public Runner {
                  Signals& signals);
 
   /// Launches once, without the command.
-  [[nodiscard]] Prospect prospect() override;
+  [[nodiscard]] Capabilities capabilities() override;
   [[nodiscard]] Run run(const Plan& plan, std::optional<Seconds> timeout) override;
   [[nodiscard]] std::optional<Run> run_so_far() override;
 
@@ -37,7 +37,8 @@ class LaunchedRunner final : public Runner {
   std::optional<PartFolder> parts_;
 };
 
-/// One node's answer to LaunchedRunner::prospect.
-void write_prospect(const Prospect& prospect, const PartFolder& folder, const std::string& node);
+/// One node's answer to LaunchedRunner::capabilities.
+void write_capabilities(const Capabilities& capabilities, const PartFolder& folder,
+                        const std::string& node);
 
 }  // namespace perwatt

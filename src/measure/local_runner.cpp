@@ -11,10 +11,10 @@
 #include "job/node_share.hpp"
 #include "measure/child.hpp"
 #include "measure/clock_request.hpp"
+#include "measure/clock_switcher.hpp"
 #include "measure/cross_check.hpp"
 #include "measure/placeholders.hpp"
 #include "measure/profile.hpp"
-#include "measure/switchboard.hpp"
 #include "sensors/sensor_set.hpp"
 
 namespace perwatt {
@@ -74,7 +74,7 @@ LocalRunner::LocalRunner(const Host& host, RunRequest request, Signals& signals,
       session_(host, controls_),
       sensors_(reach_.includes_this_host ? open_sensors(host, request_.sensors) : SensorSet{}) {}
 
-Prospect LocalRunner::prospect() {
+Capabilities LocalRunner::capabilities() {
   // The plain files of a simulated host may move only while the command runs.
   if (!host_.is_simulated()) drop_frozen_sensors(sensors_);
   return {request_.parameters, baseline_setting(request_.parameters, controls_),
@@ -91,14 +91,15 @@ Run LocalRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
   const Seconds setting_took = now() - start;
   const auto mismatch_before = session_.mismatch(plan.setting);
   const int status = site.set_up(
-      [&](Launch launch) { return run_child(std::move(launch), signals_).ending.exit_status; });
+      [&](Launch launch) { return run_child(std::move(launch), signals_).exit_status.code; });
   Setting in_force = plan.setting;
   Run run =
       status == 0
           ? run_metered(plan, timeout, in_force)
           : Run{.measurement = {.why_no_energy = {"The command did not run.",
                                                   "See the setup's output."}},
-                .ending = signals_.interruption() ? killed_by(*signals_.interruption()) : Ending{1},
+                .exit_status =
+                    signals_.interruption() ? killed_by(*signals_.interruption()) : ExitStatus{1},
                 .launch_error = fmt::format("The setup command ended with status {}.", status)};
   if (run.switches == 0) run.switch_time = setting_took;
   if (run.setting_error) {
@@ -150,8 +151,8 @@ Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, S
   Launch launch = requested_launch(request_, plan.setting);
   launch.environment.merge(region_variables(regions->address()));
   if (input_) launch.input = input_->rewind();
-  Switchboard switchboard{*regions, plan,
-                          [&](const Setting& setting) { session_.change_to(setting); }};
+  ClockSwitcher switcher{*regions, plan,
+                         [&](const Setting& setting) { session_.change_to(setting); }};
   {
     const std::scoped_lock lock{meter_mutex_};
     meter_.emplace(sensors_, regions);
@@ -167,11 +168,11 @@ Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, S
   if (!signal) child.emplace(std::move(launch), signals_);
   LauncherWatch launchers{host_, reach_};
   Run run = child ? child->wait(timeout, leader_ == nullptr ? &launchers : nullptr)
-                  : Run{.ending = killed_by(*signal),
+                  : Run{.exit_status = killed_by(*signal),
                         .launch_error = "Interrupted before the command started."};
-  own_ending_ = run.ending;
-  const auto others =
-      leader_ == nullptr ? Leader::Outcome{run.ending} : leader_->finish(run.ending, signals_);
+  own_exit_status_ = run.exit_status;
+  const auto others = leader_ == nullptr ? Leader::Outcome{run.exit_status}
+                                         : leader_->finish(run.exit_status, signals_);
   companion = {};
   run.measurement = meter_->stop();
   if (!sensors_.usual_time) sensors_.usual_time = run.measurement.time;
@@ -179,10 +180,10 @@ Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, S
     const std::scoped_lock lock{meter_mutex_};
     meter_.reset();
   }
-  if (!plan.phases.empty()) in_force = switchboard.finish(run);
+  if (!plan.phases.empty()) in_force = switcher.finish(run);
   if (child) child->note_orphans(run);
   if (run.has_left_work) orphans_ = child->orphans();
-  run.ending = others.ending;
+  run.exit_status = others.exit_status;
   if (leader_ != nullptr) leader_->add_disturbances_to(run);
   if (others.doubt) {
     run.measurement.complete = false;

@@ -31,15 +31,17 @@ class LocalRunner final : public Runner {
   LocalRunner(const Host& host, RunRequest request, Signals& signals, Leader* leader = nullptr);
 
   [[nodiscard]] std::vector<std::string> notices() const override { return session_.notices(); }
-  [[nodiscard]] Prospect prospect() override;
+  [[nodiscard]] Capabilities capabilities() override;
   [[nodiscard]] Run run(const Plan& plan, std::optional<Seconds> timeout) override;
   /// Meanwhile `companion` runs on a thread of its own. It must return once the run is over.
   [[nodiscard]] Run run_with(const Plan& plan, std::function<void(LiveRun&)> companion);
   [[nodiscard]] std::optional<Run> run_so_far() override;
   void close() override;
 
-  /// How this process's own command ended; a run's ending may be another rank's.
-  [[nodiscard]] const std::optional<Ending>& own_ending() const { return own_ending_; }
+  /// How this process's own command ended; a run's exit_status may be another rank's.
+  [[nodiscard]] const std::optional<ExitStatus>& own_exit_status() const {
+    return own_exit_status_;
+  }
 
  private:
   /// Leaves in `in_force` the setting that the knobs should have at the end.
@@ -62,7 +64,7 @@ class LocalRunner final : public Runner {
   SensorSet sensors_;
   std::mutex meter_mutex_;
   std::optional<Meter> meter_;
-  std::optional<Ending> own_ending_;
+  std::optional<ExitStatus> own_exit_status_;
   /// Of the last run, if it left work behind.
   std::optional<Orphans> orphans_;
   bool has_seen_other_steps_ = false;

@@ -92,7 +92,7 @@ class MetricRunner final : public Runner {
   }
 
   [[nodiscard]] std::vector<std::string> notices() const override { return inner_->notices(); }
-  [[nodiscard]] Prospect prospect() override { return inner_->prospect(); }
+  [[nodiscard]] Capabilities capabilities() override { return inner_->capabilities(); }
   [[nodiscard]] std::optional<Run> run_so_far() override { return inner_->run_so_far(); }
   void close() override { inner_->close(); }
 
@@ -106,7 +106,7 @@ class MetricRunner final : public Runner {
         if (auto own = stream.scanner.finish(); !found) found = std::move(own);
       });
     }
-    if (run.ending.exit_status == 0) adopt(rate_of(found), run);
+    if (run.exit_status.code == 0) adopt(rate_of(found), run);
     return run;
   }
 
@@ -144,7 +144,7 @@ class MetricRunner final : public Runner {
       return;
     }
     run.metric_error = std::get<Unavailable>(rate).reason;
-    run.ending = {1};
+    run.exit_status = {1};
     run.measurement.warnings.push_back(
         fmt::format("The command ended well, but the run fails: {}.", *run.metric_error));
   }

@@ -10,7 +10,7 @@
 
 #include "core/text.hpp"
 #include "job/message_socket.hpp"
-#include "measure/allotment_json.hpp"
+#include "measure/rank_resources_json.hpp"
 
 namespace perwatt {
 
@@ -25,8 +25,8 @@ constexpr Seconds grace_after_failure{0.3};
 
 /// The inverse of Follower::report. A rank that is gone without a report was killed.
 Run reported_run(const Message& report) {
-  if (report.is_null()) return {.ending = killed_by(SIGKILL)};
-  return {.ending = {report["exit_status"]},
+  if (report.is_null()) return {.exit_status = killed_by(SIGKILL)};
+  return {.exit_status = {report["exit_status"]},
           .suspended = {report["suspended_s"]},
           .left_running = report["left_running"],
           .has_left_work = report["left_work"]};
@@ -70,10 +70,10 @@ void Leader::admit() {
   if (rank && std::ranges::count(members_, rank, &Member::rank) > 0) return;
   send_message(connection, "welcome");
   if (region_address_) send_message(connection, *region_address_);
-  members_.push_back({std::move(connection), rank, hello["allotment"], has_gathered_});
+  members_.push_back({std::move(connection), rank, hello["resources"], has_gathered_});
 }
 
-std::vector<Allotment> Leader::gather(const Allotment& own) {
+std::vector<RankResources> Leader::gather(const RankResources& own) {
   std::unique_lock lock{mutex_};
   // Where the launcher does not say how many ranks are here, an even share of them is likely.
   const int nodes = rank_.job_nodes.value_or(1);
@@ -88,9 +88,9 @@ std::vector<Allotment> Leader::gather(const Allotment& own) {
       break;
   }
   has_gathered_ = true;
-  std::vector allotments{own};
-  for (const Member& member : members_) allotments.push_back(member.allotment);
-  return allotments;
+  std::vector rank_resources{own};
+  for (const Member& member : members_) rank_resources.push_back(member.resources);
+  return rank_resources;
 }
 
 void Leader::start(const std::string& region_address) {
@@ -99,12 +99,12 @@ void Leader::start(const std::string& region_address) {
   for (const Member& member : members_) send_message(member.connection, region_address);
 }
 
-Leader::Outcome Leader::finish(Ending own, Signals& signals) {
+Leader::Outcome Leader::finish(ExitStatus own, Signals& signals) {
   std::unique_lock lock{mutex_};
   const auto all_ended = [&] {
     return std::ranges::all_of(members_, [](const Member& m) { return m.run.has_value(); });
   };
-  while (own.exit_status == 0 && !signals.interruption() &&
+  while (own.code == 0 && !signals.interruption() &&
          !changed_.wait_for(lock, std::chrono::milliseconds{200}, all_ended)) {
   }
   Outcome outcome{own};
@@ -113,7 +113,7 @@ Leader::Outcome Leader::finish(Ending own, Signals& signals) {
   }
   has_finished_ = true;
   for (const Member& member : members_) {
-    if (outcome.ending.exit_status == 0 && member.run) outcome.ending = member.run->ending;
+    if (outcome.exit_status.code == 0 && member.run) outcome.exit_status = member.run->exit_status;
     if (member.is_late)
       outcome.doubt = "A rank started late, so its CPUs and GPUs may be neither set nor counted.";
   }
@@ -147,13 +147,14 @@ std::optional<std::string> Follower::await_start() const {
 }
 
 void Follower::report(const Run& run) const {
-  send_message(connection_, {{"exit_status", run.ending.exit_status},
+  send_message(connection_, {{"exit_status", run.exit_status.code},
                              {"suspended_s", run.suspended.value},
                              {"left_running", run.left_running},
                              {"left_work", run.has_left_work}});
 }
 
-std::variant<File, Follower> join_node(const Host& host, const Rank& rank, const Allotment& own) {
+std::variant<File, Follower> join_node(const Host& host, const Rank& rank,
+                                       const RankResources& own) {
   const auto name = fmt::format("perwatt-{}-{:x}", ::geteuid(),
                                 digest(rank.job_key + host.sysroot().value_or("").string()));
   for (;; std::this_thread::sleep_for(std::chrono::milliseconds{20})) {
@@ -164,7 +165,7 @@ std::variant<File, Follower> join_node(const Host& host, const Rank& rank, const
     if (!socket) continue;
     if (!is_same_user(socket))
       throw Error("Another user holds the socket by which this job's ranks elect a sampler.");
-    send_message(socket, {{"rank", rank.number.value_or(-1)}, {"allotment", own}});
+    send_message(socket, {{"rank", rank.number.value_or(-1)}, {"resources", own}});
     if (!receive_message(socket).is_null()) return Follower{std::move(socket)};
   }
 }

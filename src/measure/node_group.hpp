@@ -18,7 +18,7 @@ class Leader {
  public:
   struct Outcome {
     /// The first failure of any rank.
-    Ending ending;
+    ExitStatus exit_status;
     /// Why the measurement may lack something.
     std::optional<std::string> doubt;
   };
@@ -27,12 +27,12 @@ class Leader {
 
   /// Waits for the other ranks, and returns what each has been given, this one's first. A rank
   /// that is much later than the rest still joins, without its devices.
-  [[nodiscard]] std::vector<Allotment> gather(const Allotment& own);
+  [[nodiscard]] std::vector<RankResources> gather(const RankResources& own);
   /// Lets the ranks start their commands, which record their regions at this address.
   void start(const std::string& region_address);
   /// Waits for the last rank. After a failure or a signal it
   /// hardly waits, since a launcher ends the other ranks only once it sees this one end.
-  [[nodiscard]] Outcome finish(Ending own, Signals& signals);
+  [[nodiscard]] Outcome finish(ExitStatus own, Signals& signals);
 
   /// After `finish`, waits briefly to hear of the others' suspensions and of what they left
   /// running.
@@ -44,7 +44,7 @@ class Leader {
   struct Member {
     File connection;
     std::optional<int> rank;
-    Allotment allotment;
+    RankResources resources;
     bool is_late = false;
     std::optional<Run> run;
   };
@@ -79,6 +79,6 @@ class Follower {
 
 /// The first rank to take the job's name on this node leads, and gets the listener for its Leader.
 [[nodiscard]] std::variant<File, Follower> join_node(const Host& host, const Rank& rank,
-                                                     const Allotment& own);
+                                                     const RankResources& own);
 
 }  // namespace perwatt

@@ -37,7 +37,7 @@ struct RunRequest {
 };
 
 /// What a tuning must know before its first run.
-struct Prospect {
+struct Capabilities {
   /// With the values that a bare name stands for filled in.
   std::vector<Parameter> parameters;
   Setting baseline;
@@ -53,7 +53,7 @@ class Runner {
   /// What the user should hear before anything changes.
   [[nodiscard]] virtual std::vector<std::string> notices() const { return {}; }
   /// Call it before the first run. It does not run the command.
-  [[nodiscard]] virtual Prospect prospect() = 0;
+  [[nodiscard]] virtual Capabilities capabilities() = 0;
 
   /// A command that outlasts the `timeout` is killed, with all that it started.
   [[nodiscard]] virtual Run run(const Plan& plan, std::optional<Seconds> timeout) = 0;

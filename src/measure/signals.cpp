@@ -47,18 +47,18 @@ std::optional<int> Signals::interruption() {
   return interruption_;
 }
 
-void exit_like(Ending ending) {
+void exit_like(ExitStatus exit_status) {
   std::fflush(nullptr);
-  if (ending.signal) {
+  if (exit_status.signal) {
     ::prctl(PR_SET_DUMPABLE, 0);  // Our core dump would overwrite the command's.
-    std::signal(*ending.signal, SIG_DFL);
+    std::signal(*exit_status.signal, SIG_DFL);
     sigset_t one;
     ::sigemptyset(&one);
-    ::sigaddset(&one, *ending.signal);
+    ::sigaddset(&one, *exit_status.signal);
     ::pthread_sigmask(SIG_UNBLOCK, &one, nullptr);
-    std::raise(*ending.signal);
+    std::raise(*exit_status.signal);
   }
-  std::exit(ending.exit_status);
+  std::exit(exit_status.code);
 }
 
 }  // namespace perwatt

@@ -33,8 +33,8 @@ class Signals {
 };
 
 /// Ends perwatt as the command ended: by the same signal, so that a shell loop stops at Ctrl-C.
-[[noreturn]] void exit_like(Ending ending);
+[[noreturn]] void exit_like(ExitStatus exit_status);
 
-[[nodiscard]] constexpr Ending killed_by(int signal) { return {128 + signal, signal}; }
+[[nodiscard]] constexpr ExitStatus killed_by(int signal) { return {128 + signal, signal}; }
 
 }  // namespace perwatt

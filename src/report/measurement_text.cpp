@@ -140,9 +140,9 @@ std::string terminal_text(const RunSeries& series, bool has_plot) {
   if (!series.is_finished || !series.runs.back().is_finished) {
     rows.push_back({"unfinished", series.runs.size() > 1 ? "only whole runs are in the means"
                                                          : "the figures are of a part of the run"});
-  } else if (const int status = series.runs.back().ending.exit_status; status != 0) {
+  } else if (const int status = series.runs.back().exit_status.code; status != 0) {
     const auto which = fmt::format(" in run {}, which is left out", series.runs.size());
-    const auto signal = series.runs.back().ending.signal;
+    const auto signal = series.runs.back().exit_status.signal;
     const char* name = signal ? ::sigabbrev_np(*signal) : nullptr;
     rows.push_back({"exit status", std::to_string(status) +
                                        (name != nullptr ? fmt::format(" (SIG{})", name) : "") +

@@ -135,16 +135,16 @@ struct Measurement {
 }
 
 /// How a command ended.
-struct Ending {
+struct ExitStatus {
   /// As a shell reports it: 128 plus the signal, if one killed it.
-  int exit_status = 0;
+  int code = 0;
   std::optional<int> signal;
 };
 
 /// One run of a command.
 struct Run {
   Measurement measurement;
-  Ending ending;
+  ExitStatus exit_status;
   /// Why the command never started.
   std::optional<std::string> launch_error;
   /// Why a knob was not at its requested value throughout.
@@ -178,7 +178,7 @@ struct Run {
 
   /// Whether it belongs in a mean with other runs.
   [[nodiscard]] bool counts() const {
-    return is_finished && ending.exit_status == 0 && suspended == Seconds{};
+    return is_finished && exit_status.code == 0 && suspended == Seconds{};
   }
 };
 

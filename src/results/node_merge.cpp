@@ -47,7 +47,7 @@ void drop_repeats(Parts& parts, Measurement& total) {
     }
     NodePart& longest = kept[overlap->second];
     longest.ranks.insert(longest.ranks.end(), part.ranks.begin(), part.ranks.end());
-    if (longest.run.ending.exit_status == 0) longest.run.ending = part.run.ending;
+    if (longest.run.exit_status.code == 0) longest.run.exit_status = part.run.exit_status;
     total.complete = false;
     add_once(total.warnings,
              "Several ranks sampled one node, as happens when each has a container of its own. "
@@ -163,7 +163,7 @@ std::string nodes_coverage(const std::string& count, std::size_t metered,
 /// Every node saves a part as it starts, so one without a part did not fail later on.
 std::string why_parts_are_absent(const Parts& parts) {
   const bool was_cut_short = std::ranges::any_of(parts, [](const NodePart& part) {
-    return !part.run.is_finished || part.run.ending.exit_status != 0;
+    return !part.run.is_finished || part.run.exit_status.code != 0;
   });
   return fmt::format(
       "No part came from there: {}perwatt did not run there, or could not write to the folder of "
@@ -230,7 +230,7 @@ Run merge_nodes(Parts parts, const std::string& why_absent) {
   for (const NodePart& part : parts) {
     add_node(part, total);
     merged.is_finished = merged.is_finished && part.run.is_finished;
-    if (merged.ending.exit_status == 0) merged.ending = part.run.ending;
+    if (merged.exit_status.code == 0) merged.exit_status = part.run.exit_status;
     merged.switches = std::max(merged.switches, part.run.switches);
     merged.switch_time = std::max(merged.switch_time, part.run.switch_time);
     merged.add_disturbances_of(part.run);

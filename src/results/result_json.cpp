@@ -28,7 +28,7 @@ Json metric_entries(const std::optional<Metric>& metric, Seconds time,
 }  // namespace
 
 Json encode(const Run& run) {
-  return {{"exit_status", run.is_finished ? Json(run.ending.exit_status) : Json{}},
+  return {{"exit_status", run.is_finished ? Json(run.exit_status.code) : Json{}},
           {"time_s", encode(run.measurement.time)},
           {"energy_j", encode(run.measurement.energy)},
           {"metric", run.metric ? Json(run.metric->rate) : Json{}},
@@ -185,7 +185,7 @@ Json series_body(const RunSeries& series) {
             {"setting", encode(series.setting)},
             {"finished", series.is_finished && series.runs.back().is_finished},
             {"exit_status", encode(series.runs.back())["exit_status"]},
-            {"signal", encode(series.runs.back().ending.signal)},
+            {"signal", encode(series.runs.back().exit_status.signal)},
             {"time_interval_s", encode(summary.time_s)},
             {"energy_interval_j", encode(summary.energy_j)},
             {"runs", encode(series.runs)}};

@@ -17,7 +17,7 @@ std::optional<long> render_minor(const Path& device) {
   return parse_integer(nodes[0].filename().string().substr(render_prefix.size()));
 }
 
-bool may_open(const Host& host, const Allotment& rank, std::optional<long> minor) {
+bool may_open(const Host& host, const RankResources& rank, std::optional<long> minor) {
   if (!minor || (host.is_simulated() && list_folder(host.path("/dev/dri"), "").empty()))
     return true;
   return rank.gpu_files.contains(fmt::format("/dev/dri/{}{}", render_prefix, *minor));

@@ -11,6 +11,6 @@ namespace perwatt::drm {
 
 /// Whether a rank's cgroup and rights let it compute on the GPU behind this render node. A GPU
 /// whose node is not known is taken to be open to all.
-[[nodiscard]] bool may_open(const Host& host, const Allotment& rank, std::optional<long> minor);
+[[nodiscard]] bool may_open(const Host& host, const RankResources& rank, std::optional<long> minor);
 
 }  // namespace perwatt::drm

@@ -70,14 +70,14 @@ Message answer_request(const Message& request, const SensorSet& set) {
 }  // namespace
 
 GpuRelay::GpuRelay(const Host& host)
-    : host_(host), allotment_(Allotment::of_this_process(host.path("/"))) {
+    : host_(host), resources_(RankResources::of_this_process(host.path("/"))) {
   const auto is_nvidias = [](const std::string& file) { return file.starts_with("/dev/nvidia"); };
-  if (std::ranges::none_of(allotment_.gpu_files, is_nvidias)) return;
+  if (std::ranges::none_of(resources_.gpu_files, is_nvidias)) return;
   std::random_device random;
   const auto name = fmt::format("perwatt-gpus-{:x}-{:x}", random(), random());
   listener_ = listen_at(name);
   if (!listener_) return;
-  allotment_.gpu_relay = name;
+  resources_.gpu_relay = name;
   // The thread inherits the mask. The job's signals are for the main thread to pass on.
   sigset_t all;
   sigset_t before;
@@ -100,7 +100,7 @@ void GpuRelay::serve(const std::stop_token& stop) {
       if (watched[i + 2].revents == 0) continue;
       try {
         const Message request = receive_message(readers[i]);
-        if (!gpus) gpus = own_nvidia_gpus(host_.with_job({{allotment_}}));
+        if (!gpus) gpus = own_nvidia_gpus(host_.with_job({{resources_}}));
         if (request.is_null()) {
           readers[i] = {};
         } else {

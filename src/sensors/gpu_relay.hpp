@@ -21,7 +21,7 @@ class GpuRelay {
   explicit GpuRelay(const Host& host);
 
   /// This process's, with the name of the relay.
-  [[nodiscard]] const Allotment& allotment() const { return allotment_; }
+  [[nodiscard]] const RankResources& resources() const { return resources_; }
 
   /// Returns once nobody is reading. A GPU's energy counts until the node's last rank has ended.
   void await_last_reader() const;
@@ -30,7 +30,7 @@ class GpuRelay {
   void serve(const std::stop_token& stop);
 
   Host host_;
-  Allotment allotment_;
+  RankResources resources_;
   File listener_;
   std::atomic<std::size_t> readers_ = 0;
   std::jthread server_;  // Last, so that it stops before the rest goes.

@@ -74,7 +74,8 @@ void give_to_job(const LevelZeroDevice& device) {
 /// Level Zero numbers the tiles of the cards that a rank can open, in the order of PCI addresses.
 /// In the composite hierarchy it numbers the cards, and "1.0" is a tile; older versions know only
 /// that one. It passes over an entry that names nothing.
-void apply_affinity_mask(const Host& host, const Allotment& rank, std::vector<IntelCard>& cards) {
+void apply_affinity_mask(const Host& host, const RankResources& rank,
+                         std::vector<IntelCard>& cards) {
   const auto variable = [&](const char* name) {
     return rank.gpu_variables.contains(name) ? rank.gpu_variables.at(name) : "";
   };
@@ -150,7 +151,7 @@ void probe_intel_gpus(const Survey& survey) {
                                      {"hwmon shows no GPU of the i915 or xe driver.",
                                       "Without a discrete Intel GPU there is nothing to do."}});
   }
-  for (const Allotment& rank : survey.host.job().allotments)
+  for (const RankResources& rank : survey.host.job().rank_resources)
     apply_affinity_mask(survey.host, rank, cards);
   for (std::size_t i = 0; i < cards.size(); ++i)
     add_intel_card(cards[i], fmt::format("intel-gpu-{}", i), survey);

@@ -43,7 +43,7 @@ std::string parent_uuid(const Library& library, const std::string& slice) {
 /// NVML ignores CUDA_VISIBLE_DEVICES, and numbers GPUs by PCI address. CUDA does so too if they
 /// are alike or it is told to. Otherwise a number might mean any, so all are kept, and marked as
 /// shared.
-void add_visible(const Library& library, std::vector<Gpu>& gpus, const Allotment& rank) {
+void add_visible(const Library& library, std::vector<Gpu>& gpus, const RankResources& rank) {
   const auto& variables = rank.gpu_variables;
   if (!variables.contains("CUDA_VISIBLE_DEVICES")) {
     for (Gpu& gpu : gpus) gpu.is_visible = true;
@@ -102,9 +102,9 @@ unsigned long long Library::clock_reasons(Device device) const {
   return get<unsigned long long>("nvmlDeviceGetCurrentClocksThrottleReasons", device).value_or(0);
 }
 
-bool has_hidden_gpus(const Allotment& rank, const Job& job) {
+bool has_hidden_gpus(const RankResources& rank, const Job& job) {
   return std::ranges::any_of(rank.gpu_files, [&](const std::string& file) {
-    return file.starts_with("/dev/nvidia") && !job.allotments[0].gpu_files.contains(file);
+    return file.starts_with("/dev/nvidia") && !job.rank_resources[0].gpu_files.contains(file);
   });
 }
 
@@ -133,7 +133,7 @@ std::vector<Gpu> Library::gpus(const Job& job) const {
                     .is_visible = false,
                     .is_shared = is_partitioned != 0});
   }
-  for (const Allotment& rank : job.allotments) {
+  for (const RankResources& rank : job.rank_resources) {
     if (!has_hidden_gpus(rank, job)) add_visible(*this, gpus, rank);
   }
   for (Gpu& gpu : gpus) gpu.is_shared = gpu.is_doubtful || (gpu.is_shared && !job.has_whole_node);

@@ -80,6 +80,6 @@ class Library {
 };
 
 /// Whether `rank` has a GPU that the device cgroup of the job's first rank hides from NVML.
-[[nodiscard]] bool has_hidden_gpus(const Allotment& rank, const Job& job);
+[[nodiscard]] bool has_hidden_gpus(const RankResources& rank, const Job& job);
 
 }  // namespace perwatt::nvml

@@ -95,7 +95,7 @@ void add_relayed_gpu(const std::shared_ptr<RelayConnection>& relay, const Messag
 void add_relayed_gpus(const Survey& survey) {
   const Job& job = survey.host.job();
   std::set<std::pair<std::set<std::string>, std::map<std::string, std::string>>> asked;
-  for (const Allotment& rank : job.allotments) {
+  for (const RankResources& rank : job.rank_resources) {
     if (!nvml::has_hidden_gpus(rank, job)) continue;
     if (!asked.emplace(rank.gpu_files, rank.gpu_variables).second) continue;
     const auto lack = [&](const std::string& reason, const std::string& remedy) {

@@ -110,7 +110,7 @@ std::vector<Partition> select(const std::vector<Partition>& list, const std::str
 }
 
 /// Each layer numbers what the one before it leaves: the cgroup, ROCr, then HIP.
-std::vector<Partition> devices_of(const Allotment& rank, std::vector<Partition> list,
+std::vector<Partition> devices_of(const RankResources& rank, std::vector<Partition> list,
                                   const Host& host, const std::vector<Gpu>& gpus) {
   std::erase_if(list, [&](const Partition& partition) {
     return !drm::may_open(host, rank, partition.render_minor);
@@ -133,9 +133,9 @@ void mark_visible(const Host& host, std::vector<Gpu>& gpus) {
   const auto counts = partition_counts(gpus, topology);
   const auto partitions = all_partitions(gpus, counts);
   const bool has_kfd = !topology.readable.empty() || topology.hidden > 0;
-  const auto& ranks = host.job().allotments;
+  const auto& ranks = host.job().rank_resources;
   std::vector<std::set<long>> held(gpus.size());
-  for (const Allotment& rank : ranks) {
+  for (const RankResources& rank : ranks) {
     const bool is_in_our_cgroup = topology.hidden == 0 || rank.gpu_files == ranks[0].gpu_files;
     const auto& list = has_kfd && is_in_our_cgroup ? topology.readable : partitions;
     for (const Partition& partition : devices_of(rank, list, host, gpus))

@@ -46,8 +46,8 @@ std::optional<std::string> Experiment::run_step(const std::optional<std::string>
                 signals_, within_deadline(timeout));
   if (run.has_hung)
     return fmt::format("{} hung, and was killed; --trial-timeout gives it longer", name);
-  if (run.ending.exit_status == 0) return std::nullopt;
-  return fmt::format("{} ended with status {}", name, run.ending.exit_status);
+  if (run.exit_status.code == 0) return std::nullopt;
+  return fmt::format("{} ended with status {}", name, run.exit_status.code);
 }
 
 void Experiment::judge_length(Trial& trial) {
@@ -86,7 +86,7 @@ std::optional<Trial> Experiment::try_plan(const Plan& plan, double expected_rati
              .failure = run_step(rules_.prepare, "--prepare", plan.setting, timeout)};
     if (trial.failure) break;
     const Run run = runner_.run(plan, within_deadline(timeout));
-    if (tuning_.trials.empty() && run.launch_error) launch_status_ = run.ending.exit_status;
+    if (tuning_.trials.empty() && run.launch_error) launch_status_ = run.exit_status.code;
     if (run.suspended > Seconds{} && attempt < most_attempts && !signals_.interruption()) continue;
     trial = maker_.make(plan, run);
     break;

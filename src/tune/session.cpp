@@ -64,22 +64,23 @@ TuningSession::TuningSession(const TuningRequest& request, Runner& runner, Signa
     : request_(request),
       runner_(runner),
       signals_(signals),
-      prospect_(runner.prospect()),
-      plan_(plan_tuning(request.search, combinations(prospect_.baseline, prospect_.parameters),
+      capabilities_(runner.capabilities()),
+      plan_(plan_tuning(request.search,
+                        combinations(capabilities_.baseline, capabilities_.parameters),
                         has_listed_values(request.run.parameters))),
       tuning_(std::move(tuning)) {
-  if (plan_.goal.objective.needs_energy() && prospect_.why_no_meter) {
+  if (plan_.goal.objective.needs_energy() && capabilities_.why_no_meter) {
     throw Error(
         fmt::format("Energy is not measured here, so it cannot be tuned. {}\nTo tune for speed "
                     "instead, add --objective time.",
-                    prospect_.why_no_meter->text()));
+                    capabilities_.why_no_meter->text()));
   }
   tuning_.task = describe_task();
 }
 
 std::string TuningSession::describe_task() const {
   std::vector<std::string> words;
-  for (const Parameter& parameter : prospect_.parameters)
+  for (const Parameter& parameter : capabilities_.parameters)
     words.insert(words.end(),
                  {parameter.follows_previous ? "--with" : "--over", listing(parameter)});
   const std::pair<const char*, std::optional<std::string>> others[] = {
@@ -97,7 +98,7 @@ std::string TuningSession::describe_task() const {
   if (plan_.is_per_region) words.emplace_back("--per-region");
   if (request_.is_online) words.emplace_back("--online");
   std::string task = shell_words(words) + " -- " + shell_words(request_.run.command);
-  for (const Choice& choice : prospect_.baseline) {
+  for (const Choice& choice : capabilities_.baseline) {
     if (choice.as_found) task += fmt::format(" ({} found at {})", choice.name, choice.text);
   }
   return task;
@@ -135,7 +136,8 @@ std::string TuningSession::resume(const std::string& file, bool replaces_file) {
 SessionEnd TuningSession::run(const SessionEvents& events) {
   SessionEnd end = request_.is_online ? tune_online(events) : tune_by_runs(events);
   if (tuning_.outcome != Outcome::unfinished)
-    tuning_.profile = profile_of({tuning_.best.setting, tuning_.best.phases}, prospect_.hardware);
+    tuning_.profile =
+        profile_of({tuning_.best.setting, tuning_.best.phases}, capabilities_.hardware);
   return end;
 }
 
@@ -164,7 +166,7 @@ SessionEnd TuningSession::tune_by_runs(const SessionEvents& events) {
   if (signals_.interruption() || experiment.ran_out_of_time()) {
     const char* cause = experiment.ran_out_of_time() ? "The next trial would outlast the time limit"
                                                      : "Interrupted";
-    return {signals_.interruption() ? killed_by(*signals_.interruption()) : Ending{1},
+    return {signals_.interruption() ? killed_by(*signals_.interruption()) : ExitStatus{1},
             fmt::format("{}, so there is no verdict. Finished trials: {}.", cause,
                         tuning_.trials.size()),
             !tuning_.trials.empty()};
@@ -177,11 +179,11 @@ SessionEnd TuningSession::tune_by_runs(const SessionEvents& events) {
 SessionEnd TuningSession::tune_online(const SessionEvents& events) {
   const std::optional<std::string> wanted = tuning_.region;
   const Run run = dynamic_cast<LocalRunner&>(runner_).run_with(
-      {prospect_.baseline},
+      {capabilities_.baseline},
       [&](LiveRun& live) { tune_live(live, plan_, events.checkpoint, tuning_); });
   for (const std::string& warning : run.measurement.warnings) add_once(tuning_.warnings, warning);
   const std::string why = why_online_is_unfinished(run, wanted, tuning_);
-  return {run.ending.exit_status == 0 && !why.empty() ? Ending{1} : run.ending, why};
+  return {run.exit_status.code == 0 && !why.empty() ? ExitStatus{1} : run.exit_status, why};
 }
 
 }  // namespace perwatt

@@ -32,7 +32,7 @@ struct SessionEvents {
 };
 
 struct SessionEnd {
-  Ending ending;
+  ExitStatus exit_status;
   /// Empty if there is a verdict.
   std::string why_unfinished;
   /// A later session could go on from the trials so far.
@@ -61,7 +61,7 @@ class TuningSession {
   const TuningRequest& request_;
   Runner& runner_;
   Signals& signals_;
-  Prospect prospect_;
+  Capabilities capabilities_;
   TuningPlan plan_;
   Tuning tuning_;
 };

@@ -77,7 +77,7 @@ Trial TrialMaker::make(const Plan& plan, const Run& run) {
   Trial trial{.setting = plan.setting,
               .time = measurement.time,
               .energy = measurement.energy,
-              .exit_status = run.ending.exit_status,
+              .exit_status = run.exit_status.code,
               .phases = plan.phases,
               .voltage = core_voltage(measurement, plan.setting),
               .regions = measurement.regions,
@@ -106,8 +106,8 @@ std::optional<std::string> TrialMaker::failure(const Run& run, const Trial& tria
   if (run.launch_error) return run.launch_error->substr(0, run.launch_error->size() - 1);
   if (run.metric_error) return run.metric_error;
   if (run.has_hung) return "it hung, and was killed; --trial-timeout gives it longer";
-  if (run.ending.signal)
-    return fmt::format("killed by a signal ({})", ::strsignal(*run.ending.signal));
+  if (run.exit_status.signal)
+    return fmt::format("killed by a signal ({})", ::strsignal(*run.exit_status.signal));
   if (trial.exit_status != 0) return fmt::format("exit status {}", trial.exit_status);
   if (run.setting_error) return run.setting_error;
   if (run.reach_error && (needs_energy_ || sets_hardware(trial.setting))) return run.reach_error;

@@ -4,8 +4,8 @@
 #include <random>
 #include <utility>
 
+#include "measure/clock_switcher.hpp"
 #include "measure/metric_scanner.hpp"
-#include "measure/switchboard.hpp"
 #include "tune/outlook.hpp"
 #include "tune/paired_fit.hpp"
 #include "tune/tuner.hpp"
@@ -284,7 +284,7 @@ TEST(Model, ItsIntervalsHoldALawThatItWasNotGiven) {
   }
 }
 
-TEST(Switchboard, TheFastestAndSafestWishPrevails) {
+TEST(ClockSwitcher, TheFastestAndSafestWishPrevails) {
   const Setting slow{number("gpu-clock", 1000), number("gpu-voltage-offset", -20)};
   const Setting fast{number("gpu-clock", 2000), number("gpu-voltage-offset", -90)};
   const Setting alone{{.name = "gpu-clock", .as_found = true}, fast[1]};

@@ -1,4 +1,4 @@
-#include "measure/switchboard.hpp"
+#include "measure/clock_switcher.hpp"
 
 #include <linux/futex.h>
 #include <sys/syscall.h>
@@ -33,8 +33,8 @@ Setting arbitrate(const std::vector<const Setting*>& wishes) {
   return agreed;
 }
 
-Switchboard::Switchboard(RegionChannel& channel, const Plan& plan,
-                         std::function<void(const Setting&)> apply)
+ClockSwitcher::ClockSwitcher(RegionChannel& channel, const Plan& plan,
+                             std::function<void(const Setting&)> apply)
     : channel_(channel.shared()), plan_(plan), apply_(std::move(apply)), in_force_(plan.setting) {
   for (const Phase& phase : plan.phases)
     of_region_[channel.switch_at(phase.region)] = &phase.setting;
@@ -42,7 +42,7 @@ Switchboard::Switchboard(RegionChannel& channel, const Plan& plan,
   if (channel_ != nullptr && !plan.phases.empty()) thread_ = std::thread{[this] { serve(); }};
 }
 
-Setting Switchboard::wanted() const {
+Setting ClockSwitcher::wanted() const {
   std::vector<const Setting*> wishes;
   for (PerwattWish& wish : channel_->wishes) {
     const pid_t process = std::atomic_ref{wish.process}.load();
@@ -58,7 +58,7 @@ Setting Switchboard::wanted() const {
   return wishes.empty() ? plan_.setting : arbitrate(wishes);
 }
 
-void Switchboard::serve() {
+void ClockSwitcher::serve() {
   while (!is_stopping_ && !failure_) {
     const std::uint32_t requests = std::atomic_ref{channel_->requests}.load();
     if (Setting setting = wanted(); setting != in_force_) {
@@ -79,7 +79,7 @@ void Switchboard::serve() {
   }
 }
 
-void Switchboard::stop() {
+void ClockSwitcher::stop() {
   if (!thread_.joinable()) return;
   is_stopping_ = true;
   ++std::atomic_ref{channel_->requests};
@@ -89,7 +89,7 @@ void Switchboard::stop() {
     failure_ = "a switch took over 2 s, so the program stopped waiting for them";
 }
 
-Setting Switchboard::finish(Run& run) {
+Setting ClockSwitcher::finish(Run& run) {
   stop();
   run.switches = switches_;
   run.switch_time = longest_switch_;

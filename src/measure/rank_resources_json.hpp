@@ -6,6 +6,6 @@
 
 namespace perwatt {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(Allotment, cpus, gpu_variables, gpu_files, gpu_relay)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(RankResources, cpus, gpu_variables, gpu_files, gpu_relay)
 
 }  // namespace perwatt

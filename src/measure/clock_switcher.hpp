@@ -16,13 +16,14 @@ namespace perwatt {
 
 /// Sets the knobs as the program's processes enter and leave the regions of a profile, on a thread
 /// of its own. The program needs no privilege: it only says where it is.
-class Switchboard {
+class ClockSwitcher {
  public:
-  /// `plan.setting` is in force at first. `channel` and `plan` must outlive the switchboard.
-  Switchboard(RegionChannel& channel, const Plan& plan, std::function<void(const Setting&)> apply);
-  Switchboard(const Switchboard&) = delete;
-  Switchboard& operator=(const Switchboard&) = delete;
-  ~Switchboard() { stop(); }
+  /// `plan.setting` is in force at first. `channel` and `plan` must outlive the switcher.
+  ClockSwitcher(RegionChannel& channel, const Plan& plan,
+                std::function<void(const Setting&)> apply);
+  ClockSwitcher(const ClockSwitcher&) = delete;
+  ClockSwitcher& operator=(const ClockSwitcher&) = delete;
+  ~ClockSwitcher() { stop(); }
 
   /// Stops switching, and adds what it did to `run`. Returns the setting in force.
   Setting finish(Run& run);
