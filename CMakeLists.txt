@@ -11,11 +11,12 @@ include(cmake/Toolchains.cmake)
 include(cmake/Component.cmake)
 include(cmake/Modules.cmake)
 
-# A folder may use only those above it.
+# A folder may use only those before it; cmake/Layers.cmake enforces that.
 foreach(folder core job results regions sensors controls helper backends workloads memsim measure harness tune
                suite report cli)
   add_subdirectory(src/${folder})
 endforeach()
+include(cmake/Layers.cmake)
 add_subdirectory(bench/gpu)
 include(cmake/Manual.cmake)
 include(cmake/Install.cmake)

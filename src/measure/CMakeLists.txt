@@ -8,4 +8,4 @@ perwatt_component(measure
           metric_runner.cpp metric_scanner.cpp output_tap.cpp
   USES perwatt_backends perwatt_controls perwatt_sensors)
 target_compile_definitions(perwatt_measure PRIVATE PERWATT_LIBDIR="${CMAKE_INSTALL_LIBDIR}")
-target_link_libraries(perwatt_measure PRIVATE re2::re2)
+target_link_libraries(perwatt_measure PRIVATE perwatt_regions_channel re2::re2)

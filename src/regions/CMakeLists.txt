@@ -17,6 +17,9 @@ foreach(library perwatt_regions perwatt_regions_static)
   target_link_libraries(${library} PRIVATE -pthread)
 endforeach()
 
+# For the supervisor, which shares the headers of the channel and links none of the markers.
+add_library(perwatt_regions_channel INTERFACE)
+
 # A compiled module suits only the compiler that made it, so users compile the source.
 add_library(perwatt_regions_fortran INTERFACE)
 target_sources(perwatt_regions_fortran INTERFACE

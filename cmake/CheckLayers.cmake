@@ -1,0 +1,35 @@
+# A script that holds every #include under `src` against the `table` that Layers.cmake has written.
+cmake_minimum_required(VERSION 3.25)
+include(${table})
+
+# Sets `result` to the innermost folder of the build that holds `path`, or to nothing.
+function(folder_of result path)
+  while(path AND NOT path IN_LIST folders)
+    cmake_path(GET path PARENT_PATH path)
+  endwhile()
+  set(${result} "${path}" PARENT_SCOPE)
+endfunction()
+
+file(GLOB_RECURSE files RELATIVE ${src} ${src}/*.[ch] ${src}/*.[ch]pp ${src}/*.cu ${src}/*.hip ${src}/*.in)
+foreach(file IN LISTS files)
+  folder_of(folder ${file})
+  cmake_path(GET file PARENT_PATH directory)
+  file(STRINGS ${src}/${file} lines REGEX "^ *# *include *[\"<].*/")
+  foreach(line IN LISTS lines)
+    string(REGEX REPLACE "^[^\"<]*[\"<]([^\">]*).*" "\\1" header "${line}")
+    if(EXISTS ${src}/${directory}/${header})
+      cmake_path(SET header NORMALIZE ${directory}/${header})
+    endif()
+    folder_of(used ${header})
+    if(folder AND used AND EXISTS ${src}/${header} AND NOT used IN_LIST allowed_in_${folder})
+      list(JOIN allowed_in_${folder} ", " allowed)
+      message(NOTICE "src/${file} includes ${header}, but ${folder} may use only: ${allowed}.")
+      set(is_broken TRUE)
+    endif()
+  endforeach()
+endforeach()
+
+if(is_broken)
+  message(FATAL_ERROR "A folder of src/ may include only those that its target USES and that come "
+                      "before it in CMakeLists.txt. Move the code down, or add the folder to USES.")
+endif()
