@@ -49,9 +49,8 @@ def test_the_commands_of_a_page_work(slurm, page):
     slurm.run("srun -N2 perwatt restore")
 
 
-@pytest.mark.parametrize("page", ["tasks/let-users-tune.md", "restoring.md"])
-def test_the_manuals_epilog_restores_the_node_of_a_killed_job(slurm, page):
-    [epilog] = [block for block in blocks_of(ROOT / "docs" / page) if "restore --stale" in block]
+def test_the_manuals_epilog_restores_the_node_of_a_killed_job(slurm):
+    [epilog] = blocks_of(ROOT / "docs/administration.md")
     slurm.set_epilog(re.sub(r"(?<!\S)/\S*/bin/perwatt", f"{slurm.prefix}/bin/perwatt", epilog))
     found = slurm.settings()
     # This program outlasts Slurm's patience, and SIGKILL then takes perwatt and its watchdog too.
