@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "results/result_json.hpp"
+#include "tune/sweep.hpp"
 #include "tune/tuner.hpp"
 
 namespace {
@@ -24,7 +25,7 @@ TuningPlan plan_of(const nlohmann::json& task) {
   if (!task.at("limit").is_null()) options.goal.max_slowdown = task.at("limit");
   // On a machine the baseline is what perwatt finds there, and not a value that it sets.
   for (Choice& choice : settings[0])
-    choice.as_found = !options.is_exact && effect_of(choice.name) != Effect::free;
+    choice.as_found = !options.is_exact && effect_of(choice.name) != Effect::unmodelled;
   TuningPlan plan = plan_tuning(options, std::move(settings), true);
   if (const auto& fitted = task.at("fitted"); !fitted.is_null())
     plan.fitted = {fitted.at(0), fitted.at(1)};

@@ -62,7 +62,7 @@ std::vector<Finding> examine_sensors(const SensorSet& set) {
 
 std::vector<Finding> examine_knobs(const Host& host) {
   std::vector<Finding> findings;
-  for (const Knob& knob : distinct_knobs()) {
+  for (const Knob& knob : all_knobs()) {
     const std::string name{knob.name};
     const auto opened = Control::open(name, host);
     if (const auto* why = std::get_if<Unavailable>(&opened)) {

@@ -75,7 +75,7 @@ std::string program_page(const std::vector<CommandHelp>& commands) {
   for (const CommandHelp& help : commands)
     page += definition(bold(page_name(help.command)) + "(1)", help.command.summary);
   page += ".SH KNOBS\n";
-  for (const Knob& knob : distinct_knobs())
+  for (const Knob& knob : all_knobs())
     page += definition(bold(knob.name), fmt::format("Takes {}.", knob.unit->example));
   page +=
       definition(bold("threads"), "Sets OMP_NUM_THREADS.") + ".PP\n" +
@@ -105,7 +105,7 @@ std::string completion_tables(const std::vector<CommandHelp>& commands) {
     options += entry(name, join(names, " "));
     if (!command.operands.empty()) takes += entry(name, std::string{command.operands});
   }
-  for (const Knob& knob : distinct_knobs()) knobs += fmt::format(" {}", knob.name);
+  for (const Knob& knob : all_knobs()) knobs += fmt::format(" {}", knob.name);
   return fmt::format(
       "declare -gA _perwatt_options=(\n{})\ndeclare -gA _perwatt_takes=(\n{})\n_perwatt_knobs={}\n",
       options, takes, shell_words({std::string{trim(knobs)}}));

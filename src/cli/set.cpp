@@ -14,9 +14,9 @@ namespace {
 void require_hardware_knobs(const std::vector<std::string>& assignments) {
   for (const std::string& assignment : assignments) {
     const std::string name = assignment.substr(0, assignment.find('='));
-    if (Registration<Knob>::find(name) != nullptr) continue;
+    if (is_knob(name)) continue;
     std::vector<std::string> names;
-    for (const Knob& knob : distinct_knobs()) names.emplace_back(knob.name);
+    for (const Knob& knob : all_knobs()) names.emplace_back(knob.name);
     throw InputError(fmt::format("'{}' is not a hardware knob ({}).{}", name, join(names, ", "),
                                  did_you_mean(name, names)));
   }

@@ -5,7 +5,7 @@
 #include "core/file_guard.hpp"
 #include "measure/profile.hpp"
 #include "report/terminal_text.hpp"
-#include "results/sweep.hpp"
+#include "tune/sweep.hpp"
 
 namespace perwatt::cli {
 

@@ -4,7 +4,7 @@
 
 #include "cli/tune_modes.hpp"
 #include "core/parse.hpp"
-#include "results/sweep.hpp"
+#include "tune/sweep.hpp"
 
 namespace perwatt::cli {
 namespace {

@@ -1,7 +1,7 @@
 perwatt_component(controls SELF_REGISTERING
   SOURCES amd_gpu_clocks.cpp amd_gpu_files.cpp amd_gpu_knobs.cpp amd_gpu_tables.cpp cgroups.cpp
           control.cpp control_session.cpp cpu_boost.cpp cpu_cap.cpp cpu_clock.cpp cpufreq_policy.cpp
-          cpufreq_requests.cpp gpu_journal.cpp helper_client.cpp helper_messages.cpp hwmon_cap.cpp
+          cpufreq_requests.cpp gpu_knobs.cpp helper_client.cpp helper_messages.cpp hwmon_cap.cpp
           journal.cpp knob.cpp lease.cpp limit_files.cpp node_lock.cpp nvidia_gpu.cpp
           nvidia_knobs.cpp nvidia_locks.cpp rapl_register.cpp recovery.cpp site_commands.cpp
           site_file.cpp uncore_clock.cpp units.cpp watchdog.cpp

@@ -7,7 +7,7 @@
 #include <cmath>
 
 #include "controls/amd_gpu_files.hpp"
-#include "controls/gpu_journal.hpp"
+#include "controls/journal.hpp"
 #include "core/registry.hpp"
 
 namespace perwatt::amdgpu {
@@ -61,7 +61,7 @@ Unavailable why_held(const Gpu& gpu, const char* what_is_hidden) {
       "power_dpm_force_performance_level."};
 }
 
-/// Which levels are allowed cannot be read. Any level but "manual" allows them all.
+/// The mask of allowed levels cannot be read. Only the "manual" level can have one.
 bool may_have_sites_mask(const Host& host, const Gpu& gpu) {
   return level_of(gpu) == "manual" &&
          std::ranges::none_of(journaled_states(host, gpu.pci_address), [](const SavedState& saved) {
@@ -69,7 +69,7 @@ bool may_have_sites_mask(const Host& host, const Gpu& gpu) {
          });
 }
 
-Probe<DeviceControl> level_dial(const Host& host, const Gpu& gpu, const char* file) {
+Probe<DeviceControl> level_control(const Host& host, const Gpu& gpu, const char* file) {
   using std::filesystem::perms;
   const auto levels = levels_in(gpu, file);
   if (levels.empty() ||
@@ -81,24 +81,24 @@ Probe<DeviceControl> level_dial(const Host& host, const Gpu& gpu, const char* fi
     return why_held(gpu, "the driver cannot show which clocks the site allows");
   std::map<double, int, std::greater<>> level_at;
   for (const auto& [level, clock] : levels) level_at.emplace(clock, level);
-  DeviceControl dial{.range = {level_at.rbegin()->first, level_at.begin()->first}};
-  for (const auto& [clock, level] : level_at) dial.steps.push_back(clock);
-  dial.save = [gpu, file] {
+  DeviceControl control{.range = {level_at.rbegin()->first, level_at.begin()->first}};
+  for (const auto& [clock, level] : level_at) control.steps.push_back(clock);
+  control.save = [gpu, file] {
     SavedState saved = save_level(gpu, "gpu-levels-amdgpu",
                                   {{"is_memory", file == std::string_view{memory_levels_file}}});
     saved.is_reset = saved.texts["level"] == "manual";
     return std::vector{saved};
   };
-  dial.set = [&host, gpu, file, level_at](double value) {
+  control.set = [&host, gpu, file, level_at](double value) {
     set_level(host, gpu, "manual");
     host.write_setting(gpu.device / file, std::to_string(level_at.at(value)));
   };
-  return dial;
+  return control;
 }
 
 /// The driver refuses two equal limits, and never undoes a level that was forced through
 /// pp_dpm_sclk. A busy GPU runs at its upper limit, so that one is moved.
-Probe<DeviceControl> instinct_clock_dial(const Host& host, const Gpu& gpu) {
+Probe<DeviceControl> instinct_clock_control(const Host& host, const Gpu& gpu) {
   const auto found = overdrive_of(gpu).clock;
   if (!found) {
     return Unavailable{fmt::format("The driver shows no clock limits for {}.", gpu.name),
@@ -117,10 +117,10 @@ Probe<DeviceControl> instinct_clock_dial(const Host& host, const Gpu& gpu) {
 }
 
 /// The range ends at the limit that was found, since the driver's own goes far into overclocking.
-Probe<DeviceControl> core_clock_dial(const Host& host, const Gpu& gpu) {
-  if (gpu.family != Family::radeon) return instinct_clock_dial(host, gpu);
+Probe<DeviceControl> core_clock_control(const Host& host, const Gpu& gpu) {
+  if (gpu.family != Family::radeon) return instinct_clock_control(host, gpu);
   const Overdrive table = overdrive_of(gpu);
-  if (!table.clock || !table.clock_range) return level_dial(host, gpu, core_levels_file);
+  if (!table.clock || !table.clock_range) return level_control(host, gpu, core_levels_file);
   if (auto why = why_blocked(gpu, overdrive_file)) return *why;
   return DeviceControl{.range = {table.clock_range->lowest, table.clock->highest},
                        .save = [gpu] { return save_limits(gpu); },
@@ -133,8 +133,8 @@ Probe<DeviceControl> core_clock_dial(const Host& host, const Gpu& gpu) {
 
 /// The MI200 shows limits too, but has no command for them. The limit must lie above the lowest
 /// level.
-Probe<DeviceControl> memory_clock_dial(const Host& host, const Gpu& gpu) {
-  if (gpu.family == Family::radeon) return level_dial(host, gpu, memory_levels_file);
+Probe<DeviceControl> memory_clock_control(const Host& host, const Gpu& gpu) {
+  if (gpu.family == Family::radeon) return level_control(host, gpu, memory_levels_file);
   const auto found = overdrive_of(gpu).memory_clock;
   if (gpu.family == Family::mi200 || !found || found->lowest >= found->highest) {
     return Unavailable{fmt::format("The driver cannot set the memory clock of {}.", gpu.name),
@@ -161,12 +161,12 @@ Probe<DeviceControl> memory_clock_dial(const Host& host, const Gpu& gpu) {
       .read_back = [gpu] { return upper_limit(overdrive_of(gpu).memory_clock); }};
 }
 
-Probe<std::vector<DeviceControl>> find_core_clocks(const Host& host) {
-  return find_dials(host, Scope::die, core_clock_dial);
+Probe<std::vector<DeviceControl>> find_memory_clocks(const Host& host) {
+  return find_controls(host, Scope::die, memory_clock_control);
 }
 
-Probe<std::vector<DeviceControl>> find_memory_clocks(const Host& host) {
-  return find_dials(host, Scope::die, memory_clock_dial);
+Probe<std::vector<DeviceControl>> find_core_clocks(const Host& host) {
+  return find_controls(host, Scope::die, core_clock_control);
 }
 
 void require_limit(const Gpu& gpu, std::optional<Span> Overdrive::*limits, double highest) {
@@ -206,9 +206,8 @@ void allow_all_levels(const Host& host, const SavedState& saved) {
   });
 }
 
-const Registration<Knob> core_clock_knob{{"gpu-clock", &megahertz, find_core_clocks, why_no_gpu}};
-const Registration<Knob> memory_clock_knob{
-    {"gpu-memory-clock", &megahertz, find_memory_clocks, why_no_gpu}};
+const Registration<KnobDriver> core_clock_driver{{"gpu-clock", find_core_clocks}};
+const Registration<KnobDriver> memory_clock_driver{{"gpu-memory-clock", find_memory_clocks}};
 const Registration<Restorer> core_restorer{{"gpu-clock-amdgpu", restore_core_limits}};
 const Registration<Restorer> memory_restorer{{"gpu-memory-clock-amdgpu", restore_memory_limit}};
 const Registration<Restorer> levels_restorer{{"gpu-levels-amdgpu", allow_all_levels}};

@@ -23,8 +23,8 @@ void set_level(const Host& host, const Gpu& gpu, const std::string& level) {
   if (level_of(gpu) != level) host.write_setting(gpu.device / level_file, level);
 }
 
-// Leaving determinism would switch it off, and it takes edits as "manual" does. The driver reads
-// one command from each write. Its "r" would load the factory's values, and not the site's.
+// The determinism level takes edits as "manual" does, and leaving it would switch determinism off.
+// The driver reads one command per write. Its reset, "r", would lose the site's values.
 void edit_overdrive(const Host& host, const Gpu& gpu, const std::vector<std::string>& commands) {
   if (level_of(gpu) != determinism_level) set_level(host, gpu, "manual");
   for (const std::string& command : commands)
@@ -74,29 +74,29 @@ void restore_then_level(const Host& host, const SavedState& saved,
   set_level(host, gpu, level);
 }
 
-Probe<std::vector<DeviceControl>> find_dials(const Host& host, Scope scope,
-                                             Probe<DeviceControl> (*make_dial)(const Host&,
-                                                                               const Gpu&)) {
+Probe<std::vector<DeviceControl>> find_controls(const Host& host, Scope scope,
+                                                Probe<DeviceControl> (*make_control)(const Host&,
+                                                                                     const Gpu&)) {
   const auto all = gpus(host);
-  // Beside a card of its own, a processor's small GPU drives only the screen.
+  // If the node has a discrete GPU, the processor's small one only drives the screen.
   const auto is_small = [](const Gpu& gpu) { return gpu.package && gpu.family == Family::radeon; };
   const bool has_card =
       !std::ranges::all_of(all, is_small) || host.open_vendor_library(nvml::library_name);
-  std::vector<DeviceControl> dials;
+  std::vector<DeviceControl> controls;
   for (const Gpu& gpu : all) {
     const Share share = share_of_card(gpu, all);
     const bool is_wanted =
         scope == Scope::die ? gpu.is_visible : share != Share::none && !gpu.is_second_die;
     if (!is_wanted || (is_small(gpu) && has_card)) continue;
-    const auto made = make_dial(host, gpu);
+    const auto made = make_control(host, gpu);
     if (const auto* why = std::get_if<Unavailable>(&made)) return *why;
-    DeviceControl& dial = dials.emplace_back(std::get<DeviceControl>(made));
-    dial.label = gpu.name;
-    dial.driver = "amdgpu";
-    dial.is_shared =
+    DeviceControl& control = controls.emplace_back(std::get<DeviceControl>(made));
+    control.label = gpu.name;
+    control.driver = "amdgpu";
+    control.is_shared =
         (scope == Scope::die ? gpu.is_shared : share == Share::some) && !host.job().has_whole_node;
   }
-  return dials;
+  return controls;
 }
 
 }  // namespace perwatt::amdgpu

@@ -22,10 +22,10 @@ void set_level(const Host& host, const Gpu& gpu, const std::string& level);
 /// Sends the commands and commits them, at a level that takes edits.
 void edit_overdrive(const Host& host, const Gpu& gpu, const std::vector<std::string>& commands);
 
-/// None if this user can write to `file` and to the performance level.
+/// Returns nothing if this user can write to `file` and to the performance level.
 [[nodiscard]] std::optional<Unavailable> why_blocked(const Gpu& gpu, const char* file);
 
-/// `values`, with the performance level.
+/// Makes a saved state of `values` and the present performance level.
 [[nodiscard]] SavedState save_level(const Gpu& gpu, const char* kind,
                                     std::map<std::string, std::int64_t> values);
 
@@ -36,8 +36,8 @@ void restore_then_level(const Host& host, const SavedState& saved,
 /// Whether a knob acts on each die of an MI250, or on the card through its first die.
 enum class Scope { die, card };
 
-/// The dials that `make_dial` gives for the job's GPUs.
-[[nodiscard]] Probe<std::vector<DeviceControl>> find_dials(
-    const Host& host, Scope scope, Probe<DeviceControl> (*make_dial)(const Host&, const Gpu&));
+/// Calls `make_control` for each of the job's GPUs.
+[[nodiscard]] Probe<std::vector<DeviceControl>> find_controls(
+    const Host& host, Scope scope, Probe<DeviceControl> (*make_control)(const Host&, const Gpu&));
 
 }  // namespace perwatt::amdgpu

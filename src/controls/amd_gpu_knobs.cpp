@@ -12,7 +12,7 @@
 namespace perwatt::amdgpu {
 namespace {
 
-Probe<DeviceControl> voltage_dial(const Host& host, const Gpu& gpu) {
+Probe<DeviceControl> voltage_control(const Host& host, const Gpu& gpu) {
   const Overdrive table = overdrive_of(gpu);
   if (!table.voltage_offset) {
     return Unavailable{
@@ -43,25 +43,25 @@ Probe<DeviceControl> voltage_dial(const Host& host, const Gpu& gpu) {
       }};
 }
 
-/// An APU's cap holds its CPUs too.
-Probe<DeviceControl> cap_dial(const Host& host, const Gpu& gpu) {
-  auto dial = hwmon_cap(host, gpu.hwmon, {"gpu-cap-amdgpu", gpu.pci_address});
-  if (!dial)
+/// An APU's cap limits its CPUs too.
+Probe<DeviceControl> cap_control(const Host& host, const Gpu& gpu) {
+  auto control = hwmon_cap(host, gpu.hwmon, {"gpu-cap-amdgpu", gpu.pci_address});
+  if (!control)
     return Unavailable{fmt::format("The driver offers no power cap for {}.", gpu.name),
                        "There is no remedy."};
   if (auto why = why_unwritable(gpu.hwmon / "power1_cap",
                                 "/sys/class/drm/card*/device/hwmon/hwmon*/power1_cap"))
     return *why;
-  if (gpu.package) dial->foreign_cpus = OtherJobs{host}.on_package(*gpu.package);
-  return *dial;
+  if (gpu.package) control->foreign_cpus = OtherJobs{host}.on_package(*gpu.package);
+  return *control;
 }
 
 Probe<std::vector<DeviceControl>> find_voltages(const Host& host) {
-  return find_dials(host, Scope::die, voltage_dial);
+  return find_controls(host, Scope::die, voltage_control);
 }
 
 Probe<std::vector<DeviceControl>> find_card_caps(const Host& host) {
-  return find_dials(host, Scope::card, cap_dial);
+  return find_controls(host, Scope::card, cap_control);
 }
 
 void restore_voltage(const Host& host, const SavedState& saved) {
@@ -74,9 +74,8 @@ void restore_cap(const Host& host, const SavedState& saved) {
   restore_hwmon_cap(host, gpu_at(host, saved.device).hwmon, saved);
 }
 
-const Registration<Knob> cap_knob{{"gpu-cap", &watts, find_card_caps, why_no_gpu}};
-const Registration<Knob> voltage_knob{
-    {"gpu-voltage-offset", &millivolts, find_voltages, why_no_gpu, true}};
+const Registration<KnobDriver> cap_driver{{"gpu-cap", find_card_caps}};
+const Registration<KnobDriver> voltage_driver{{"gpu-voltage-offset", find_voltages}};
 const Registration<Restorer> cap_restorer{{"gpu-cap-amdgpu", restore_cap}};
 const Registration<Restorer> voltage_restorer{{"gpu-voltage-offset", restore_voltage}};
 

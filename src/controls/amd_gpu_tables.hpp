@@ -9,7 +9,7 @@
 
 namespace perwatt::amdgpu {
 
-/// MHz by level, from pp_dpm_sclk or pp_dpm_mclk.
+/// Reads pp_dpm_sclk or pp_dpm_mclk as the clock, in MHz, of each level.
 [[nodiscard]] std::map<int, double> parse_levels(std::string_view text);
 
 /// The parts of pp_od_clk_voltage that perwatt can change and put back.

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "core/parse.hpp"
+#include "core/process_tree.hpp"
 #include "core/text.hpp"
 
 namespace perwatt {
@@ -29,14 +30,11 @@ bool is_slurm_job(const Path& folder) {
 
 Cgroups cgroups_of(pid_t process) {
   Cgroups folders;
-  const auto lines = read_text(fmt::format("/proc/{}/cgroup", process)).value_or("");
-  for (const std::string& line : split(lines, '\n')) {
-    const auto first = line.find(':');
-    const auto second = line.find(':', first + 1);
-    const std::string controllers = line.substr(first + 1, second - first - 1);
+  for (const auto& [controllers, path] :
+       read_cgroup_paths(fmt::format("/proc/{}/cgroup", process))) {
     Path mount = Path{cgroup_mount} / replaced(controllers, "name=", "");
     if (controllers.empty() && exists(mount / "unified")) mount /= "unified";
-    folders[controllers] = mount / Path{line.substr(second + 1)}.relative_path();
+    folders[controllers] = mount / path;
   }
   return folders;
 }
@@ -67,9 +65,7 @@ CpuSet cpuset_of(pid_t process) {
   if (folder.empty()) return {};
   // In version 2 a cgroup has the file only if its parent has switched the controller on.
   for (; folder.has_relative_path(); folder = folder.parent_path()) {
-    for (const char* file : {"cpuset.cpus.effective", "cpuset.effective_cpus"}) {
-      if (exists(folder / file)) return read_cpu_set(folder / file);
-    }
+    if (auto cpus = read_effective_cpus(folder)) return std::move(*cpus);
   }
   return read_cpu_set("/sys/devices/system/cpu/online");
 }

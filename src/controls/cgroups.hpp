@@ -12,16 +12,16 @@ namespace perwatt {
 
 // These read both versions of cgroups, mounted where systemd mounts them.
 
-/// A folder in each hierarchy, by its controllers. Version 2 lists none.
+/// A process's folder in each hierarchy, keyed by the controllers, which are "" in cgroup v2.
 using Cgroups = std::map<std::string, Path>;
 
-/// Empty if the process has ended.
+/// The map is empty if the process has ended.
 [[nodiscard]] Cgroups cgroups_of(pid_t process);
 
 /// Moves this process into all of them, which takes root. False if that fails.
 [[nodiscard]] bool join_cgroups(const Cgroups& wanted);
 
-/// Goes where no batch system or user kills, stops or freezes this process along with a job.
+/// Moves this process into init's cgroups, where it is not killed or frozen along with a job.
 [[nodiscard]] bool leave_jobs_cgroups();
 
 /// The cpuset folder of the Slurm job that the process belongs to, if it belongs to one. A folder

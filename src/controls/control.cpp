@@ -19,14 +19,14 @@ constexpr double rounding_tolerance = 0.01;
 constexpr double metering_tolerance = 0.05;
 constexpr std::size_t longest_list = 8;
 
-std::optional<Unavailable> why_beyond_job(const std::vector<DeviceControl>& dials) {
+std::optional<Unavailable> why_beyond_job(const std::vector<DeviceControl>& devices) {
   CpuSet foreign;
-  for (const DeviceControl& dial : dials) {
-    if (dial.is_shared) {
-      return Unavailable{fmt::format("It would also affect whoever else uses {}.", dial.label),
+  for (const DeviceControl& device : devices) {
+    if (device.is_shared) {
+      return Unavailable{fmt::format("It would also affect whoever else uses {}.", device.label),
                          "If the node is yours alone, pass --whole-node."};
     }
-    foreign.insert(dial.foreign_cpus.begin(), dial.foreign_cpus.end());
+    foreign.insert(device.foreign_cpus.begin(), device.foreign_cpus.end());
   }
   if (foreign.empty()) return std::nullopt;
   return Unavailable{fmt::format("It would also affect CPUs {}, which are not the job's.",
@@ -34,9 +34,9 @@ std::optional<Unavailable> why_beyond_job(const std::vector<DeviceControl>& dial
                      "Add those to the job or, if the node is yours alone, pass --whole-node."};
 }
 
-/// Where the batch system does not say which devices are the job's, none is known to be.
-std::optional<Unavailable> why_owner_is_unknown(const std::string& knob, const Job& job) {
-  const bool is_of_gpu = knob.starts_with("gpu-");
+/// Refuses a knob on a shared node where nothing says which devices are the job's.
+std::optional<Unavailable> why_owner_is_unknown(const Knob& knob, const Job& job) {
+  const bool is_of_gpu = knob.device == KnobDevice::gpu;
   if (is_of_gpu ? !job.may_share_gpus : !job.is_unconfined) return std::nullopt;
   return Unavailable{
       fmt::format("The job has a part of the node, and nothing says which {} are its own.",
@@ -51,14 +51,15 @@ Joules energy_of(const std::string& package, const Measurement& run) {
   for (const SensorResult& sensor : run.sensors) {
     const std::string name = Path{sensor.name}.filename();
     if (package.empty() || (name != package && !name.starts_with(package + "-die-"))) continue;
-    most = std::max(most, by_source[sensor.source / Path{sensor.name}.parent_path()] +=
-                          sensor.energy.value_or(Joules{0}));
+    Joules& sum = by_source[sensor.source / Path{sensor.name}.parent_path()];
+    sum += sensor.energy.value_or(Joules{0});
+    most = std::max(most, sum);
   }
   return most;
 }
 
-bool takes(const DeviceControl& dial, double value) {
-  return std::abs(Control::nearest(dial, value) - value) < 1e-6;
+bool takes(const DeviceControl& device, double value) {
+  return std::abs(Control::nearest(device, value) - value) < 1e-6;
 }
 
 }  // namespace
@@ -74,24 +75,23 @@ Probe<Control> Control::open(const std::string& name, const Host& host) {
   }
   auto found = helper->find(name, host.job());
   if (const auto* refusal = std::get_if<Unavailable>(&found)) return *refusal;
-  Control control{*Registration<Knob>::find(name),
-                  std::get<std::vector<DeviceControl>>(std::move(found))};
+  Control control{*find_knob(name), std::get<std::vector<DeviceControl>>(std::move(found))};
   control.needs_helper_ = true;
   return control;
 }
 
 Probe<Control> Control::open_directly(const std::string& name, const Host& host) {
-  std::vector<DeviceControl> dials;
-  for (const Knob& knob : Registration<Knob>::all()) {
-    if (knob.name != name) continue;
-    auto found = knob.find(host);
+  std::vector<DeviceControl> devices;
+  for (const KnobDriver& driver : Registration<KnobDriver>::all()) {
+    if (driver.name != name) continue;
+    auto found = driver.find(host);
     if (const auto* why = std::get_if<Unavailable>(&found)) return *why;
-    std::ranges::move(std::get<std::vector<DeviceControl>>(found), std::back_inserter(dials));
+    std::ranges::move(std::get<std::vector<DeviceControl>>(found), std::back_inserter(devices));
   }
-  const Knob& knob = *Registration<Knob>::find(name);
-  if (dials.empty()) return knob.why_absent(host);
-  if (auto why = why_beyond_job(dials)) return *why;
-  if (auto why = why_owner_is_unknown(name, host.job())) return *why;
+  const Knob& knob = *find_knob(name);
+  if (devices.empty()) return knob.why_absent(host);
+  if (auto why = why_beyond_job(devices)) return *why;
+  if (auto why = why_owner_is_unknown(knob, host.job())) return *why;
   if (host.is_read_only()) {
     return Unavailable{"PERWATT_READ_ONLY forbids every change to the hardware.",
                        "Unset it, if this machine is yours to change."};
@@ -99,12 +99,12 @@ Probe<Control> Control::open_directly(const std::string& name, const Host& host)
   if (const auto folder = journal_folder(host); std::holds_alternative<Unavailable>(folder)) {
     return std::get<Unavailable>(folder);
   }
-  return Control{knob, std::move(dials)};
+  return Control{knob, std::move(devices)};
 }
 
 const DeviceControl& Control::widest() const {
-  return *std::ranges::max_element(dials_, {},
-                                   [](const DeviceControl& dial) { return dial.range.highest; });
+  return *std::ranges::max_element(
+      devices_, {}, [](const DeviceControl& device) { return device.range.highest; });
 }
 
 std::string Control::span_text(Span span) const {
@@ -125,10 +125,10 @@ std::string Control::choices(double near) const {
 std::string Control::devices_where(const std::function<bool(const DeviceControl&)>& test) const {
   CpuSet cpus;
   std::vector<std::string> labels;
-  for (const DeviceControl& dial : dials_) {
-    if (!test(dial)) continue;
-    cpus.insert(dial.cpus.begin(), dial.cpus.end());
-    if (dial.cpus.empty()) labels.push_back(dial.label);
+  for (const DeviceControl& device : devices_) {
+    if (!test(device)) continue;
+    cpus.insert(device.cpus.begin(), device.cpus.end());
+    if (device.cpus.empty()) labels.push_back(device.label);
   }
   if (!cpus.empty()) labels.push_back("CPUs " + format_cpu_set(cpus));
   return join(labels, ", ");
@@ -142,42 +142,44 @@ std::string Control::describe() const {
 }
 
 bool Control::restrict_to(const std::function<Span(const DeviceControl&)>& allowed) {
-  for (DeviceControl& dial : dials_) {
-    const Span span = allowed(dial);
+  for (DeviceControl& device : devices_) {
+    const Span span = allowed(device);
     const auto is_outside = [&](double step) { return step < span.lowest || step > span.highest; };
-    if (std::erase_if(dial.steps, is_outside) > 0 && dial.steps.empty()) return false;
-    dial.range = {std::max(dial.range.lowest, span.lowest),
-                  std::min(dial.range.highest, span.highest)};
-    if (dial.range.lowest > dial.range.highest) return false;
-    if (dial.highest_with_boost > span.highest) dial.highest_with_boost = span.highest;
+    if (std::erase_if(device.steps, is_outside) > 0 && device.steps.empty()) return false;
+    device.range = {std::max(device.range.lowest, span.lowest),
+                    std::min(device.range.highest, span.highest)};
+    if (device.range.lowest > device.range.highest) return false;
+    if (device.highest_with_boost > span.highest) device.highest_with_boost = span.highest;
   }
   return true;
 }
 
-double Control::nearest(const DeviceControl& dial, double value) {
-  if (dial.steps.empty())
-    return std::clamp(value, std::min(dial.range.lowest, dial.range.highest), dial.range.highest);
-  return std::ranges::min(dial.steps, {}, [&](double step) { return std::abs(step - value); });
+double Control::nearest(const DeviceControl& device, double value) {
+  if (device.steps.empty())
+    return std::clamp(value, std::min(device.range.lowest, device.range.highest),
+                      device.range.highest);
+  return std::ranges::min(device.steps, {}, [&](double step) { return std::abs(step - value); });
 }
 
 std::string Control::fingerprint() const {
   return widest().driver + ", " + span_text(widest().range);
 }
 
-// A cap's range may start at nothing, and end far above what the site allows.
+// A cap's range may start at 0 W and end far above what the site allows, so its values go from the
+// present cap down to a third of that.
 std::vector<double> Control::sample_values(int count) const {
   const int intervals = count - 1;
-  const DeviceControl& dial = widest();
-  if (!dial.steps.empty() && std::ssize(dial.steps) <= count) return dial.steps;
+  const DeviceControl& device = widest();
+  if (!device.steps.empty() && std::ssize(device.steps) <= count) return device.steps;
   const double round = knob_.unit->round;
-  const bool is_cap = knob_.unit == &watts;
+  const bool is_cap = knob_.effect == Effect::power_cap;
   const double top = std::floor(
-      (is_cap ? std::min(current_value(), dial.range.highest) : dial.range.highest) / round);
+      (is_cap ? std::min(current_value(), device.range.highest) : device.range.highest) / round);
   const double bottom =
-      std::ceil(std::max(dial.range.lowest, is_cap ? top * round / 3 : 0) / round);
+      std::ceil(std::max(device.range.lowest, is_cap ? top * round / 3 : 0) / round);
   std::vector<double> values;
   for (int i = 0; i <= intervals; ++i) {
-    values.push_back(nearest(dial, std::round(top - (top - bottom) * i / intervals) * round));
+    values.push_back(nearest(device, std::round(top - (top - bottom) * i / intervals) * round));
   }
   values.erase(std::unique(values.begin(), values.end()), values.end());
   return values;
@@ -188,17 +190,17 @@ double Control::current_value() const {
 }
 
 void Control::allow_with_boost(double value) {
-  for (DeviceControl& dial : dials_) {
-    dial.range.highest =
-        std::max(dial.range.highest, std::min(value, dial.highest_with_boost.value_or(0)));
+  for (DeviceControl& device : devices_) {
+    device.range.highest =
+        std::max(device.range.highest, std::min(value, device.highest_with_boost.value_or(0)));
   }
 }
 
 std::vector<std::string> Control::check(double value) const {
   const std::string text = knob_.unit->format(value);
-  const auto lacks_it = [&](const DeviceControl& dial) { return !takes(dial, value); };
-  if (knob_.takes_only_explicit_values ? std::ranges::any_of(dials_, lacks_it)
-                                       : std::ranges::all_of(dials_, lacks_it)) {
+  const auto lacks_it = [&](const DeviceControl& device) { return !takes(device, value); };
+  if (knob_.takes_only_explicit_values ? std::ranges::any_of(devices_, lacks_it)
+                                       : std::ranges::all_of(devices_, lacks_it)) {
     const auto bounds = fmt::format(
         " The helper keeps to the bounds in {}, or else to the limit that "
         "it finds.",
@@ -221,9 +223,9 @@ std::vector<std::string> Control::check(double value) const {
 
 std::optional<std::string> Control::mismatch(double value) const {
   std::optional<Span> example;
-  const auto differing = devices_where([&](const DeviceControl& dial) {
-    const double wanted = nearest(dial, value);
-    const Span found = dial.read_back().value_or(Span{wanted, wanted});
+  const auto differing = devices_where([&](const DeviceControl& device) {
+    const double wanted = nearest(device, value);
+    const Span found = device.read_back().value_or(Span{wanted, wanted});
     const double error =
         std::max(std::abs(found.lowest - wanted), std::abs(found.highest - wanted));
     if (error <= rounding_tolerance * std::abs(wanted)) return false;
@@ -235,22 +237,23 @@ std::optional<std::string> Control::mismatch(double value) const {
                      knob_.unit->format(value));
 }
 
-// A cap holds on average, so a device may be ahead by what it may draw in one averaging time.
-std::optional<std::string> Control::overdraft(double value, const Measurement& run) const {
-  for (const DeviceControl& dial : dials_) {
-    const Joules drawn = energy_of(dial.capped_sensor, run);
-    const double allowed = nearest(dial, value) * (run.time + dial.averaging_time).value;
+// A cap limits a moving average, so a device may exceed it by the energy of one averaging window.
+std::optional<std::string> Control::cap_violation(double value, const Measurement& run) const {
+  for (const DeviceControl& device : devices_) {
+    const Joules drawn = energy_of(device.capped_sensor, run);
+    const double allowed = nearest(device, value) * (run.time + device.averaging_time).value;
     if (drawn.value <= allowed * (1 + metering_tolerance)) continue;
     return fmt::format("{} was set to {}, but {} drew {:.0f} W, so the cap did not hold.",
-                       knob_.name, knob_.unit->format(value), dial.capped_sensor,
+                       knob_.name, knob_.unit->format(value), device.capped_sensor,
                        drawn.value / run.time.value);
   }
   return std::nullopt;
 }
 
 bool Control::pins_clock_at(double value) const {
-  return knob_.unit == &megahertz && std::ranges::all_of(dials_, [&](const DeviceControl& dial) {
-           return takes(dial, value) && dial.boost_step != value;
+  return knob_.unit == &megahertz &&
+         std::ranges::all_of(devices_, [&](const DeviceControl& device) {
+           return takes(device, value) && device.boost_step != value;
          });
 }
 

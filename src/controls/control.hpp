@@ -12,18 +12,19 @@ namespace perwatt {
 /// One knob on all of the job's devices.
 class Control {
  public:
-  /// Changes nothing. Unavailable too if the knob would reach beyond the job, the host is
-  /// read-only, or there is no place for a journal. Where this user lacks the right, it goes
-  /// through the helper if sudo allows that. `host` must outlive the control.
+  /// Finds the knob's devices and changes nothing. It is also unavailable if it would affect
+  /// others' hardware, the host is read-only, or there is no place for a journal. If this user
+  /// lacks the right, it goes through the helper where sudo allows. `host` must outlive the
+  /// control.
   [[nodiscard]] static Probe<Control> open(const std::string& name, const Host& host);
 
   [[nodiscard]] const Knob& knob() const { return knob_; }
-  [[nodiscard]] const std::vector<DeviceControl>& dials() const { return dials_; }
+  [[nodiscard]] const std::vector<DeviceControl>& devices() const { return devices_; }
   [[nodiscard]] std::string describe() const;
-  /// Its dials then only describe those of the helper.
+  /// If so, the device controls only describe the helper's, and cannot save or set.
   [[nodiscard]] bool needs_helper() const { return needs_helper_; }
 
-  /// Takes from each dial the values outside its span. False if that leaves one with none.
+  /// Narrows each device to its allowed span. Returns false if that leaves one with no value.
   [[nodiscard]] bool restrict_to(const std::function<Span(const DeviceControl&)>& allowed);
 
   /// The driver and the range, without the devices.
@@ -39,18 +40,20 @@ class Control {
 
   /// Throws InputError if the hardware has no such value. Returns what a user should know of it.
   [[nodiscard]] std::vector<std::string> check(double value) const;
-  /// The value that a dial gets: the small cores of a mixed processor stop short.
-  [[nodiscard]] static double nearest(const DeviceControl& dial, double value);
+  /// The value closest to `value` that a device takes. Efficiency cores have a lower top clock.
+  [[nodiscard]] static double nearest(const DeviceControl& device, double value);
 
   /// How the limits in force differ from `value`, if they do.
   [[nodiscard]] std::optional<std::string> mismatch(double value) const;
-  /// For a power cap: names a device that drew more in this run than `value` allows, if any did.
-  [[nodiscard]] std::optional<std::string> overdraft(double value, const Measurement& run) const;
+  /// For a power cap, a warning if some device drew more in this run than `value` allows.
+  [[nodiscard]] std::optional<std::string> cap_violation(double value,
+                                                         const Measurement& run) const;
   /// Whether every device should then run at just that clock.
   [[nodiscard]] bool pins_clock_at(double value) const;
 
  private:
-  Control(Knob knob, std::vector<DeviceControl> dials) : knob_(knob), dials_(std::move(dials)) {}
+  Control(Knob knob, std::vector<DeviceControl> devices)
+      : knob_(knob), devices_(std::move(devices)) {}
 
   [[nodiscard]] static Probe<Control> open_directly(const std::string& name, const Host& host);
   [[nodiscard]] const DeviceControl& widest() const;
@@ -60,7 +63,7 @@ class Control {
       const std::function<bool(const DeviceControl&)>& test) const;
 
   Knob knob_;
-  std::vector<DeviceControl> dials_;
+  std::vector<DeviceControl> devices_;
   bool needs_helper_ = false;
 };
 

@@ -3,12 +3,12 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <thread>
 #include <utility>
 
 #include "controls/helper_client.hpp"
 #include "controls/recovery.hpp"
 #include "core/units.hpp"
+#include "core/wait.hpp"
 
 namespace perwatt {
 namespace {
@@ -30,16 +30,16 @@ ControlSession::ControlSession(const Host& host, const Controls& controls, bool 
     return;
   }
   for (const auto& [name, control] : controls) {
-    for (const DeviceControl& dial : control.dials()) {
-      if (will_keep && dial.why_not_lasting) throw Error(dial.why_not_lasting->text());
-      held_.push_back({name, &dial});
-      if (dial.notice) notices_.insert(*dial.notice);
+    for (const DeviceControl& device : control.devices()) {
+      if (will_keep && device.why_not_lasting) throw Error(device.why_not_lasting->text());
+      held_.push_back({&control.knob(), &device});
+      if (device.notice) notices_.insert(*device.notice);
     }
   }
   const auto save = [&] {
     std::vector<SavedState> all;
     for (Held& held : held_) {
-      held.saved = held.dial->save();
+      held.saved = held.device->save();
       all.insert(all.end(), held.saved.begin(), held.saved.end());
     }
     return all;
@@ -61,9 +61,9 @@ void ControlSession::open_in_helper(bool will_keep) {
 void ControlSession::probe() {
   std::vector<SavedState> all;
   for (Held& held : held_) {
-    if (held.dial->probe) {
+    if (held.device->probe) {
       held.is_changed = true;  // A probe that fails may leave its work half done.
-      held.dial->probe(held.saved);
+      held.device->probe(held.saved);
       held.is_changed = false;
     }
     all.insert(all.end(), held.saved.begin(), held.saved.end());
@@ -87,7 +87,7 @@ std::vector<std::string> ControlSession::notices() const {
     notices.insert(
         fmt::format("{} cannot tell whether {} is locked already, so afterwards it is reset to the "
                     "driver's default.",
-                    held.dial->driver, held.knob));
+                    held.device->driver, held.knob->name));
   }
   return {notices.begin(), notices.end()};
 }
@@ -104,45 +104,45 @@ void ControlSession::write(const Setting& setting) {
   if (lease_ && !lease_->is_active())
     throw Error("The knobs were given up after an earlier failure.");
   if (lease_ && !std::exchange(is_probed_, true)) probe();
-  // Knobs can share a device's state, so to leave one alone all go back first.
+  // Knobs can share a device's state, so returning one to its original value restores them all.
   if (std::ranges::any_of(held_, [&](const Held& held) {
-        return held.is_changed && !requested_value(setting, held.knob);
+        return held.is_changed && !requested_value(setting, held.knob->name);
       })) {
     auto states = changed_states();
     if (const auto faults = restore_devices(host_, states).all(); !faults.empty())
       throw Error(faults.front());
-    for (Held& held : held_) held = {held.knob, held.dial, held.saved};
+    for (Held& held : held_) held = {held.knob, held.device, held.saved};
   }
   const auto set = [&](Held& held) {
-    const auto value = requested_value(setting, held.knob);
+    const auto value = requested_value(setting, held.knob->name);
     if (!value || value == held.value) return;
     // A failed write may have done half its work; but a lock that was never taken must not be
     // reset, since it may be someone else's.
     held.is_changed = held.is_changed || !held.saved.back().is_reset;
-    held.dial->set(Control::nearest(*held.dial, *value));
+    held.device->set(Control::nearest(*held.device, *value));
     held.is_changed = true;
     held.value = value;
     // Switching boost undoes the clock's limits.
     for (Held& other : held_) {
-      if (held.knob == "cpu-boost" && other.knob == "cpu-clock") other.value.reset();
+      if (held.knob->effect == Effect::boost && other.knob->effect == Effect::core_clock &&
+          other.knob->device == held.knob->device)
+        other.value.reset();
     }
   };
-  // A voltage rises before the clock does, and falls after it.
+  // For stability, a voltage must rise before the clock does, and fall after it.
   for (Held& held : held_) {
-    if (held.knob == "gpu-voltage-offset" && held.value &&
-        requested_value(setting, held.knob) > held.value)
+    if (held.knob->effect == Effect::voltage_offset && held.value &&
+        requested_value(setting, held.knob->name) > held.value)
       set(held);
   }
   std::ranges::for_each(held_, set);
-  for (const Seconds deadline = now() + settling_time; mismatch(setting) && now() < deadline;) {
-    std::this_thread::sleep_for(std::chrono::milliseconds{1});
-  }
+  wait_until([&] { return !mismatch(setting); }, settling_time, Seconds{0.001});
 }
 
 void ControlSession::apply(const Setting& setting) {
   if (helper_ != nullptr) return helper_->apply(setting);
   for (Held& held : held_) {
-    if (held.knob != "gpu-voltage-offset")
+    if (held.knob->effect != Effect::voltage_offset)
       held.value.reset();  // Something may have changed it since.
   }
   change_to(setting);

@@ -13,7 +13,7 @@
 
 namespace perwatt {
 
-/// By name, which is also the order of setting: boost must come before the clock.
+/// The knobs are set in the order of their names, which puts boost before the clock, as it must be.
 using Controls = std::map<std::string, Control>;
 
 class HelperClient;
@@ -29,14 +29,14 @@ class ControlSession {
   /// Restores what it can. Call `close` to hear of failures.
   ~ControlSession();
 
-  /// What may not be put back. The user should hear of it before the first `apply`, which is the
-  /// first to write to a device.
+  /// Warns of settings that may not be restorable. Show these before the first `apply`, which is
+  /// the first to write to a device.
   [[nodiscard]] std::vector<std::string> notices() const;
 
   /// Sets the knobs that `setting` gives a value; the others are as they were found. If a write
   /// fails, it closes the session and throws.
   void apply(const Setting& setting);
-  /// The same, but it writes only what differs from the last setting.
+  /// Works like `apply`, but writes only what differs from the last setting.
   void change_to(const Setting& setting);
   /// How the hardware differs from `setting`, if it does.
   [[nodiscard]] std::optional<std::string> mismatch(const Setting& setting) const;
@@ -48,8 +48,8 @@ class ControlSession {
 
  private:
   struct Held {
-    std::string knob;
-    const DeviceControl* dial;
+    const Knob* knob;
+    const DeviceControl* device;
     std::vector<SavedState> saved;
     bool is_changed = false;
     std::optional<double> value;
@@ -68,7 +68,7 @@ class ControlSession {
   std::set<std::string> notices_;
   bool is_probed_ = false;
   std::optional<Lease> lease_;
-  /// Set while the helper has this session open.
+  /// This is set while the helper has this session open.
   HelperClient* helper_ = nullptr;
 };
 

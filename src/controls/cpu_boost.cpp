@@ -69,34 +69,34 @@ std::optional<Unavailable> why_no_switching(const Host& host, const std::string&
   return cpufreq::why_requests_are_hidden(host, overwritten);
 }
 
-DeviceControl boost_dial(const Host& host, const std::string& device,
-                         const std::vector<Policy>& policies) {
+DeviceControl boost_control(const Host& host, const std::string& device,
+                            const std::vector<Policy>& policies) {
   const Path file = switch_file(host, device);
   const double on = device == inverted_switch ? 0 : 1;
-  DeviceControl dial{.driver = policies[0].driver, .range = {0, 1}, .steps = {1, 0}};
+  DeviceControl control{.driver = policies[0].driver, .range = {0, 1}, .steps = {1, 0}};
   for (const Policy& policy : policies) {
-    dial.cpus.insert(policy.cpus.begin(), policy.cpus.end());
-    dial.foreign_cpus.merge(difference(policy.clock_domain, host.job_cpus()));
+    control.cpus.insert(policy.cpus.begin(), policy.cpus.end());
+    control.foreign_cpus.merge(difference(policy.clock_domain, host.job_cpus()));
   }
-  dial.save = [&host, device, policies] { return save_switch(host, device, policies); };
+  control.save = [&host, device, policies] { return save_switch(host, device, policies); };
   auto requests = std::make_shared<std::vector<SavedState>>();
-  dial.probe = [&host, requests](std::vector<SavedState>& saved) {
+  control.probe = [&host, requests](std::vector<SavedState>& saved) {
     cpufreq::probe_requests(host, saved);
     requests->assign(saved.begin(), saved.end() - 1);
   };
-  dial.notice = cpufreq::notice_of_hidden_limit(host, overwritten_by(device, policies));
-  dial.set = [&host, device, file, on, requests](double value) {
+  control.notice = cpufreq::notice_of_hidden_limit(host, overwritten_by(device, policies));
+  control.set = [&host, device, file, on, requests](double value) {
     cpufreq::require_online(host, device);
     host.write_setting(file, value == on ? "1" : "0");
     for (const SavedState& saved : *requests) cpufreq::renew_upper_request(host, saved);
   };
-  dial.read_back = [file, on]() -> std::optional<Span> {
+  control.read_back = [file, on]() -> std::optional<Span> {
     const auto value = read_integer(file);
     if (!value) return std::nullopt;
     const double state = static_cast<double>(*value) == on ? 1 : 0;
     return Span{state, state};
   };
-  return dial;
+  return control;
 }
 
 /// From Linux 6.6 to 6.10, acpi-cpufreq could leave each policy's switch at 0 while boost was on.
@@ -118,19 +118,19 @@ Probe<std::vector<DeviceControl>> find_own_switches(const Host& host,
         "An administrator can set it right by writing 0 and then 1 to "
         "/sys/devices/system/cpu/cpufreq/boost."};
   }
-  std::vector<DeviceControl> dials;
+  std::vector<DeviceControl> controls;
   for (const Policy& policy : policies) {
     if (intersection(policy.cpus, host.step_cpus()).empty()) continue;
     if (auto why = why_no_switching(host, policy.name, {policy})) return *why;
-    dials.push_back(boost_dial(host, policy.name, {policy}));
+    controls.push_back(boost_control(host, policy.name, {policy}));
   }
-  return dials;
+  return controls;
 }
 
 Probe<std::vector<DeviceControl>> find_switches(const Host& host) {
   const auto policies = cpufreq::online_policies(host);
   if (policies.empty()) return std::vector<DeviceControl>{};
-  // A policy's own switch spares the other jobs, but the kernel refuses it while boost is off.
+  // A policy's own switch leaves other jobs alone, but is refused while the global one is off.
   const bool has_own = read_integer(switch_file(host, global_switch)) != 0 &&
                        std::ranges::all_of(policies, [](const Policy& p) {
                          return read_integer(p.folder / "boost").has_value();
@@ -139,7 +139,7 @@ Probe<std::vector<DeviceControl>> find_switches(const Host& host) {
   for (const char* device : {inverted_switch, global_switch}) {
     if (!read_integer(switch_file(host, device))) continue;
     if (auto why = why_no_switching(host, device, policies)) return *why;
-    return std::vector{boost_dial(host, device, policies)};
+    return std::vector{boost_control(host, device, policies)};
   }
   return std::vector<DeviceControl>{};
 }
@@ -151,8 +151,12 @@ void restore_switch(const Host& host, const SavedState& saved) {
     restore_setting(host, host.path(least_percent_file), saved.values.at("min_perf_pct"));
 }
 
-const Registration<Knob> cpu_boost_knob{
-    {"cpu-boost", &on_or_off, find_switches, cpufreq::why_no_policy}};
+const Registration<Knob> cpu_boost_knob{{.name = "cpu-boost",
+                                         .unit = &on_or_off,
+                                         .device = KnobDevice::cpu,
+                                         .effect = Effect::boost,
+                                         .why_absent = cpufreq::why_no_policy}};
+const Registration<KnobDriver> cpu_boost_driver{{"cpu-boost", find_switches}};
 const Registration<Restorer> cpu_boost_restorer{{"cpu-boost", restore_switch}};
 
 }  // namespace

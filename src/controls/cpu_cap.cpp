@@ -21,11 +21,11 @@ using powercap::Zone;
 
 /// The kernel masks a limit to 15 bits of 1/8 W, and checks nothing.
 constexpr double largest_limit = 4095;
-/// Not under /sys/class, whose symbolic links systemd-tmpfiles does not follow to expand the "?".
+/// The pattern avoids /sys/class, since systemd-tmpfiles expands no wildcard behind its links.
 constexpr const char* limit_pattern =
     "/sys/devices/virtual/powercap/intel-rapl/intel-rapl:*/constraint_?_power_limit_uw";
 
-/// The files of the sustained limit, without their endings. Its number varies.
+/// The common prefix of the long-term (PL1) limit's files. The constraint's number varies.
 std::optional<std::string> long_term(const Zone& zone) {
   for (const char* constraint : {"constraint_0_", "constraint_1_", "constraint_2_"}) {
     const std::string stem = zone.folder / constraint;
@@ -41,7 +41,7 @@ std::optional<double> from_millionths(const Path& file) {
   return value ? std::optional{static_cast<double>(*value) / 1e6} : std::nullopt;
 }
 
-/// A limit that is not enabled is none.
+/// A limit that is not enabled counts as the largest one.
 double watts_in_force(const Zone& zone) {
   if (read_integer(zone.folder / "enabled") == 0) return largest_limit;
   return from_millionths(limit_file(zone)).value_or(largest_limit);
@@ -85,7 +85,7 @@ void set_limit(const Host& host, const Zone& zone, double value) {
   }
 }
 
-/// An enabled limit works without the clamp too, as far as the clock can fall.
+/// Sets the enable and clamp bits. Failing to is harmless if the limit is enabled already.
 void switch_limit_on(const Host& host, const Zone& zone) {
   try {
     RaplRegister{host, zone}.set_switches(RaplRegister::switch_bits);
@@ -99,7 +99,7 @@ double lowest_limit(const std::vector<Zone>& binding) {
   return watts_in_force(std::ranges::min(binding, {}, watts_in_force));
 }
 
-/// The rated power, unless the site has set a higher limit. One far beyond it stands for none.
+/// The rated power, or the site's limit if that is higher. One over four times it means "no limit".
 double highest_limit(const Zone& zone) {
   const double rated = from_millionths(*long_term(zone) + "max_power_uw").value_or(0);
   const double found = watts_in_force(zone);
@@ -107,7 +107,7 @@ double highest_limit(const Zone& zone) {
 }
 
 /// A value is for a whole package, and its dies get equal shares.
-DeviceControl rapl_dial(const Host& host, const Zone& zone, const std::vector<Zone>& all) {
+DeviceControl rapl_control(const Host& host, const Zone& zone, const std::vector<Zone>& all) {
   const auto is_die = [&](const Zone& other) {
     return other.package == zone.package && other.name == other.kind && !other.is_mmio;
   };
@@ -115,63 +115,60 @@ DeviceControl rapl_dial(const Host& host, const Zone& zone, const std::vector<Zo
   std::vector<Zone> binding = all;
   std::erase_if(binding,
                 [&](const Zone& other) { return other.name != zone.name || !long_term(other); });
-  DeviceControl dial{
+  DeviceControl control{
       .label = zone.name,
       .driver = "rapl",
       .range = {dies, std::min(highest_limit(zone), largest_limit) * dies},
       .capped_sensor = fmt::format("package-{}", *zone.package),
       .averaging_time{from_millionths(*long_term(zone) + "time_window_us").value_or(1)}};
   auto has_switches_off = std::make_shared<bool>(false);
-  dial.save = [&host, zone, has_switches_off] {
+  control.save = [&host, zone, has_switches_off] {
     const SavedState saved = save_limit(host, zone);
     *has_switches_off = saved.values.contains("switch_bits");
     return std::vector{saved};
   };
-  dial.set = [&host, zone, dies, has_switches_off](double value) {
+  control.set = [&host, zone, dies, has_switches_off](double value) {
     set_limit(host, zone, value / dies);
     if (*has_switches_off) switch_limit_on(host, zone);
   };
-  dial.read_back = [binding, dies] {
+  control.read_back = [binding, dies] {
     const double lowest = lowest_limit(binding) * dies;
     return Span{lowest, lowest};
   };
-  return dial;
+  return control;
 }
 
 Probe<std::vector<DeviceControl>> find_caps(const Host& host) {
   const OtherJobs others{host};
   const auto zones = powercap::zones(host);
-  std::vector<DeviceControl> dials;
+  std::vector<DeviceControl> controls;
   for (const Zone& zone : zones) {
     if (!zone.package || zone.name != zone.kind || zone.is_mmio || !long_term(zone) ||
         !others.job_uses(*zone.package))
       continue;
     if (auto why = why_unwritable(limit_file(zone), limit_pattern)) return *why;
     if (auto why = why_no_limit(host, zone)) return *why;
-    dials.emplace_back(rapl_dial(host, zone, zones)).foreign_cpus =
+    controls.emplace_back(rapl_control(host, zone, zones)).foreign_cpus =
         others.on_package(*zone.package);
   }
-  if (!dials.empty()) return dials;
+  if (!controls.empty()) return controls;
   for (const auto& [package, chip] : hsmp_chips(host)) {
     const auto name = fmt::format("package-{}", package);
-    auto dial = hwmon_cap(host, chip, {"cpu-cap-hsmp", name, {{"package", package}}});
-    if (!dial || !others.job_uses(package)) continue;
+    auto control = hwmon_cap(host, chip, {"cpu-cap-hsmp", name, {{"package", package}}});
+    if (!control || !others.job_uses(package)) continue;
     if (auto why = why_unwritable(chip / "power1_cap", "/sys/class/hwmon/hwmon*/power1_cap"))
       return *why;
-    dial->label = dial->capped_sensor = name;
-    dial->averaging_time = Seconds{1};
-    dial->driver = "amd_hsmp";
-    dial->foreign_cpus = others.on_package(package);
-    dials.push_back(*dial);
+    control->label = control->capped_sensor = name;
+    control->averaging_time = Seconds{1};
+    control->driver = "amd_hsmp";
+    control->foreign_cpus = others.on_package(package);
+    controls.push_back(*control);
   }
-  return dials;
+  return controls;
 }
 
 Unavailable why_no_cap(const Host& host) {
-  if (host.is_virtual_machine()) {
-    return {"This virtual machine has no control over its CPUs.",
-            "There is no remedy from inside it: use a bare-metal node."};
-  }
+  if (host.is_virtual_machine()) return no_control_in_virtual_machine();
   return {"No driver offers a power limit for these CPUs.",
           "For Intel: sudo modprobe intel_rapl_msr. For AMD's servers, with a recent kernel: sudo "
           "modprobe amd_hsmp"};
@@ -187,7 +184,7 @@ void restore_rapl(const Host& host, const SavedState& saved) {
       if (saved.values.contains("switch_bits"))
         RaplRegister{host, zone}.set_switches(saved.values.at("switch_bits"));
     } catch (const Error&) {
-      restore_watts();  // A limit that stays enabled must not stay at our value too.
+      restore_watts();  // If the limit stays enabled, it must at least get its old value.
       throw;
     }
     restore_watts();
@@ -200,7 +197,12 @@ void restore_hsmp(const Host& host, const SavedState& saved) {
   restore_hwmon_cap(host, hsmp_chips(host).at(saved.values.at("package")), saved);
 }
 
-const Registration<Knob> cpu_cap_knob{{"cpu-cap", &watts, find_caps, why_no_cap}};
+const Registration<Knob> cpu_cap_knob{{.name = "cpu-cap",
+                                       .unit = &watts,
+                                       .device = KnobDevice::cpu,
+                                       .effect = Effect::power_cap,
+                                       .why_absent = why_no_cap}};
+const Registration<KnobDriver> cpu_cap_driver{{"cpu-cap", find_caps}};
 const Registration<Restorer> rapl_restorer{{"cpu-cap", restore_rapl}};
 const Registration<Restorer> hsmp_restorer{{"cpu-cap-hsmp", restore_hsmp}};
 

@@ -20,24 +20,24 @@ std::optional<double> boost_step(const Policy& policy) {
   return has_one ? std::optional{steps[0]} : std::nullopt;
 }
 
-DeviceControl clock_dial(const Host& host, const Policy& policy) {
+DeviceControl clock_control(const Host& host, const Policy& policy) {
   const LimitFiles limits = cpufreq::limits_of(host, policy.name);
-  DeviceControl dial{.cpus = policy.cpus,
-                     .driver = policy.driver,
-                     .range = policy.hardware,
-                     .steps = policy.steps,
-                     .read_back = [limits] { return limits.read(); },
-                     .boost_step = boost_step(policy)};
-  dial.save = [&host, policy] { return std::vector{cpufreq::save_requests(host, policy)}; };
-  dial.probe = [&host](std::vector<SavedState>& saved) { cpufreq::probe_requests(host, saved); };
-  dial.notice = cpufreq::notice_of_hidden_limit(host, {policy});
-  dial.set = [&host, limits, name = policy.name](double value) {
+  DeviceControl control{.cpus = policy.cpus,
+                        .driver = policy.driver,
+                        .range = policy.hardware,
+                        .steps = policy.steps,
+                        .read_back = [limits] { return limits.read(); },
+                        .boost_step = boost_step(policy)};
+  control.save = [&host, policy] { return std::vector{cpufreq::save_requests(host, policy)}; };
+  control.probe = [&host](std::vector<SavedState>& saved) { cpufreq::probe_requests(host, saved); };
+  control.notice = cpufreq::notice_of_hidden_limit(host, {policy});
+  control.set = [&host, limits, name = policy.name](double value) {
     cpufreq::require_online(host, name);
     limits.pin(value);
   };
   if (policy.steps.empty() && cpufreq::is_boost_off(host, policy))
-    dial.highest_with_boost = beyond_any_cpu_mhz;
-  return dial;
+    control.highest_with_boost = beyond_any_cpu_mhz;
+  return control;
 }
 
 /// Setting both limits works with every driver and governor, and leaves the governor and its
@@ -47,18 +47,24 @@ Probe<std::vector<DeviceControl>> find_clocks(const Host& host) {
   const CpuSet of_step = host.step_cpus();
   auto policies = cpufreq::online_policies(host);
   std::erase_if(policies, [&](const Policy& p) { return intersection(p.cpus, of_step).empty(); });
-  std::vector<DeviceControl> dials;
+  std::vector<DeviceControl> controls;
   for (const Policy& policy : policies) {
     if (auto why = cpufreq::why_limits_unwritable(policy)) return *why;
-    dials.emplace_back(clock_dial(host, policy)).foreign_cpus =
+    controls.emplace_back(clock_control(host, policy)).foreign_cpus =
         difference(policy.clock_domain, ours);
   }
   if (auto why = cpufreq::why_requests_are_hidden(host, policies)) return *why;
-  return dials;
+  return controls;
 }
 
-const Registration<Knob> cpu_clock_knob{
-    {"cpu-clock", &megahertz, find_clocks, cpufreq::why_no_policy}};
+const Registration<Knob> cpu_clock_knob{{.name = "cpu-clock",
+                                         .unit = &megahertz,
+                                         .device = KnobDevice::cpu,
+                                         .effect = Effect::core_clock,
+                                         .why_absent = cpufreq::why_no_policy,
+                                         .gauge_suffix = "cpu_clock_mhz",
+                                         .may_hide_limits = true}};
+const Registration<KnobDriver> cpu_clock_driver{{"cpu-clock", find_clocks}};
 
 }  // namespace
 }  // namespace perwatt

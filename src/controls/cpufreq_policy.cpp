@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cerrno>
 
+#include "core/packages.hpp"
 #include "core/parse.hpp"
 #include "core/text.hpp"
 
@@ -21,13 +22,9 @@ std::vector<double> read_steps(const Path& folder) {
   return steps;
 }
 
-CpuSet clock_domain(const Host& host, const Path& folder, CpuSet cpus) {
+CpuSet clock_domain(const Host& host, const Path& folder, const CpuSet& cpus) {
   CpuSet domain = read_cpu_set(folder / "freqdomain_cpus");
-  for (const int cpu : cpus) {
-    domain.merge(read_cpu_set(host.path(
-        fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu))));
-  }
-  domain.merge(cpus);
+  domain.merge(whole_cores(host, cpus));
   return domain;
 }
 
@@ -87,10 +84,7 @@ bool is_boost_off(const Host& host, const Policy& policy) {
 }
 
 Unavailable why_no_policy(const Host& host) {
-  if (host.is_virtual_machine()) {
-    return {"This virtual machine has no control over its CPUs.",
-            "There is no remedy from inside it: use a bare-metal node."};
-  }
+  if (host.is_virtual_machine()) return no_control_in_virtual_machine();
   if (!online_policies(host).empty()) {
     return {"The cpufreq driver has no switch for boost on these CPUs.",
             "If they can boost, allow it in the firmware set-up (often called Turbo or Core "

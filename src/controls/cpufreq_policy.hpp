@@ -16,7 +16,7 @@ struct Policy {
   /// Every online CPU that runs off the same clock, with other policies too.
   CpuSet clock_domain;
   Span hardware;
-  /// Highest first; empty where the driver takes any value.
+  /// The highest comes first. The list is empty if the driver takes any value.
   std::vector<double> steps;
 };
 
@@ -26,14 +26,14 @@ struct Policy {
 [[nodiscard]] LimitFiles limits_of(const Host& host, const std::string& policy);
 [[nodiscard]] std::optional<Unavailable> why_limits_unwritable(const Policy& policy);
 
-/// Whether all CPUs of the policy are. It then keeps its settings, and takes no others.
+/// Whether all CPUs of the policy are offline. It then keeps its settings, and takes no new ones.
 [[nodiscard]] bool is_offline(const Host& host, const std::string& policy);
-/// Throws DeviceOffline if it is.
+/// Throws DeviceOffline if the policy is offline.
 void require_online(const Host& host, const std::string& policy);
 
 [[nodiscard]] bool is_boost_off(const Host& host, const Policy& policy);
 
-/// Why a knob has found no dials.
+/// Explains why a cpufreq knob has found no device.
 [[nodiscard]] Unavailable why_no_policy(const Host& host);
 
 }  // namespace perwatt::cpufreq

@@ -8,11 +8,12 @@
 #include <limits>
 #include <thread>
 
-#include "controls/gpu_journal.hpp"
+#include "controls/journal.hpp"
 #include "controls/site_file.hpp"
 #include "core/parse.hpp"
 #include "core/registry.hpp"
 #include "core/units.hpp"
+#include "core/wait.hpp"
 
 namespace perwatt::cpufreq {
 namespace {
@@ -28,12 +29,13 @@ constexpr const char* min_shown = "min_khz";
 constexpr const char* max_shown = "max_khz";
 constexpr const char* min_request = "requested_min_khz";
 constexpr const char* max_request = "requested_max_khz";
-/// Present if the maximum shown was below the hardware's top.
+/// This key is present if the maximum shown was below the hardware's top clock.
 constexpr const char* below_top = "is_below_top";
 
 /// The kernel applies a request from a work queue, which usually takes some microseconds.
 constexpr Seconds usual_delay{0.005};
 constexpr Seconds longest_delay{0.5};
+constexpr Seconds poll_period{0.0002};
 
 Kilohertz in_kilohertz(double clock_mhz) { return std::llround(clock_mhz * 1000); }
 
@@ -69,22 +71,13 @@ class Requests {
     const Kilohertz floor = lowest();
     try {
       request_max(floor);
-      await([&] { return shown_max() <= floor; }, longest_delay);
+      wait_until([&] { return shown_max() <= floor; }, longest_delay, poll_period);
     } catch (const WriteError& error) {
       // Before Linux 5.4 a maximum below the minimum was refused, but there was no delay either.
       if (error.error_number != EINVAL) throw;
     }
     request_max(max);
-    if (max > floor) await([&] { return shown_max() > floor; }, longest_delay);
-  }
-
-  template <class Condition>
-  static bool await(Condition holds, Seconds patience) {
-    for (const Seconds deadline = now() + patience; !holds();) {
-      if (now() > deadline) return false;
-      std::this_thread::sleep_for(std::chrono::microseconds{200});
-    }
-    return true;
+    if (max > floor) wait_until([&] { return shown_max() > floor; }, longest_delay, poll_period);
   }
 
  private:
@@ -181,7 +174,8 @@ bool was_held_down(const SavedState& saved) {
          saved.values.contains(below_top);
 }
 
-/// Its minimum then shows as that limit too, whatever was requested.
+/// A policy that is held down to its minimum shows that limit as the minimum, whatever was
+/// requested.
 bool is_min_hidden(const SavedState& saved) {
   return !saved.values.contains(min_request) && is_pinned(saved) && was_held_down(saved);
 }
@@ -193,7 +187,7 @@ void assume_max(const Host& host, const Requests& requests, SavedState& saved) {
   const Kilohertz declared_min = in_kilohertz(declared.value_or(Bounds{}).lowest.value_or(0));
   const Kilohertz declared_max = in_kilohertz(declared.value_or(Bounds{}).highest.value_or(0));
   if (is_pinned_at_cap(host, requests, saved.values.at(min_shown), shown) && declared_min < shown) {
-    saved.values[max_request] = shown;  // The site's minimum is lower, so this is someone's pin.
+    saved.values[max_request] = shown;  // The site's minimum is lower, so someone has pinned it.
     return;
   }
   saved.values[max_request] = no_maximum;
@@ -225,10 +219,10 @@ void probe_min(const Requests& requests, SavedState& saved) {
   saved.values[min_request] = has_moved ? shown : no_minimum;
   if (!has_moved) return;
   requests.request_min(shown);
-  Requests::await([&] { return requests.shown_min() == shown; }, longest_delay);
+  wait_until([&] { return requests.shown_min() == shown; }, longest_delay, poll_period);
 }
 
-/// Leaves out only a minimum that is hidden, and does not touch that.
+/// Finds both requests, except for a hidden minimum, which it leaves untouched.
 void probe(const Host& host, const Requests& requests, SavedState& saved) {
   if (!saved.values.contains(max_request)) probe_max(host, requests, saved);
   if (!saved.values.contains(min_request) && !is_min_hidden(saved)) probe_min(requests, saved);
@@ -248,7 +242,7 @@ void write_back(const Requests& requests, const LimitFiles& files, const SavedSt
     if (!shows_as_found() || was_held_down(saved)) throw;
   }
   // The next perwatt must not take our values for the originals.
-  if (Requests::await(shows_as_found, usual_delay)) return;
+  if (wait_until(shows_as_found, usual_delay, poll_period)) return;
   if (requests.shown_min() == no_minimum || requests.shown_max() == no_maximum) {
     files.write(shown_min, shown_max);  // These files show the requests themselves.
   } else {

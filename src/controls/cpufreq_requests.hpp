@@ -11,14 +11,14 @@
 /// must be the request, or a passing limit would become a lasting one.
 namespace perwatt::cpufreq {
 
-/// None if the requests of these policies can be found out, as far as reading can tell.
+/// Explains why the requests of these policies cannot be found out, if reading alone shows that.
 [[nodiscard]] std::optional<Unavailable> why_requests_are_hidden(
     const Host& host, const std::vector<Policy>& policies);
 
-/// Only reads, so a request may still be unknown. Its restorer is registered here.
+/// Saves what reading shows, so a request may still be unknown. Its restorer is registered here.
 [[nodiscard]] SavedState save_requests(const Host& host, const Policy& policy);
 
-/// Says so if these policies may hide a limit of the site's, which any write would lift.
+/// A warning if these policies may hide a limit of the site's, which any write would lift.
 [[nodiscard]] std::optional<std::string> notice_of_hidden_limit(
     const Host& host, const std::vector<Policy>& policies);
 
@@ -26,7 +26,7 @@ namespace perwatt::cpufreq {
 /// Error if a request stays hidden.
 void probe_requests(const Host& host, std::vector<SavedState>& states);
 
-/// Makes the saved request for the upper limit again, if there was one.
+/// Writes the saved request for the upper limit again, if there was one.
 void renew_upper_request(const Host& host, const SavedState& saved);
 
 }  // namespace perwatt::cpufreq

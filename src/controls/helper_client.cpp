@@ -18,7 +18,7 @@ using helper::Message;
 
 Path helper_program() { return own_program().parent_path() / "perwatt-helper"; }
 
-/// sudo reports each refusal to the administrator, and no site would name a user's own file.
+/// sudo reports each refusal to the administrator, and no sudoers file names a user's own program.
 bool is_worth_trying() {
   struct stat file {};
   return ::stat(helper_program().c_str(), &file) == 0 && file.st_uid != ::geteuid();
@@ -49,7 +49,7 @@ HelperClient::HelperClient(File socket)
 
 HelperClient::~HelperClient() = default;
 
-// Without a terminal, sudo leaves the user's alone, and Ctrl-C does not reach the helper.
+// sudo is detached from the terminal, so it leaves that alone and Ctrl-C does not reach the helper.
 std::unique_ptr<HelperClient> HelperClient::start() {
   std::array<int, 2> ends{};
   if (!is_worth_trying() || ::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
@@ -88,9 +88,10 @@ Message HelperClient::ask(const char* action, Message request) {
 Probe<std::vector<DeviceControl>> HelperClient::find(const std::string& knob, const Job& job) try {
   const Message reply = ask("find", {{"knob", knob}, {"job", helper::to_message(job)}});
   if (reply.contains("reason")) return Unavailable{reply.at("reason"), reply.at("remedy")};
-  std::vector<DeviceControl> dials;
-  for (const Message& dial : reply.at("dials")) dials.push_back(helper::dial_from(dial));
-  return dials;
+  std::vector<DeviceControl> devices;
+  for (const Message& device : reply.at("devices"))
+    devices.push_back(helper::device_control_from(device));
+  return devices;
 } catch (const Error& error) {
   return Unavailable{error.what(), "Tell the node's administrator."};
 }

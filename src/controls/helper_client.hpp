@@ -20,16 +20,16 @@ class Connection;
 /// The helper puts everything back when this process ends. Its refusals are thrown as Error.
 class HelperClient {
  public:
-  /// This process's helper, which the first call starts with `sudo -n`. Null if sudo does not allow
-  /// it, or there is none. Also null for root, and for a simulated or read-only host, since the
-  /// helper would change the real one.
+  /// This process's helper, which the first call starts with `sudo -n`. It is null if sudo refuses
+  /// or the program is missing. It is also null for root, and for a simulated or read-only host,
+  /// since the helper would change the real one.
   [[nodiscard]] static HelperClient* for_host(const Host& host);
 
   HelperClient(const HelperClient&) = delete;
   HelperClient& operator=(const HelperClient&) = delete;
   ~HelperClient();
 
-  /// The dials, with the values that the site allows.
+  /// The knob's devices, with the values that the site allows.
   [[nodiscard]] Probe<std::vector<DeviceControl>> find(const std::string& knob, const Job& job);
   /// Undoes what dead helpers have left.
   [[nodiscard]] Restoration recover();

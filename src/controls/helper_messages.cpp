@@ -7,15 +7,13 @@
 #include <array>
 #include <cerrno>
 
-#include "core/registry.hpp"
-
 namespace perwatt::helper {
 namespace {
 
 constexpr std::size_t longest_line = 1 << 20;
 constexpr Seconds longest_send{10};
 
-/// False if the deadline has come.
+/// Returns false if the deadline comes first.
 bool await_socket(const File& socket, short event, std::optional<Seconds> deadline) {
   const double left_ms = deadline ? (*deadline - now()).value * 1000 : -1;
   if (deadline && left_ms <= 0) return false;
@@ -97,39 +95,39 @@ Job job_from(const Message& message) {
   return job;
 }
 
-Message to_message(const DeviceControl& dial) {
-  const auto found = dial.read_back();
-  return {{"label", dial.label},
-          {"cpus", format_cpu_set(dial.cpus)},
-          {"driver", dial.driver},
-          {"range", {dial.range.lowest, dial.range.highest}},
-          {"steps", dial.steps},
+Message to_message(const DeviceControl& device) {
+  const auto found = device.read_back();
+  return {{"label", device.label},
+          {"cpus", format_cpu_set(device.cpus)},
+          {"driver", device.driver},
+          {"range", {device.range.lowest, device.range.highest}},
+          {"steps", device.steps},
           {"found", found ? Message{found->lowest, found->highest} : Message()},
-          {"boost_step", number_or_null(dial.boost_step)},
-          {"highest_with_boost", number_or_null(dial.highest_with_boost)},
-          {"capped_sensor", dial.capped_sensor},
-          {"averaging_time", dial.averaging_time.value}};
+          {"boost_step", number_or_null(device.boost_step)},
+          {"highest_with_boost", number_or_null(device.highest_with_boost)},
+          {"capped_sensor", device.capped_sensor},
+          {"averaging_time", device.averaging_time.value}};
 }
 
-DeviceControl dial_from(const Message& message) {
-  DeviceControl dial{.label = message.at("label"),
-                     .cpus = cpus_from(message.at("cpus")),
-                     .driver = message.at("driver"),
-                     .range = span_from(message.at("range")),
-                     .steps = message.at("steps"),
-                     .boost_step = optional_number(message.at("boost_step")),
-                     .highest_with_boost = optional_number(message.at("highest_with_boost")),
-                     .capped_sensor = message.at("capped_sensor"),
-                     .averaging_time = Seconds{message.at("averaging_time").get<double>()}};
+DeviceControl device_control_from(const Message& message) {
+  DeviceControl device{.label = message.at("label"),
+                       .cpus = cpus_from(message.at("cpus")),
+                       .driver = message.at("driver"),
+                       .range = span_from(message.at("range")),
+                       .steps = message.at("steps"),
+                       .boost_step = optional_number(message.at("boost_step")),
+                       .highest_with_boost = optional_number(message.at("highest_with_boost")),
+                       .capped_sensor = message.at("capped_sensor"),
+                       .averaging_time = Seconds{message.at("averaging_time").get<double>()}};
   if (const Message& found = message.at("found"); !found.is_null())
-    dial.read_back = [span = span_from(found)] { return span; };
-  return dial;
+    device.read_back = [span = span_from(found)] { return span; };
+  return device;
 }
 
 Message to_message(const Setting& setting) {
   Message values = Message::object();
   for (const Choice& choice : setting) {
-    if (!choice.as_found && choice.number && Registration<Knob>::find(choice.name) != nullptr)
+    if (!choice.as_found && choice.number && is_knob(choice.name))
       values[choice.name] = *choice.number;
   }
   return values;

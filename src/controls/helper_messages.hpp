@@ -18,10 +18,10 @@ class Connection {
  public:
   explicit Connection(File socket) : socket_(std::move(socket)) {}
 
-  /// False if the other side has gone, or has not read for some seconds.
+  /// Returns false if the other side has gone, or has not read for some seconds.
   bool send(const Message& message) const;
-  /// None if the deadline comes first, or if the connection is closed. A line of over a mebibyte
-  /// closes it.
+  /// Returns nothing if the deadline comes first, or if the connection is closed. A line of over a
+  /// mebibyte closes it.
   [[nodiscard]] std::optional<std::string> receive_line(std::optional<Seconds> deadline = {});
   [[nodiscard]] bool is_closed() const { return is_closed_; }
 
@@ -33,14 +33,14 @@ class Connection {
 
 // The readers throw nlohmann::json::exception for a message of another shape.
 
-/// Without the GPUs' device files, which the helper finds out for itself.
+/// The message leaves out the GPUs' device files, which the helper finds out for itself.
 [[nodiscard]] Message to_message(const Job& job);
 [[nodiscard]] Job job_from(const Message& message);
 
-/// What it takes to check and describe values. The dial that arrives cannot save or set, and reads
-/// back what the original did when it was sent.
-[[nodiscard]] Message to_message(const DeviceControl& dial);
-[[nodiscard]] DeviceControl dial_from(const Message& message);
+/// The message holds what it takes to check and describe values. The control that arrives cannot
+/// save or set, and reads back what the original did when it was sent.
+[[nodiscard]] Message to_message(const DeviceControl& device);
+[[nodiscard]] DeviceControl device_control_from(const Message& message);
 
 /// The numbers of the hardware knobs that are not left as found.
 [[nodiscard]] Message to_message(const Setting& setting);

@@ -34,7 +34,10 @@ void to_json(nlohmann::json& json, const SavedState& state) {
 }
 
 void from_json(const nlohmann::json& json, SavedState& state) {
-  state = {json.at("kind"), json.at("device"), json.at("values"), {}, json.at("is_reset")};
+  state = {.kind = json.at("kind"),
+           .device = json.at("device"),
+           .values = json.at("values"),
+           .is_reset = json.at("is_reset")};
   const auto narrow = [](const std::string& text) {
     const auto characters = boost::locale::conv::utf_to_utf<char32_t>(text);
     return std::string{characters.begin(), characters.end()};
@@ -61,7 +64,7 @@ uid_t owner_of(const Path& path) {
   return ::lstat(path.c_str(), &file) == 0 ? file.st_uid : 0;
 }
 
-/// Whoever owns a folder could swap our journal for one of their own.
+/// The folder must be root's or ours, since its owner could swap our journal for their own.
 bool can_create_in(Path folder) {
   std::error_code ignored;
   while (!exists(folder, ignored) && folder.has_relative_path()) folder = folder.parent_path();
@@ -98,7 +101,7 @@ File own_publicly(File writing) {
   return {};
 }
 
-/// Those who only look take a shared lock, so that they never mistake each other for the owner.
+/// Readers take a shared lock, so that they never mistake each other for the owner.
 bool lock_as_reader(const File& journal, bool waits) {
   struct stat status {};
   if (::fstat(journal.descriptor(), &status) == 0 && (status.st_mode & (S_IRGRP | S_IROTH)) == 0)
@@ -174,7 +177,11 @@ std::pair<Journal, File> create_journal(const Host& host, std::vector<SavedState
   ::mkdir(folder.c_str(), 0755);
   // Process numbers repeat, over time and across containers.
   const auto name = fmt::format("journal-{}-{:08x}.json", ::getpid(), std::random_device{}());
-  Journal journal{folder / name, ::getpid(), Host::boot_id(), now().value, false, std::move(saved)};
+  Journal journal{.path = folder / name,
+                  .pid = ::getpid(),
+                  .boot_id = Host::boot_id(),
+                  .created = now().value,
+                  .saved = std::move(saved)};
   File ownership = write_locked(journal);
   return {std::move(journal), std::move(ownership)};
 }
@@ -189,18 +196,34 @@ Journal read_journal(const Path& path) {
       throw Error(fmt::format("{} is from another version of perwatt. Restore it with that one.",
                               path.string()));
     }
-    return {path,
-            content.at("pid"),
-            content.at("boot_id"),
-            content.at("created"),
-            content.at("is_kept"),
-            content.at("saved")};
+    return {.path = path,
+            .pid = content.at("pid"),
+            .boot_id = content.at("boot_id"),
+            .created = content.at("created"),
+            .is_kept = content.at("is_kept"),
+            .saved = content.at("saved")};
   } catch (const nlohmann::json::exception&) {
     throw Error(
         fmt::format("The journal {} is unreadable or damaged. Check the machine's settings by "
                     "hand, then remove it.",
                     path.string()));
   }
+}
+
+std::vector<SavedState> journaled_states(const Host& host, const std::string& device) {
+  std::vector<SavedState> states;
+  for (const JournalFile& file : list_journals(host)) {
+    if (file.author != 0 && file.author != ::geteuid()) continue;
+    try {
+      const Journal journal = read_journal(file.path);
+      for (const SavedState& saved : journal.saved) {
+        if (saved.device == device && journal.boot_id == Host::boot_id()) states.push_back(saved);
+      }
+    } catch (const Error&) {
+      continue;  // A damaged journal proves nothing, and is reported when the knobs are claimed.
+    }
+  }
+  return states;
 }
 
 File update_journal(const Journal& journal) {

@@ -20,7 +20,7 @@ struct Journal {
   std::string boot_id;
   /// Seconds since the boot. Changes are undone newest first.
   double created = 0;
-  /// Made by `perwatt set`, so it stays until `perwatt restore`.
+  /// It was made by `perwatt set`, so it stays until `perwatt restore`.
   bool is_kept = false;
   std::vector<SavedState> saved;
 
@@ -49,6 +49,10 @@ struct JournalFile {
 
 /// Throws Error if the file is damaged.
 [[nodiscard]] Journal read_journal(const Path& path);
+
+/// What this user's or root's journals hold for a device. A driver cannot show every limit, and
+/// this tells one that perwatt has set from one of the site's.
+[[nodiscard]] std::vector<SavedState> journaled_states(const Host& host, const std::string& device);
 
 /// Replaces the file with what is left to restore, or removes it if nothing is. The new file has an
 /// owner as long as the returned one is open.

@@ -15,11 +15,20 @@ constexpr std::string_view permission_denied = "Permission denied";
 
 }  // namespace
 
-std::vector<Knob> distinct_knobs() {
-  auto knobs = Registration<Knob>::all();
-  const auto is_same = [](const Knob& a, const Knob& b) { return a.name == b.name; };
-  knobs.erase(std::unique(knobs.begin(), knobs.end(), is_same), knobs.end());
-  return knobs;
+const std::vector<Knob>& all_knobs() { return Registration<Knob>::all(); }
+
+std::vector<std::string> knob_names() {
+  std::vector<std::string> names;
+  for (const Knob& knob : all_knobs()) names.emplace_back(knob.name);
+  return names;
+}
+
+const Knob* find_knob(std::string_view name) { return Registration<Knob>::find(name); }
+
+bool is_knob(std::string_view name) { return find_knob(name) != nullptr; }
+
+bool has_effect(std::string_view name, Effect effect) {
+  return is_knob(name) && find_knob(name)->effect == effect;
 }
 
 Unavailable needs_root(std::string_view action) {
@@ -42,9 +51,9 @@ std::optional<Unavailable> why_unwritable(const Path& file, const std::string& p
   return why;
 }
 
-Unavailable why_no_gpu(const Host& /*host*/) {
-  return {"No NVIDIA or AMD GPU is visible to this job.",
-          "Ask the batch system for one, if the node has any."};
+Unavailable no_control_in_virtual_machine() {
+  return {"This virtual machine has no control over its CPUs.",
+          "There is no remedy from inside it: use a bare-metal node."};
 }
 
 std::int64_t read_setting(const Path& file) {

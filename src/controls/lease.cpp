@@ -17,7 +17,8 @@ namespace {
 
 constexpr int claim_attempts = 20;
 
-/// A run may lie over `perwatt set`, and goes back to what that set, if that can be read.
+/// Throws if another journal holds a wanted device. A run may change what `perwatt set` has set,
+/// and goes back to that value, provided that it can be read.
 void require_no_clash(const Journal& other, const std::vector<SavedState>& wanted, bool will_keep) {
   const auto clash = std::ranges::find_first_of(
       wanted, other.saved, [&](const SavedState& ours, const SavedState& theirs) {
@@ -66,7 +67,7 @@ bool Lease::try_to_claim(const std::function<std::vector<SavedState>()>& save, b
     try {
       other = read_journal(file.path);
     } catch (const Error&) {
-      if (file.author == ::geteuid()) throw;  // Another user's litter must not stop us.
+      if (file.author == ::geteuid()) throw;  // Another user's damaged file must not stop us.
     }
     if (other) require_no_clash(*other, saved, will_keep);
   }
@@ -92,7 +93,10 @@ void Lease::start_watchdog() {
   const Started started = start_process(launch);
   their_end = {};
   watchdog_ = started.process;
-  if (started.error == 0) return static_cast<void>(drain(ready));
+  if (started.error == 0) {
+    std::ignore = drain(ready);
+    return;
+  }
   end({});
   throw Error("Cannot start the watchdog, so nothing is changed: " + error_text(started.error) +
               ".");
@@ -135,19 +139,19 @@ void Lease::write_journal() {
 
 void Lease::end(std::vector<SavedState> changed) {
   if (!is_active()) return;
-  const Setbacks setbacks = restore_devices(host_, changed);
+  const RestoreErrors errors = restore_devices(host_, changed);
   journal_.saved = std::move(changed);
   write_journal();
-  if (setbacks.offline.empty()) {
+  if (errors.offline.empty()) {
     release();
   } else {
     leave_to_watchdog();
   }
-  if (!setbacks.failures.empty()) {
+  if (!errors.failures.empty()) {
     throw Error(fmt::format("{}\nWhat to put back is in {}. To try again, run: perwatt restore",
-                            join(setbacks.all(), "\n"), journal_.path.string()));
+                            join(errors.all(), "\n"), journal_.path.string()));
   }
-  if (!setbacks.offline.empty()) throw Error(join(setbacks.offline, "\n"));
+  if (!errors.offline.empty()) throw Error(join(errors.offline, "\n"));
 }
 
 void Lease::keep() {

@@ -23,10 +23,10 @@ class Lease {
 
   /// Replaces the journal's states with fuller ones of the same devices.
   void amend(std::vector<SavedState> saved);
-  /// What could leave the devices changed in spite of all this, if that is likely here.
+  /// A warning if, on this node, a kill could leave the devices changed in spite of the journal.
   [[nodiscard]] std::optional<std::string> risk() const;
 
-  /// Restores these. Throws Error, and keeps the journal, if something stays changed.
+  /// Restores the changed devices. Throws Error, and keeps the journal, if something stays changed.
   void end(std::vector<SavedState> changed);
   /// Leaves the devices as they are, until `perwatt restore`.
   void keep();
@@ -40,14 +40,14 @@ class Lease {
                                   bool will_keep, bool is_last_try);
   void start_watchdog();
   void write_journal();
-  /// Ends the watchdog, or with the second lets it do its work, and then gives up the devices.
+  /// Both give up the devices. The first kills the watchdog, and the second waits for its replay.
   void release();
   void leave_to_watchdog();
 
   const Host& host_;
   std::optional<Claim> claim_;
   Journal journal_;
-  /// Of the journal's first file, which the watchdog waits on.
+  /// The lock on the journal's first file, which the watchdog waits on.
   File ownership_;
   File amended_ownership_;
   pid_t watchdog_ = -1;

@@ -13,7 +13,7 @@ class LimitFiles {
   LimitFiles(const Host& host, Path min, Path max)
       : host_(&host), min_(std::move(min)), max_(std::move(max)) {}
 
-  /// In MHz.
+  /// Returns the limits in MHz.
   [[nodiscard]] std::optional<Span> read() const;
   void pin(double value) const;
 

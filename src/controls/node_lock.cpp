@@ -12,7 +12,7 @@
 namespace perwatt {
 namespace {
 
-constexpr Seconds patience{10};
+constexpr Seconds lock_timeout{10};
 
 File open_anchor(const Host& host) {
   File anchor = File::open(host.path("/sys"), O_RDONLY | O_DIRECTORY);
@@ -29,7 +29,7 @@ struct flock byte_of(const SavedState& state, short type) {
 }  // namespace
 
 NodeLock::NodeLock(const Host& host) : file_(open_anchor(host)) {
-  const Seconds deadline = now() + patience;
+  const Seconds deadline = now() + lock_timeout;
   while (!(is_held_ = ::flock(file_.descriptor(), LOCK_EX | LOCK_NB) == 0) &&
          errno == EWOULDBLOCK && now() < deadline) {
     std::this_thread::sleep_for(std::chrono::milliseconds{2});

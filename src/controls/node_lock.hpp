@@ -13,8 +13,8 @@ namespace perwatt {
 /// While one exists, no other perwatt on the node creates or replays a journal.
 class NodeLock {
  public:
-  /// Waits for some seconds, and then goes on without: any user can hold this lock, and none may
-  /// keep a machine from being restored.
+  /// Waits for some seconds, and then goes on without the lock. Any user can hold it, and none may
+  /// be able to keep a machine from being restored.
   explicit NodeLock(const Host& host);
 
   [[nodiscard]] bool is_held() const { return is_held_; }

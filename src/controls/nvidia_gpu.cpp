@@ -35,8 +35,8 @@ Handle handle_of(const Host& host, const SavedState& saved) {
   throw Error("NVML does not show that GPU.");
 }
 
-Probe<std::vector<DeviceControl>> find_dials(
-    const Host& host, const std::function<Probe<DeviceControl>(const Handle&)>& make_dial) {
+Probe<std::vector<DeviceControl>> find_controls(
+    const Host& host, const std::function<Probe<DeviceControl>(const Handle&)>& make_control) {
   const auto is_hidden = [&](const RankResources& rank) {
     return has_hidden_gpus(rank, host.job());
   };
@@ -45,7 +45,7 @@ Probe<std::vector<DeviceControl>> find_dials(
         "Each rank's GPU is hidden from the other ranks, so only some of them could be set.",
         "Give the GPUs to the step as a whole, as with srun --gpu-bind=none."};
   }
-  std::vector<DeviceControl> dials;
+  std::vector<DeviceControl> controls;
   for (const Handle& handle : handles(host)) {
     const Gpu& gpu = handle.gpu;
     if (!gpu.is_visible) continue;
@@ -56,20 +56,20 @@ Probe<std::vector<DeviceControl>> find_dials(
           "These GPUs differ, so the numbers in CUDA_VISIBLE_DEVICES could mean any.",
           "Name them by UUID, or set CUDA_DEVICE_ORDER=PCI_BUS_ID."};
     }
-    const auto made = make_dial(handle);
+    const auto made = make_control(handle);
     if (const auto* why = std::get_if<Unavailable>(&made)) return *why;
-    DeviceControl& dial = dials.emplace_back(std::get<DeviceControl>(made));
-    dial.label = gpu.name;
-    dial.driver = "nvml";
-    dial.is_shared = gpu.is_shared;
+    DeviceControl& control = controls.emplace_back(std::get<DeviceControl>(made));
+    control.label = gpu.name;
+    control.driver = "nvml";
+    control.is_shared = gpu.is_shared;
     if (handle.keeps_settings()) continue;
-    dial.why_not_lasting = Unavailable{
+    control.why_not_lasting = Unavailable{
         fmt::format(
             "{} is not in persistence mode, so it would forget the setting when perwatt ends.",
             gpu.name),
         "Start nvidia-persistenced first, or use perwatt measure --set."};
   }
-  return dials;
+  return controls;
 }
 
 }  // namespace perwatt::nvml

@@ -38,15 +38,15 @@ struct Handle {
   [[nodiscard]] bool keeps_settings() const { return get("nvmlDeviceGetPersistenceMode") != 0U; }
 
   [[nodiscard]] Unavailable why_not_offered() const;
-  /// None if this process may change the GPU.
+  /// Returns nothing if this process may change the GPU.
   [[nodiscard]] std::optional<Unavailable> why_blocked() const;
 };
 
 /// Throws Error if that GPU is gone.
 [[nodiscard]] Handle handle_of(const Host& host, const SavedState& saved);
 
-/// The dials that `make_dial` gives for the job's GPUs.
-[[nodiscard]] Probe<std::vector<DeviceControl>> find_dials(
-    const Host& host, const std::function<Probe<DeviceControl>(const Handle&)>& make_dial);
+/// Calls `make_control` for each of the job's GPUs.
+[[nodiscard]] Probe<std::vector<DeviceControl>> find_controls(
+    const Host& host, const std::function<Probe<DeviceControl>(const Handle&)>& make_control);
 
 }  // namespace perwatt::nvml

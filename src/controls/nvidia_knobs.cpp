@@ -8,7 +8,7 @@
 namespace perwatt::nvml {
 namespace {
 
-Probe<DeviceControl> cap_dial(const Handle& handle) {
+Probe<DeviceControl> cap_control(const Handle& handle) {
   unsigned least = 0;
   const auto most = handle.get("nvmlDeviceGetPowerManagementLimitConstraints", &least);
   if (!most) return handle.why_not_offered();
@@ -37,11 +37,11 @@ Probe<DeviceControl> cap_dial(const Handle& handle) {
 }
 
 Probe<std::vector<DeviceControl>> find_power_limits(const Host& host) {
-  return find_dials(host, cap_dial);
+  return find_controls(host, cap_control);
 }
 
 Probe<std::vector<DeviceControl>> find_no_voltages(const Host& host) {
-  return find_dials(host, &Handle::why_not_offered);
+  return find_controls(host, &Handle::why_not_offered);
 }
 
 void restore_power_limit(const Host& host, const SavedState& saved) {
@@ -51,9 +51,8 @@ void restore_power_limit(const Host& host, const SavedState& saved) {
     handle.change("nvmlDeviceSetPowerManagementLimit", limit);
 }
 
-const Registration<Knob> cap_knob{{"gpu-cap", &watts, find_power_limits, why_no_gpu}};
-const Registration<Knob> voltage_knob{
-    {"gpu-voltage-offset", &millivolts, find_no_voltages, why_no_gpu, true}};
+const Registration<KnobDriver> cap_driver{{"gpu-cap", find_power_limits}};
+const Registration<KnobDriver> voltage_driver{{"gpu-voltage-offset", find_no_voltages}};
 const Registration<Restorer> cap_restorer{{"gpu-cap-nvml", restore_power_limit}};
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <thread>
 
-#include "controls/gpu_journal.hpp"
+#include "controls/journal.hpp"
 #include "controls/nvidia_gpu.hpp"
 #include "controls/site_file.hpp"
 #include "core/registry.hpp"
@@ -13,7 +13,7 @@
 namespace perwatt::nvml {
 namespace {
 
-constexpr unsigned most_clocks = 512;
+constexpr unsigned max_clocks = 512;
 /// The values of nvmlDeviceArchitecture_t.
 constexpr unsigned volta = 5;
 constexpr unsigned ampere = 7;
@@ -31,20 +31,26 @@ struct Lock {
   const char* reset;
 };
 
-constexpr Lock core_lock{"gpu-clock", "gpu-clock-nvml", graphics_clock,
-                         "nvmlDeviceSetGpuLockedClocks", "nvmlDeviceResetGpuLockedClocks"};
-constexpr Lock memory_lock{"gpu-memory-clock", "gpu-memory-clock-nvml", memory_clock,
-                           "nvmlDeviceSetMemoryLockedClocks", "nvmlDeviceResetMemoryLockedClocks"};
+constexpr Lock core_lock{.knob = "gpu-clock",
+                         .kind = "gpu-clock-nvml",
+                         .domain = graphics_clock,
+                         .take = "nvmlDeviceSetGpuLockedClocks",
+                         .reset = "nvmlDeviceResetGpuLockedClocks"};
+constexpr Lock memory_lock{.knob = "gpu-memory-clock",
+                           .kind = "gpu-memory-clock-nvml",
+                           .domain = memory_clock,
+                           .take = "nvmlDeviceSetMemoryLockedClocks",
+                           .reset = "nvmlDeviceResetMemoryLockedClocks"};
 
-/// Highest first.
+/// The clocks that an NVML function lists, with the highest first.
 template <class... Arguments>
 std::vector<double> clock_list(const Handle& handle, const char* function, Arguments... arguments) {
-  std::vector<unsigned> list(most_clocks);
-  unsigned count = most_clocks;
+  std::vector<unsigned> list(max_clocks);
+  unsigned count = max_clocks;
   if (handle.library->call(function, handle.gpu.device, arguments..., &count, list.data()) !=
       success)
     return {};
-  list.resize(std::min(count, most_clocks));
+  list.resize(std::min(count, max_clocks));
   std::ranges::sort(list, std::greater{});
   return {list.begin(), list.end()};
 }
@@ -75,8 +81,8 @@ std::optional<bool> has_programs(const Handle& handle) {
   return answer;
 }
 
-/// The clock of an idle GPU, if it is not one at which a GPU rests by itself. Those are low ones,
-/// and, while the driver calls it idle, the application clock. HBM always rests at its highest.
+/// The clock of an idle GPU, unless it could idle there without a lock. It could at a low clock,
+/// and, while the driver calls it idle, at the application clock. HBM always idles at its highest.
 std::optional<unsigned> raised_idle_clock(const Handle& handle, const Lock& lock, Span range) {
   const bool is_called_idle = (handle.library->clock_reasons(handle.gpu.device) & idle_reason) != 0;
   const auto clock = handle.get("nvmlDeviceGetClockInfo", lock.domain);
@@ -88,7 +94,8 @@ std::optional<unsigned> raised_idle_clock(const Handle& handle, const Lock& lock
   return clock;
 }
 
-/// No lock outlasts its owner without persistence mode, and MIG keeps the clocks up by itself.
+/// Guesses that a GPU is locked if it stays at a raised clock while idle. That is not tried without
+/// persistence mode, where no lock outlasts its owner, nor under MIG, which keeps the clocks up.
 std::optional<Unavailable> why_seems_locked(const Handle& handle, const Lock& lock, Span range) {
   if (!handle.keeps_settings() || handle.gpu.is_partitioned) return std::nullopt;
   const auto clock = raised_idle_clock(handle, lock, range);
@@ -107,7 +114,7 @@ std::optional<Unavailable> why_seems_locked(const Handle& handle, const Lock& lo
           site_file_path, lock.knob, *clock)};
 }
 
-Probe<DeviceControl> lock_dial(const Handle& handle, const Lock& lock) {
+Probe<DeviceControl> lock_control(const Handle& handle, const Lock& lock) {
   auto steps = lockable_clocks(handle, lock);
   if (steps.empty()) return handle.why_not_offered();
   if (auto why = handle.why_blocked()) return *why;
@@ -142,7 +149,7 @@ Probe<DeviceControl> lock_dial(const Handle& handle, const Lock& lock) {
 
 template <const Lock& lock>
 Probe<std::vector<DeviceControl>> find_locks(const Host& host) {
-  return find_dials(host, [](const Handle& handle) { return lock_dial(handle, lock); });
+  return find_controls(host, [](const Handle& handle) { return lock_control(handle, lock); });
 }
 
 template <const Lock& lock>
@@ -156,9 +163,8 @@ void restore_lock(const Host& host, const SavedState& saved) {
   }
 }
 
-const Registration<Knob> core_knob{{core_lock.knob, &megahertz, find_locks<core_lock>, why_no_gpu}};
-const Registration<Knob> memory_knob{
-    {memory_lock.knob, &megahertz, find_locks<memory_lock>, why_no_gpu}};
+const Registration<KnobDriver> core_driver{{core_lock.knob, find_locks<core_lock>}};
+const Registration<KnobDriver> memory_driver{{memory_lock.knob, find_locks<memory_lock>}};
 const Registration<Restorer> core_restorer{{core_lock.kind, restore_lock<core_lock>}};
 const Registration<Restorer> memory_restorer{{memory_lock.kind, restore_lock<memory_lock>}};
 

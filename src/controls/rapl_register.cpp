@@ -47,7 +47,7 @@ void RaplRegister::set_switches(std::uint64_t bits) const {
   const std::uint64_t wanted = (*found & ~switch_bits) | (bits & switch_bits);
   if (wanted == *found) return;
   host_.permit_write("the package's limit register");
-  // msr-safe drops in silence the bits that its list does not allow.
+  // msr-safe silently drops the bits that its allowlist forbids, so the value is read back.
   if (::pwrite(device_.descriptor(), &wanted, sizeof wanted, package_power_limit) < 0 ||
       read() != wanted) {
     throw Error("The kernel does not allow a write to the package's limit register, MSR 0x610.");

@@ -20,10 +20,10 @@ class RaplRegister {
   /// The firmware has frozen the register until the next boot.
   static constexpr std::uint64_t lock_bit = 1ULL << 63;
 
-  /// Through msr-safe or the msr driver, whichever this user may read and write.
+  /// Opens msr-safe or the msr driver, whichever this user may read and write.
   RaplRegister(const Host& host, const powercap::Zone& zone);
 
-  /// None if neither can be used.
+  /// Returns nothing if neither driver can be used.
   [[nodiscard]] std::optional<std::uint64_t> read() const;
   /// Whether there is such a device that this user may not open.
   [[nodiscard]] bool is_denied() const { return is_denied_; }

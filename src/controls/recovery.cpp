@@ -55,13 +55,13 @@ bool disturbs(const SavedState& later, const SavedState& earlier) {
           earlier.kind == "cpu-clock");
 }
 
-Setbacks replay(const Host& host, const Path& path) {
+RestoreErrors replay(const Host& host, const Path& path) {
   try {
     Journal journal = read_journal(path);
     if (journal.boot_id != Host::boot_id()) journal.saved.clear();
-    Setbacks setbacks = restore_devices(host, journal.saved);
+    RestoreErrors errors = restore_devices(host, journal.saved);
     update_journal(journal);
-    return setbacks;
+    return errors;
   } catch (const std::exception& error) {
     return {.failures = {error.what()}};
   }
@@ -70,20 +70,20 @@ Setbacks replay(const Host& host, const Path& path) {
 /// The two lists reach the parent as lines, with this one between them.
 constexpr const char* offline_heading = "offline:";
 
-std::string to_lines(Setbacks setbacks) {
-  setbacks.failures.emplace_back(offline_heading);
-  return join(setbacks.all(), "\n");
+std::string to_lines(RestoreErrors errors) {
+  errors.failures.emplace_back(offline_heading);
+  return join(errors.all(), "\n");
 }
 
-Setbacks from_lines(const std::string& text) {
+RestoreErrors from_lines(const std::string& text) {
   auto lines = split(text, '\n');
   std::ranges::transform(lines, lines.begin(), printable);
   const auto heading = std::ranges::find(lines, offline_heading);
   return {{lines.begin(), heading}, {heading == lines.end() ? heading : heading + 1, lines.end()}};
 }
 
-/// Its user can stop the child, so only the parent can keep the time. False if it failed or is
-/// late.
+/// The child's user could stop it, so the parent enforces the deadline. Returns whether it
+/// succeeded.
 bool succeeds_by(pid_t child, Seconds deadline) {
   int status = -1;
   while (::waitpid(child, &status, WNOHANG) == 0) {
@@ -97,9 +97,9 @@ bool succeeds_by(pid_t child, Seconds deadline) {
 }
 
 /// The child keeps nothing of root's: no right, variable, terminal or open file.
-Setbacks replay_as(const User& user, const Host& host, const Path& path, Seconds deadline) {
-  Setbacks failed{{fmt::format("Replaying {} as user {} failed, or ran out of time.",
-                               printable(path), user.uid)}};
+RestoreErrors replay_as(const User& user, const Host& host, const Path& path, Seconds deadline) {
+  RestoreErrors failed{{fmt::format("Replaying {} as user {} failed, or ran out of time.",
+                                    printable(path), user.uid)}};
   if (now() > deadline) return failed;
   const File report{::memfd_create("report", MFD_CLOEXEC)};
   const pid_t child = ::fork();
@@ -144,8 +144,8 @@ struct Recovery {
   }
 };
 
-/// Newest first, but root's runs before all others. No true change lies over a run's, so a user's
-/// journal that says so must not hold one up.
+/// Sorts the newest first, but root's runs before all others. A running perwatt excludes later
+/// changes, so a user's journal that claims to be newer must not delay the replay of root's.
 std::vector<Entry> in_replay_order(const Host& host, Undo what, Restoration& result) {
   std::vector<Entry> entries;
   for (const JournalFile& file : list_journals(host)) {
@@ -171,8 +171,8 @@ bool is_unconfirmed(const Host& host, const Entry& entry) {
          (entry.journal.is_cleanup() || !is_lasting_folder(host, entry.journal.path.parent_path()));
 }
 
-/// False if the journal is still there afterwards.
-bool settle(const Host& host, const Entry& entry, Recovery& recovery) {
+/// Replays one journal and records the result. Returns false if the journal is still there.
+bool replay_entry(const Host& host, const Entry& entry, Recovery& recovery) {
   Restoration& result = recovery.result;
   const Journal& journal = entry.journal;
   const std::string changes = describe_changes(journal);
@@ -208,7 +208,7 @@ bool settle(const Host& host, const Entry& entry, Recovery& recovery) {
 void recover_devices(const Host& host, const std::vector<Entry>& entries, Undo what,
                      Recovery& recovery) {
   Restoration& result = recovery.result;
-  // An older change to one of these lies under a newer one, and must wait for that to be undone.
+  // These devices have a newer change that is still in force, so older ones must wait.
   std::set<std::string> covered;
   for (const Entry& entry : entries) {
     const Journal& journal = entry.journal;
@@ -224,7 +224,7 @@ void recover_devices(const Host& host, const std::vector<Entry>& entries, Undo w
     } else if (is_wanted && is_covered) {
       result.in_use.push_back(fmt::format(
           "An older change of {} waits for a newer one to be undone.", describe_changes(journal)));
-    } else if (is_wanted && settle(host, entry, recovery)) {
+    } else if (is_wanted && replay_entry(host, entry, recovery)) {
       continue;
     }
     for (const SavedState& state : journal.saved) covered.insert(state.device);
@@ -237,10 +237,11 @@ void recover_cleanup(const Host& host, const Entry& entry, Recovery& recovery) {
   const File file = File::open(entry.journal.path, O_RDONLY | O_NONBLOCK | O_NOFOLLOW);
   for (int attempt = 0; attempt < attempts; ++attempt) {
     if (::flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0) {
-      if (is_there(entry.journal.path)) settle(host, entry, recovery);
+      if (is_there(entry.journal.path)) replay_entry(host, entry, recovery);
       return;
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds{5});  // Someone may only be looking.
+    // A reader may hold the lock briefly.
+    std::this_thread::sleep_for(std::chrono::milliseconds{5});
   }
 }
 
@@ -254,16 +255,16 @@ bool has_dead_run_of_roots(const Host& host) {
 
 }  // namespace
 
-std::vector<std::string> Setbacks::all() const {
+std::vector<std::string> RestoreErrors::all() const {
   std::vector<std::string> both = failures;
   both.insert(both.end(), offline.begin(), offline.end());
   return both;
 }
 
-// After a setback, the states that it would disturb are still restored now, and stay to be restored
-// again.
-Setbacks restore_devices(const Host& host, std::vector<SavedState>& saved) {
-  Setbacks setbacks;
+// After a failure, the states that its later retry would overwrite are restored now, but also stay
+// in the list, to be restored again after that retry.
+RestoreErrors restore_devices(const Host& host, std::vector<SavedState>& saved) {
+  RestoreErrors errors;
   std::vector<SavedState> unsettled;
   for (auto state = saved.end(); state != saved.begin();) {
     --state;
@@ -272,16 +273,16 @@ Setbacks restore_devices(const Host& host, std::vector<SavedState>& saved) {
       const auto would_undo_it = [&](const SavedState& later) { return disturbs(later, *state); };
       if (std::ranges::none_of(unsettled, would_undo_it)) state = saved.erase(state);
     } catch (const DeviceOffline& why) {
-      add_once(setbacks.offline,
+      add_once(errors.offline,
                fmt::format("{} Its settings go back once it is online again.", why.what()));
       unsettled.push_back(*state);
     } catch (const std::exception& why) {
-      setbacks.failures.push_back(
+      errors.failures.push_back(
           fmt::format("{} on {} is not restored. {}", state->kind, state->device, why.what()));
       unsettled.push_back(*state);
     }
   }
-  return setbacks;
+  return errors;
 }
 
 Restoration recover(const Host& host, Undo what) {

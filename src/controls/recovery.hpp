@@ -9,7 +9,7 @@
 namespace perwatt {
 
 /// Why devices are not restored, in sentences.
-struct Setbacks {
+struct RestoreErrors {
   std::vector<std::string> failures;
   /// These are restored once their devices are online again.
   std::vector<std::string> offline;
@@ -17,9 +17,9 @@ struct Setbacks {
   [[nodiscard]] std::vector<std::string> all() const;
 };
 
-/// Puts devices back, last first. One setback does not stop the rest. What must be done again
-/// stays in `saved`.
-[[nodiscard]] Setbacks restore_devices(const Host& host, std::vector<SavedState>& saved);
+/// Restores the devices in reverse order. One failure does not stop the rest. What must be tried
+/// again stays in `saved`.
+[[nodiscard]] RestoreErrors restore_devices(const Host& host, std::vector<SavedState>& saved);
 
 enum class Undo {
   /// Only this user's journals, and no cleanup command.
@@ -28,9 +28,9 @@ enum class Undo {
   dead_runs_and_kept_settings
 };
 
-/// Replays journals, newest first, and discards those from before the last boot. Root replays
-/// another user's with that user's rights; anyone else, only their own, and through the helper
-/// those of root's dead runs. Cleanup commands run last.
+/// Replays journals, newest first, and discards those from before the last boot. Root replays a
+/// user's journal with that user's rights. Other users replay only their own, and have the helper
+/// replay those of root's dead runs. Cleanup commands run last.
 [[nodiscard]] Restoration recover(const Host& host, Undo what);
 
 }  // namespace perwatt

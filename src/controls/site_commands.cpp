@@ -53,15 +53,15 @@ void run_cleanup(const Host& host, const SavedState& saved) {
     throw Error(fmt::format("'{}' ended with status {}.", saved.texts.at("command"), status));
 }
 
-/// With the environment, which a script may need when it is run again after a crash.
+/// The state includes the environment, which a script may need when it is run after a crash.
 SavedState save_cleanup(const std::string& command, const std::string& identity) {
   const User user = invoking_user().value_or(User{::geteuid(), ::getegid()});
-  SavedState saved{std::string{cleanup_kind},
-                   identity == "true"
-                       ? fmt::format("run-{}", ::getpid())
-                       : fmt::format("the site's script {:08x}", digest(identity) >> 32),
-                   {{"uid", user.uid}, {"gid", user.gid}},
-                   {{"command", command}, {"folder", std::filesystem::current_path()}}};
+  SavedState saved{.kind = std::string{cleanup_kind},
+                   .device = identity == "true"
+                                 ? fmt::format("run-{}", ::getpid())
+                                 : fmt::format("the site's script {:08x}", digest(identity) >> 32),
+                   .values = {{"uid", user.uid}, {"gid", user.gid}},
+                   .texts = {{"command", command}, {"folder", std::filesystem::current_path()}}};
   for (const auto& [name, value] : users_environment())
     saved.texts[std::string{variable_prefix} + name] = value;
   return saved;

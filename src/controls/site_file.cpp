@@ -10,7 +10,6 @@
 #include <vector>
 
 #include "controls/knob.hpp"
-#include "core/registry.hpp"
 #include "core/suggestion.hpp"
 #include "core/text.hpp"
 
@@ -21,7 +20,7 @@ namespace {
   throw Error(printable(fmt::format("{}:{}: {}", *where.path, where.begin.line, fault)));
 }
 
-/// A misspelt name is an error, since it would otherwise lift a bound in silence.
+/// A misspelt name is an error, since it would otherwise silently lift a bound.
 void require_among(const std::string& name, const std::vector<std::string>& names,
                    const toml::source_region& where) {
   if (std::ranges::count(names, name) > 0) return;
@@ -35,12 +34,6 @@ const toml::table& table_with_keys(const toml::node& node, const std::vector<std
     reject(node.source(), fmt::format("This must be a table of: {}.", join(keys, ", ")));
   for (const auto& [key, value] : *table) require_among(std::string{key}, keys, key.source());
   return *table;
-}
-
-std::vector<std::string> knob_names() {
-  std::vector<std::string> names;
-  for (const Knob& knob : distinct_knobs()) names.emplace_back(knob.name);
-  return names;
 }
 
 std::set<std::string> read_names(const toml::node& node) {
@@ -74,7 +67,7 @@ std::map<std::string, Bounds> read_bounds_by_knob(const toml::node* section,
   std::map<std::string, Bounds> bounds;
   if (section == nullptr) return bounds;
   for (const auto& [knob, node] : table_with_keys(*section, knobs))
-    bounds[std::string{knob}] = read_bounds(node, *Registration<Knob>::find(knob)->unit);
+    bounds[std::string{knob}] = read_bounds(node, *find_knob(knob)->unit);
   return bounds;
 }
 
@@ -89,9 +82,10 @@ void read_helper_section(const toml::node& section, SiteFile& site) {
 
 SiteFile read_sections(const toml::table& file) {
   const toml::table& sections = table_with_keys(file, {"helper", "bounds", "declared"});
+  auto declarable = knob_names();
+  std::erase_if(declarable, [](const auto& name) { return !find_knob(name)->may_hide_limits; });
   SiteFile site{.bounds = read_bounds_by_knob(sections.get("bounds"), knob_names()),
-                .declared = read_bounds_by_knob(sections.get("declared"),
-                                                {"cpu-clock", "gpu-clock", "gpu-memory-clock"})};
+                .declared = read_bounds_by_knob(sections.get("declared"), declarable)};
   if (const toml::node* helper = sections.get("helper")) read_helper_section(*helper, site);
   return site;
 }

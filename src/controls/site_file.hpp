@@ -29,8 +29,8 @@ struct SiteFile {
   std::map<std::string, Bounds> declared;
 };
 
-/// Empty if there is no such file. Throws Error, with the line, if the file is wrong, and also if
-/// anyone but root could have written it.
+/// The result is empty if there is no such file. Throws Error, with the line, if the file is wrong,
+/// and also if anyone but root could have written it.
 [[nodiscard]] SiteFile read_site_file(const Host& host);
 
 /// Whether root alone can change this file, and every folder on the way to it.

@@ -20,7 +20,7 @@ Probe<std::vector<DeviceControl>> find_domains(const Host& host) {
   auto domains = list_folder(host.path(uncore_folder), "uncore");
   if (domains.empty()) domains = list_folder(host.path(uncore_folder), "package_");
   const OtherJobs others{host};
-  std::vector<DeviceControl> dials;
+  std::vector<DeviceControl> controls;
   for (const Path& domain : domains) {
     const std::string name = domain.filename();
     const auto package = name.starts_with("package_") ? parse_integer(split(name, '_').at(1))
@@ -31,7 +31,7 @@ Probe<std::vector<DeviceControl>> find_domains(const Host& host) {
             why_unwritable(domain / "max_freq_khz", std::string{uncore_folder} + "/*/m??_freq_khz"))
       return *why;
     const LimitFiles limits = limits_of(host, domain);
-    DeviceControl& dial = dials.emplace_back(DeviceControl{
+    DeviceControl& control = controls.emplace_back(DeviceControl{
         .label = name,
         .driver = "intel_uncore_frequency",
         .range = *range,
@@ -40,10 +40,10 @@ Probe<std::vector<DeviceControl>> find_domains(const Host& host) {
         .set = [limits](double value) { limits.pin(value); },
         .read_back = [limits] { return limits.read(); }});
     for (int step = 0; step < 100 && range->highest - step * step_mhz >= range->lowest; ++step) {
-      dial.steps.push_back(range->highest - step * step_mhz);
+      control.steps.push_back(range->highest - step * step_mhz);
     }
   }
-  return dials;
+  return controls;
 }
 
 Unavailable why_no_uncore(const Host& /*host*/) {
@@ -55,8 +55,13 @@ void restore_domain(const Host& host, const SavedState& saved) {
   limits_of(host, host.path(uncore_folder) / device_name(saved)).restore(saved);
 }
 
-const Registration<Knob> uncore_clock_knob{
-    {"uncore-clock", &megahertz, find_domains, why_no_uncore}};
+const Registration<Knob> uncore_clock_knob{{.name = "uncore-clock",
+                                            .unit = &megahertz,
+                                            .device = KnobDevice::cpu,
+                                            .effect = Effect::uncore_clock,
+                                            .why_absent = why_no_uncore,
+                                            .gauge_suffix = "_uncore_clock_mhz"}};
+const Registration<KnobDriver> uncore_clock_driver{{"uncore-clock", find_domains}};
 const Registration<Restorer> uncore_clock_restorer{{"uncore-clock", restore_domain}};
 
 }  // namespace

@@ -40,14 +40,22 @@ std::optional<double> parse_switch(std::string_view text) {
 
 }  // namespace
 
-const Unit megahertz{parse_clock, format_clock, "a number with its unit, as in 2.1GHz or 800MHz",
-                     100};
-const Unit watts{parse_power, [](double value) { return fmt::format("{:.7g}W", value); },
-                 "a number with its unit, as in 250W", 5};
-const Unit millivolts{parse_voltage, [](double value) { return fmt::format("{:.7g}mV", value); },
-                      "a whole number with its unit, as in -50mV", 1};
-const Unit on_or_off{parse_switch,
-                     [](double value) { return std::string{value != 0 ? "on" : "off"}; },
-                     "on or off", 1};
+const Unit megahertz{.symbol = "MHz",
+                     .parse = parse_clock,
+                     .format = format_clock,
+                     .example = "a number with its unit, as in 2.1GHz or 800MHz",
+                     .round = 100};
+const Unit watts{.symbol = "W",
+                 .parse = parse_power,
+                 .format = [](double value) { return fmt::format("{:.7g}W", value); },
+                 .example = "a number with its unit, as in 250W",
+                 .round = 5};
+const Unit millivolts{.symbol = "mV",
+                      .parse = parse_voltage,
+                      .format = [](double value) { return fmt::format("{:.7g}mV", value); },
+                      .example = "a whole number with its unit, as in -50mV"};
+const Unit on_or_off{.parse = parse_switch,
+                     .format = [](double value) { return std::string{value != 0 ? "on" : "off"}; },
+                     .example = "on or off"};
 
 }  // namespace perwatt

@@ -34,7 +34,8 @@ bool waits_for_cpus(const Host& host, const Path& journal) {
   });
 }
 
-/// True if the journal waits for a CPU. False once it is gone, or has failed several times.
+/// Returns true if the journal waits for an offline CPU, and false once it is gone or keeps
+/// failing.
 bool replay_now(const Host& host, const Path& journal, Undo what) {
   for (int replay = 0; replay < replays && exists(journal); ++replay) {
     if (waits_for_cpus(host, journal)) return true;
@@ -63,7 +64,7 @@ std::vector<SavedState> outlive_owner(const Path& journal) {
 }  // namespace
 
 void watch_journal(const Host& host, const Path& journal) {
-  ::prctl(PR_SET_NAME, "pw-watchdog");  // Out of the way of `pkill -9 perwatt`.
+  ::prctl(PR_SET_NAME, "pw-watchdog");  // `pkill -9 perwatt` must not match it.
   // A batch system or a logout kills whatever is in the job's or the session's cgroup. But a site's
   // script may take its devices from that cgroup, so it must not run outside.
   const bool is_cleanup = Journal{.saved = states_in(journal)}.is_cleanup();

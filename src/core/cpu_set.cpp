@@ -35,6 +35,14 @@ CpuSet parse_cpu_set(std::string_view text) {
 
 CpuSet read_cpu_set(const Path& path) { return parse_cpu_set(read_text(path).value_or("")); }
 
+std::optional<CpuSet> read_effective_cpus(const Path& cgroup) {
+  for (const char* name : {"cpuset.cpus.effective", "cpuset.effective_cpus"}) {
+    std::error_code failure;
+    if (exists(cgroup / name, failure) || failure) return read_cpu_set(cgroup / name);
+  }
+  return std::nullopt;
+}
+
 std::string format_cpu_set(const CpuSet& cpus) {
   std::vector<std::string> runs;
   for (const int first : cpus) {

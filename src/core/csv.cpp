@@ -9,7 +9,7 @@ namespace perwatt {
 namespace {
 
 constexpr auto nowhere = std::string_view::npos;
-constexpr int most_lines_in_a_cell = 100;
+constexpr int max_lines_in_a_cell = 100;
 
 /// A quote opens a cell only at its start, so that 19" is plain text.
 bool ends_in_quotes(std::string_view text) {
@@ -24,14 +24,14 @@ bool ends_in_quotes(std::string_view text) {
   return is_open;
 }
 
-/// Moves the quoted text at `from` to `to`, and leaves both after it.
+/// Copies the quoted text at `from` to `to` without its quotes, and advances both past it.
 void unquote(char*& from, const char* end, char*& to) {
   for (++from; from < end; *to++ = *from++) {
     if (*from == '"' && *++from != '"') return;
   }
 }
 
-/// A spreadsheet would run a cell that starts so, unless an apostrophe comes first.
+/// A spreadsheet evaluates a cell that starts like this, unless an apostrophe comes first.
 bool looks_like_formula(std::string_view text) { return trim(text).find_first_of("=+-@'") == 0; }
 
 }  // namespace
@@ -42,7 +42,7 @@ bool read_record(LineReader& lines, CsvRecord& record) {
   } while (std::ranges::none_of(record.text, [](unsigned char c) { return std::isalnum(c) != 0; }));
   record.line = lines.number();
   for (std::string more; !is_comment(record.text) && ends_in_quotes(record.text);) {
-    if (lines.number() - record.line > most_lines_in_a_cell || !lines.next(more))
+    if (lines.number() - record.line > max_lines_in_a_cell || !lines.next(more))
       fail_at(lines.path(), record.line, "a quote is not closed");
     record.text += " " + more;
     // Two stray quotes would hide the rows between them.
@@ -70,8 +70,9 @@ void split_cells(std::string& text, char separator, Cells& cells) {
           *from == '#' &&
           is_value(to == first && separator == ' ' && !cells.empty() ? cells.back()
                                                                      : trim({first, to}));
-      if (follows_a_value) end = from;
-      if (follows_a_value) break;
+      if (!follows_a_value) continue;
+      end = from;
+      break;
     }
     cells.push_back(trim({first, to}));
   }

@@ -11,22 +11,22 @@ namespace perwatt {
 using Names = std::vector<std::string>;
 using Cells = std::vector<std::string_view>;
 
-/// A line of a table, with the following ones that a quoted cell reaches into.
+/// One record of a table, which spans several lines if a quoted cell holds line breaks.
 struct CsvRecord {
   long line = 0;
   std::string text;
 };
 
-/// Skips lines without a letter or a digit. False at the end of the file.
+/// Skips lines without a letter or a digit, and returns false at the end of the file.
 bool read_record(LineReader& lines, CsvRecord& record);
 
-/// The trimmed cells, up to the last that is filled or a comment after a value. They point into
-/// `text`, whose quotes are taken out in place. A space as `separator` means any run of blanks.
+/// Splits a record into trimmed cells, dropping empty ones at its end and a trailing comment. They
+/// point into `text`, which is unquoted in place. A space as `separator` means any run of blanks.
 void split_cells(std::string& text, char separator, Cells& cells);
 
 /// The runs of letters and digits in a column's name, as they are spelled.
 [[nodiscard]] Names words_of(std::string_view name);
-/// It starts with # or %, and not with a spreadsheet's #N/A or #REF!.
+/// Whether the line starts with # or %, other than as a spreadsheet's #N/A or #REF!.
 [[nodiscard]] bool is_comment(std::string_view line);
 /// Whether the cell looks like a number, with or without a unit, or like a date or a time.
 [[nodiscard]] bool is_value(std::string_view cell);
@@ -38,7 +38,7 @@ void split_cells(std::string& text, char separator, Cells& cells);
 /// Text as a cell: quoted if it must be, and guarded by an apostrophe if a spreadsheet would take
 /// it for a formula.
 [[nodiscard]] std::string csv_cell(const std::string& text);
-/// A cell that was read, without that apostrophe.
+/// Removes the apostrophe that csv_cell adds.
 [[nodiscard]] std::string unguarded(std::string_view cell);
 
 }  // namespace perwatt

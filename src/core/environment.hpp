@@ -18,8 +18,8 @@ using Environment = std::map<std::string, std::string>;
 /// A variable of that environment, unless it is unset or empty.
 [[nodiscard]] std::optional<std::string> users_variable(const std::string& name);
 
-/// Under sudo, takes over the few variables that only narrow what perwatt uses, such as the visible
-/// GPUs. Call it before any thread starts.
+/// Under sudo, copies the user's variables that only restrict what perwatt uses, such as the
+/// visible GPUs, into this process. Call it before any thread starts.
 void adopt_users_limits();
 
 }  // namespace perwatt

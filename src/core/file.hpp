@@ -26,7 +26,7 @@ class File {
   }
   ~File();
 
-  /// Never inherited by a command. On failure the File is false and errno says why.
+  /// Opens with O_CLOEXEC. On failure the File is false and errno says why.
   static File open(const Path& path, int flags, unsigned mode = 0666);
 
   explicit operator bool() const { return descriptor_ >= 0; }
@@ -34,7 +34,7 @@ class File {
 
   /// The whole file, from its start. On failure errno says why.
   [[nodiscard]] std::optional<std::string> read() const;
-  /// On failure errno says why.
+  /// Writes all of the text. On failure errno says why.
   [[nodiscard]] bool write(std::string_view text) const;
 
  private:
@@ -44,8 +44,8 @@ class File {
 /// The file's text without surrounding white space. On failure errno says why.
 [[nodiscard]] std::optional<std::string> read_text(const Path& path);
 
-/// The entries of `folder` whose names start with `prefix`, with 2 before 10; none if the folder
-/// cannot be read.
+/// The entries of `folder` whose names start with `prefix`, in version order (2 before 10). An
+/// unreadable folder has none.
 [[nodiscard]] std::vector<Path> list_folder(const Path& folder, std::string_view prefix);
 
 }  // namespace perwatt

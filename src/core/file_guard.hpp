@@ -6,11 +6,11 @@
 
 namespace perwatt {
 
-/// Whether writing to the one would replace the other, through any link or spelling. Folders,
-/// pipes and devices are never replaced.
+/// Whether writing to `a` would replace `b`, through any link or spelling. Folders, pipes and
+/// devices are never replaced.
 [[nodiscard]] bool is_same_file(const Path& a, const Path& b);
 
-/// The purpose that all files share which are only read.
+/// Files that are only read share this purpose, so one may be named twice.
 constexpr const char* an_input = "the input";
 
 /// Reserves a file for one purpose of the running command, such as "--json", so that no output

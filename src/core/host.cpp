@@ -15,7 +15,7 @@
 namespace perwatt {
 namespace {
 
-constexpr const char* cpu_folder = "/sys/devices/system/cpu";
+constexpr const char* sysfs_cpus = "/sys/devices/system/cpu";
 
 }  // namespace
 
@@ -41,6 +41,8 @@ bool Host::is_virtual_machine() const {
 Path Host::path(const Path& absolute) const {
   return sysroot_ ? *sysroot_ / absolute.relative_path() : absolute;
 }
+
+Path Host::cpu_folder(int cpu) const { return path(sysfs_cpus) / fmt::format("cpu{}", cpu); }
 
 SharedLibrary Host::open_vendor_library(const std::string& file_name) const {
   return SharedLibrary{sysroot_ ? (*sysroot_ / "lib" / file_name).string() : file_name};
@@ -85,7 +87,7 @@ std::string Host::node_name() const {
 }
 
 CpuSet Host::online_cpus() const {
-  CpuSet online = read_cpu_set(path(cpu_folder) / "online");
+  CpuSet online = read_cpu_set(path(sysfs_cpus) / "online");
   return online.empty() ? affinity_mask() : online;
 }
 
@@ -93,7 +95,7 @@ CpuSet Host::work_cpus() const {
   CpuSet mask;
   for (const RankResources& rank : job_.rank_resources)
     mask.insert(rank.cpus.begin(), rank.cpus.end());
-  const bool has_every_cpu = difference(read_cpu_set(Path{cpu_folder} / "online"), mask).empty();
+  const bool has_every_cpu = difference(read_cpu_set(Path{sysfs_cpus} / "online"), mask).empty();
   return has_every_cpu ? online_cpus() : mask;
 }
 

@@ -12,7 +12,7 @@
 
 namespace perwatt {
 
-/// A setting's file did not take a value.
+/// Thrown when a write to a sysfs setting fails.
 class WriteError : public Error {
  public:
   WriteError(const std::string& message, int cause) : Error(message), error_number(cause) {}
@@ -20,13 +20,13 @@ class WriteError : public Error {
   int error_number;
 };
 
-/// The one way to the machine's sensors and controls, so that tests can stand in for it.
+/// All access to the machine's sensors and controls goes through a Host, so that tests can fake it.
 class Host {
  public:
   /// With a `sysroot`, /sys, /dev, /run and vendor libraries are looked up there and nowhere else.
   Host(std::optional<Path> sysroot, bool read_only);
 
-  /// As PERWATT_SYSROOT and PERWATT_READ_ONLY say.
+  /// Takes its arguments from PERWATT_SYSROOT and PERWATT_READ_ONLY.
   static Host from_environment();
 
   [[nodiscard]] const std::optional<Path>& sysroot() const { return sysroot_; }
@@ -36,6 +36,8 @@ class Host {
 
   /// Where an absolute path, such as /sys/class/powercap, lies on this host.
   [[nodiscard]] Path path(const Path& absolute) const;
+  /// Where /sys/devices/system/cpu/cpuN lies on this host.
+  [[nodiscard]] Path cpu_folder(int cpu) const;
   [[nodiscard]] SharedLibrary open_vendor_library(const std::string& file_name) const;
 
   /// A counter of the kernel's perf subsystem, for all that runs on one CPU; reading gives 8 bytes.
@@ -48,7 +50,7 @@ class Host {
   /// Throws WriteError if the write fails.
   void write_setting(const Path& file, std::string_view value) const;
 
-  /// At first the job is this process alone.
+  /// Until `with_job` gives another, the job is this process alone.
   [[nodiscard]] const Job& job() const { return job_; }
   [[nodiscard]] Host with_job(Job job) const;
 
@@ -58,13 +60,13 @@ class Host {
   [[nodiscard]] CpuSet work_cpus() const;
   /// All CPUs that are this job's.
   [[nodiscard]] CpuSet job_cpus() const;
-  /// Those of them that no other step of the job may be using.
+  /// The job's CPUs that no other step of the job may be using.
   [[nodiscard]] CpuSet step_cpus() const { return job_.is_partial_step ? work_cpus() : job_cpus(); }
 
   /// The host's name; under a sysroot, that in etc/hostname there, or else the folder's.
   [[nodiscard]] std::string node_name() const;
 
-  /// Tells machines apart where names do not.
+  /// Identifies the machine even where two have the same host name.
   [[nodiscard]] std::string node_id() const { return boot_id() + sysroot_.value_or("").string(); }
 
   /// Changes at each boot, when the hardware forgets its settings.

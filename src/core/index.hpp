@@ -11,7 +11,7 @@ constexpr Index round_up(Index value, Index multiple) {
   return divide_up(value, multiple) * multiple;
 }
 
-/// The indices from `begin` up to, and without, `end`.
+/// The half-open interval [begin, end).
 struct Range {
   Index begin = 0;
   Index end = 0;

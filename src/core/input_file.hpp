@@ -12,10 +12,10 @@ namespace perwatt {
 /// The bytes of a user's file or pipe, inflated if they are gzip.
 class InputFile {
  public:
-  /// Throws InputError, as `read` does if the system fails it.
+  /// This and `read` throw InputError if a system call fails.
   explicit InputFile(Path path);
 
-  /// Fewer than `count` only at the end, or at damage.
+  /// Returns fewer than `count` bytes only at the end of the file or of its intact part.
   std::size_t read(char* to, std::size_t count);
 
   [[nodiscard]] const Path& path() const { return path_; }

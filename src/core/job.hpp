@@ -26,13 +26,13 @@ struct RankResources {
 
 /// A job's share of one node.
 struct Job {
-  /// One for each of its ranks there.
+  /// There is one entry for each of the job's ranks on the node.
   std::vector<RankResources> rank_resources;
-  /// The user vouches that nobody else is on the node.
+  /// The user has stated, with --whole-node, that nobody else is on the node.
   bool has_whole_node = false;
   /// All CPUs that the job was given there. Its ranks may be bound to fewer.
   CpuSet allocated_cpus;
-  /// These ranks are a step that has only a part of those, so other steps may run beside it.
+  /// The ranks are a job step with only some of those CPUs, so other steps may run beside it.
   bool is_partial_step = false;
   /// The node is shared, and nothing keeps the ranks off the CPUs of other jobs.
   bool is_unconfined = false;

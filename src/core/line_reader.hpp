@@ -10,16 +10,16 @@ namespace perwatt {
 /// Throws the InputError for a fault in a user's file. `fault` has no full stop.
 [[noreturn]] void fail_at(const Path& file, long line, const std::string& fault);
 
-/// The lines of a user's text file or pipe, plain or gzip, one at a time and whatever ends them.
-/// No-break spaces become plain ones. Faults are InputError.
+/// Reads a user's text file or pipe, plain or gzip, line by line. Lines may end in LF, CRLF or CR,
+/// and no-break spaces become plain ones. Faults are thrown as InputError.
 class LineReader {
  public:
   explicit LineReader(Path file);
 
-  /// False at the end of the file.
+  /// Returns false at the end of the file.
   bool next(std::string& line);
 
-  /// Of the last line read, counted from 1.
+  /// The number of the last line read, counted from 1.
   [[nodiscard]] long number() const { return number_; }
   [[nodiscard]] const Path& path() const { return file_.path(); }
 

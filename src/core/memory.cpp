@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/parse.hpp"
+#include "core/process_tree.hpp"
 #include "core/text.hpp"
 
 namespace perwatt {
@@ -40,18 +41,10 @@ void tighten(MemoryBudget& budget, double limit, double available, const char* b
   budget.bound_by = bound_by;
 }
 
-Path own_cgroup(const std::string& controller) {
-  const std::string marker = ":" + controller + ":";
-  for (const auto& line : split(read_text("/proc/self/cgroup").value_or(""), '\n')) {
-    const auto at = line.find(marker);
-    if (at != std::string::npos) return Path{line.substr(at + marker.size())}.relative_path();
-  }
-  return {};
-}
-
 /// A limit on any ancestor binds too: Slurm puts it on the job, above the task's own group.
 void apply_cgroups(MemoryBudget& budget, const Host& host, const CgroupLayout& layout) {
-  for (Path group = own_cgroup(layout.controller);; group = group.parent_path()) {
+  auto own_groups = read_cgroup_paths("/proc/self/cgroup");
+  for (Path group = own_groups[layout.controller];; group = group.parent_path()) {
     const Path folder = host.path(layout.mount) / group;
     if (const auto bytes = read_integer(folder / layout.limit)) {
       auto used = static_cast<double>(read_integer(folder / layout.usage).value_or(0));

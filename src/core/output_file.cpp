@@ -33,7 +33,8 @@ File standard_stream(const struct stat& file) {
   return {};
 }
 
-/// On failure errno says why, and nothing is left behind.
+/// Writes a temporary file beside `target`, and renames it if `then_replace`. On failure errno says
+/// why, and nothing is left behind.
 bool write_beside(const Path& target, std::string_view text, bool then_replace) {
   const Path draft =
       target.parent_path() / fmt::format(".perwatt-{:08x}.tmp", std::random_device{}());

@@ -26,10 +26,10 @@ class OutputFile {
   File stream_;
 };
 
-/// perwatt's own, in the folder that an XDG variable names, or else in that one of the home folder.
+/// perwatt's folder below the one that an XDG variable names, or else below ~/`under_home`.
 [[nodiscard]] Path user_folder(const char* variable, const char* under_home);
 
-/// The time, and a few random digits.
+/// The UTC time and four random hex digits, for naming a new file.
 [[nodiscard]] std::string unique_stamp();
 
 }  // namespace perwatt

@@ -12,8 +12,7 @@ namespace {
 constexpr long unknown_package = -1;
 
 std::optional<std::int64_t> topology(const Host& host, int cpu, const char* file) {
-  return read_integer(
-      host.path(fmt::format("/sys/devices/system/cpu/cpu{}/topology/{}", cpu, file)));
+  return read_integer(host.cpu_folder(cpu) / "topology" / file);
 }
 
 }  // namespace
@@ -21,6 +20,13 @@ std::optional<std::int64_t> topology(const Host& host, int cpu, const char* file
 CpuPlace place_of_cpu(const Host& host, int cpu) {
   return {topology(host, cpu, "physical_package_id").value_or(0),
           topology(host, cpu, "die_id").value_or(0)};
+}
+
+CpuSet whole_cores(const Host& host, const CpuSet& cpus) {
+  CpuSet threads = cpus;
+  for (const int cpu : cpus)
+    threads.merge(read_cpu_set(host.cpu_folder(cpu) / "topology/thread_siblings_list"));
+  return threads;
 }
 
 std::map<int, long> packages_by_cpu(const Host& host) {
@@ -82,8 +88,9 @@ std::optional<CpuModel> cpu_model(const Host& host) {
       3) {
     return std::nullopt;
   }
-  return CpuModel{vendor == amd || vendor == hygon, static_cast<long>(family),
-                  static_cast<long>(model)};
+  return CpuModel{.is_amd = vendor == amd || vendor == hygon,
+                  .family = static_cast<long>(family),
+                  .model = static_cast<long>(model)};
 }
 
 }  // namespace perwatt

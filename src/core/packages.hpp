@@ -20,6 +20,9 @@ struct CpuPlace {
 
 [[nodiscard]] CpuPlace place_of_cpu(const Host& host, int cpu);
 
+/// These CPUs and the other hardware threads of their cores.
+[[nodiscard]] CpuSet whole_cores(const Host& host, const CpuSet& cpus);
+
 /// The package of each online CPU for which the kernel names one. Outside x86 the kernel's ids may
 /// be offsets into a firmware table, such as 36 and 2364, so there they are numbered from 0.
 [[nodiscard]] std::map<int, long> packages_by_cpu(const Host& host);

@@ -16,13 +16,13 @@ namespace perwatt {
 /// The number before `unit`, which may be in any case.
 [[nodiscard]] std::optional<double> number_before(std::string_view text, std::string_view unit);
 
-/// Such as "2.1GHz" or "800 mhz". A number without a unit is ambiguous, and is not accepted.
+/// Reads "2.1GHz" or "800 mhz". A number without a unit is ambiguous, and is not accepted.
 [[nodiscard]] std::optional<Hertz> parse_frequency(std::string_view text);
 
-/// Such as "40GB" or "512 MiB", in bytes.
+/// Reads "40GB" or "512 MiB" as a number of bytes.
 [[nodiscard]] std::optional<double> parse_bytes(std::string_view text);
 
-/// "5%" as 0.05. The sign is required, since "0.5" could mean either.
+/// Reads "5%" as 0.05. The percent sign is required, since "0.5" could be a share or a percentage.
 [[nodiscard]] std::optional<double> parse_percentage(std::string_view text);
 
 /// The rest of the line that starts with `key`, in a file of such lines.

@@ -8,7 +8,7 @@ namespace perwatt {
 
 /// Files that a group of users needs access to, for an administrator to grant at each boot.
 struct Grant {
-  /// A shell pattern.
+  /// A shell pattern that matches the files.
   std::string pattern;
   std::string mode;
 

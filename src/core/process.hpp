@@ -16,21 +16,21 @@ namespace perwatt {
 /// How to start a program.
 struct Launch {
   std::vector<std::string> command;
-  /// Added to the environment of the `user` who ran sudo, or else to this process's.
+  /// These are added to the environment of the `user` who ran sudo, or else to this process's.
   std::map<std::string, std::string> environment;
   std::optional<User> user = invoking_user();
   std::optional<Path> folder;
   int input = 0;
   int output = 1;
   int errors = 2;
-  /// Blocked signals; none by default.
+  /// The signals that it starts with blocked.
   sigset_t mask{};
   /// It starts with SIGCHLD ignored.
   bool ignores_children = false;
-  /// In a session of its own, out of reach of the terminal and of a kill of our process group,
-  /// and with no descriptor but those three.
+  /// It gets a session of its own, so that neither the terminal nor a kill of our process group
+  /// reaches it, and inherits no descriptor but the three above.
   bool is_detached = false;
-  /// Killed when the thread that starts it ends.
+  /// It is killed when the thread that starts it ends.
   bool dies_with_thread = false;
 };
 
@@ -51,7 +51,7 @@ int await_process(pid_t process);
 /// The ends to read from and to write to.
 [[nodiscard]] std::pair<File, File> make_pipe();
 
-/// Everything up to the end of a pipe.
+/// Reads a pipe until all its writers have closed it.
 [[nodiscard]] std::string drain(const File& pipe);
 
 }  // namespace perwatt

@@ -62,6 +62,17 @@ std::vector<pid_t> children_of(pid_t process) {
   return children;
 }
 
+std::map<std::string, Path> read_cgroup_paths(const Path& file) {
+  std::map<std::string, Path> paths;
+  for (const std::string& line : split(read_text(file).value_or(""), '\n')) {
+    const auto first = line.find(':');
+    const auto second = line.find(':', first + 1);
+    paths[line.substr(first + 1, second - first - 1)] =
+        Path{line.substr(second + 1)}.relative_path();
+  }
+  return paths;
+}
+
 bool is_runnable(pid_t process) {
   return std::ranges::any_of(
       list_folder(proc_folder(process) / "task", ""), [](const Path& thread) {

@@ -14,7 +14,7 @@ class Registration {
     entries().insert(std::ranges::upper_bound(entries(), entry.name, {}, &Entry::name), entry);
   }
 
-  /// In order of name, so that nothing depends on the order of linking.
+  /// The entries are sorted by name, so that nothing depends on the order of linking.
   static const std::vector<Entry>& all() { return entries(); }
 
   static const Entry* find(std::string_view name) {

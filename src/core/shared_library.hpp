@@ -14,7 +14,7 @@ class SharedLibrary {
   /// The loader's message, if the library did not load.
   [[nodiscard]] const std::string& error() const { return error_; }
 
-  /// Null if the library lacks the function.
+  /// Returns null if the library lacks the function.
   template <class Signature>
   [[nodiscard]] Signature* function(const char* name) const {
     return reinterpret_cast<Signature*>(symbol(name));

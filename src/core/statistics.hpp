@@ -17,8 +17,8 @@ struct Interval {
 [[nodiscard]] double mean(std::span<const double> samples);
 [[nodiscard]] double median(std::vector<double> samples);
 
-/// A sample stands out if it is this share of the median away from it, and 3.5 deviations too, as
-/// the median absolute deviation estimates them. The function gives that distance.
+/// A sample is an outlier if it is further from the median than both this share of the median and
+/// 3.5 standard deviations, estimated from the median absolute deviation. That is the distance.
 constexpr double outlier_share = 0.1;
 [[nodiscard]] double outlier_distance(std::vector<double> samples);
 

@@ -8,7 +8,7 @@
 namespace perwatt {
 namespace {
 
-/// The fewest insertions, deletions, changes and swaps of neighbours that turn one into the other.
+/// The Damerau-Levenshtein distance, in its optimal string alignment form.
 std::size_t edit_distance(std::string_view a, std::string_view b) {
   std::vector cost(a.size() + 1, std::vector<std::size_t>(b.size() + 1));
   for (std::size_t i = 0; i <= a.size(); ++i) {
@@ -33,16 +33,16 @@ std::string without_marks(std::string_view word) {
 }  // namespace
 
 std::string did_you_mean(std::string_view word, const std::vector<std::string>& known) {
-  constexpr std::size_t most_edits = 2;
+  constexpr std::size_t max_edits = 2;
   const std::string typed = without_marks(word);
   std::map<std::size_t, std::vector<std::string>> near;
   for (const std::string& candidate : known) {
     const std::string meant = without_marks(candidate);
     const std::size_t edits = edit_distance(typed, meant);
-    if (edits <= std::min(most_edits, typed.size() / 3)) {
+    if (edits <= std::min(max_edits, typed.size() / 3)) {
       near[edits].push_back(candidate);
     } else if (typed.size() > 2 && (meant.starts_with(typed) || meant.ends_with(typed))) {
-      near[most_edits + 1].push_back(candidate);
+      near[max_edits + 1].push_back(candidate);
     }
   }
   return near.empty() ? "" : " Did you mean " + join(near.begin()->second, " or ") + "?";

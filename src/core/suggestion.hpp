@@ -6,7 +6,7 @@
 
 namespace perwatt {
 
-/// Such as " Did you mean measure?", to end a message; empty if no known word is near.
+/// Returns " Did you mean measure?" to end a message with, or nothing if no known word is close.
 [[nodiscard]] std::string did_you_mean(std::string_view word,
                                        const std::vector<std::string>& known);
 

@@ -13,8 +13,8 @@ namespace {
 
 /// The first lines settle the separator, the header and the decimal mark.
 constexpr std::size_t sample_lines = 200;
-constexpr std::size_t most_lines_ahead = 10'000;
-/// Commas come late, since they may be decimal ones.
+constexpr std::size_t max_lines_ahead = 10'000;
+/// Ties go to the earlier separator. The comma comes late, since it may be a decimal mark.
 constexpr char separators[] = {';', '\t', '|', ',', ' '};
 
 /// A comment's cells are those after its mark, since NumPy writes its header as one.
@@ -36,8 +36,8 @@ Names names_in(std::string text, char separator) {
 long values_in(const Names& cells) { return std::ranges::count_if(cells, is_value); }
 long filled_in(const Names& cells) { return std::ssize(cells) - std::ranges::count(cells, ""); }
 
-/// The one that parts the most values. Dates and names have blanks in them too, so blanks must part
-/// plain numbers, and more of them than words besides a row's name.
+/// Picks the separator that yields the most values. Dates and names hold blanks too, so a blank
+/// scores only for the plain numbers in excess of the words, not counting a row's name.
 char separator_of(const std::deque<CsvRecord>& records) {
   const auto has_semicolon = [](const std::string& cell) {
     return cell.find(';') != std::string::npos && is_value(cell.substr(0, 1));
@@ -55,7 +55,7 @@ char separator_of(const std::deque<CsvRecord>& records) {
       const long words = std::ssize(cells) - values_in(cells) - (has_name ? 1 : 0);
       sum += separator == ' ' ? std::max(numbers - words, 0L) : values_in(cells);
     }
-    // A table of Fortran's numbers, or of many words, has no other separator either.
+    // If no separator yields any values, blanks win.
     return 2 * sum + (separator == ' ' && sum == 0 ? 1 : 0);
   };
   return std::ranges::max(separators, {}, score);
@@ -91,7 +91,7 @@ TableReader::TableReader(Path file, const std::function<bool(const Names&)>& is_
                          std::string_view wanted)
     : lines_(std::move(file)) {
   for (std::size_t taken = 0;
-       taken < sample_lines && ahead_.size() < most_lines_ahead && read_record(lines_, record_);) {
+       taken < sample_lines && ahead_.size() < max_lines_ahead && read_record(lines_, record_);) {
     taken += is_comment(record_.text) ? 0 : 1;
     ahead_.push_back(record_);
   }
@@ -147,7 +147,7 @@ void TableReader::find_header(const std::function<bool(const Names&)>& is_header
     if (is_known || !is_header) first_row = i + 1;
   }
   if (is_header && !std::get<0>(best)) {
-    // Names that mean nothing here may give the columns another order. A sentence does not.
+    // Unknown column names may mean another order of columns, so they are refused. A title is not.
     const auto is_short = [](const std::string& name) { return name.size() <= 3; };
     if (!names_.empty() && names_.size() == usual_.size() &&
         (separator_ != ' ' || std::ranges::count_if(names_, is_short) + 1 >= std::ssize(names_)))
@@ -155,7 +155,7 @@ void TableReader::find_header(const std::function<bool(const Names&)>& is_header
     names_.clear();
   }
   ahead_.erase(ahead_.begin(), ahead_.begin() + static_cast<long>(first_row));
-  // Tabs may only line the columns up.
+  // Repeated tabs may only be there to align the columns.
   if (separator_ == '\t' && filled_in(names_) == filled_in(usual_)) std::erase(names_, "");
   if (!names_.empty() && !ahead_.empty()) take_units();
 }
@@ -178,7 +178,7 @@ void TableReader::take_units() {
 }
 
 bool TableReader::split_row(std::string& text, Cells& cells) const {
-  // In a column of names, #2 is one.
+  // Where the first column holds names, "#2" is a name and not a comment.
   const bool is_numbered = text.starts_with('#') && !usual_.empty() && !is_value(usual_[0]) &&
                            is_value(text.substr(1, 1));
   const auto is_again = [&](const std::string& heading) {
@@ -215,7 +215,7 @@ bool TableReader::next() {
       return false;
     }
   } while (!split_row(record_.text, cells_));
-  // Between blanks, nothing shows which cell is missing.
+  // With blanks as separators, a short row does not show which cell is missing.
   if (!names_.empty() && cells_.size() != names_.size() &&
       (cells_.size() > names_.size() || separator_ == ' '))
     fail(fmt::format("it has {}, and the header {}", count_of(cells_.size(), "cell"),
@@ -231,7 +231,7 @@ double TableReader::number(std::string_view cell) const {
   if (const auto plain = parse_number(cell)) return *plain;
   std::string text{cell};
   std::ranges::replace_if(
-      text, [](char c) { return c == 'D' || c == 'd'; }, 'e');  // Fortran's.
+      text, [](char c) { return c == 'D' || c == 'd'; }, 'e');  // Fortran writes 1D3.
   if (must_be_decimal(text, ',') || (has_decimal_commas_ && !has_decimal_points_))
     std::ranges::replace(text, ',', '.');
   return parse_number(text).value_or(NAN);

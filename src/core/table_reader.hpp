@@ -17,22 +17,23 @@ class TableReader {
   explicit TableReader(Path file, const std::function<bool(const Names&)>& is_header = {},
                        std::string_view wanted = "");
 
-  /// Empty without a header. A unit from the row below it is added in brackets.
+  /// The column names, if there is a header. A unit from the row below it is added in brackets.
   [[nodiscard]] const Names& names() const { return names_; }
   [[nodiscard]] long header_line() const { return header_line_; }
-  /// The first rows, all of one length, unless `next` has taken them.
+  /// The rows that were read ahead and that `next` has not yet taken, padded to one length.
   [[nodiscard]] std::vector<Names> sample() const;
 
   /// Moves to the next row. False at the end of the file.
   bool next();
   [[nodiscard]] long line() const { return record_.line; }
   [[nodiscard]] const Cells& cells() const { return cells_; }
-  /// Empty beyond the row's end.
+  /// A cell beyond the end of the row is empty.
   [[nodiscard]] std::string_view operator[](std::size_t column) const {
     return column < cells_.size() ? cells_[column] : "";
   }
 
-  /// NaN for no finite number, and for 1,200 unless the table's other numbers say what it means.
+  /// Returns NaN unless the cell is a finite number. 1,200 is ambiguous, and so is NaN too, unless
+  /// the table's other numbers show the decimal mark.
   [[nodiscard]] double number(std::string_view cell) const;
   /// Whether the cell is like 1.200, and no other number shows the point to be a decimal one.
   [[nodiscard]] bool may_be_thousands(std::string_view cell) const;
@@ -44,13 +45,13 @@ class TableReader {
  private:
   void find_header(const std::function<bool(const Names&)>& is_header, std::string_view wanted);
   void take_units();
-  /// False if the text is no row.
+  /// Returns false for a comment or a repeated header.
   bool split_row(std::string& text, Cells& cells) const;
 
   LineReader lines_;
   std::deque<CsvRecord> ahead_;
   char separator_ = ',';
-  /// The cells of a usual row.
+  /// The row with the median number of values, which stands for a typical one.
   Names usual_;
   Names names_;
   long header_line_ = 0;

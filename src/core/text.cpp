@@ -23,7 +23,7 @@ std::string shell_word(const std::string& word) {
 }  // namespace
 
 std::string_view trim(std::string_view text) {
-  // Most cells of a large table need nothing.
+  // This fast path serves most cells of a large table.
   if (!text.empty() && text.front() > ' ' && text.back() > ' ') return text;
   constexpr std::string_view blank{" \t\r\n\0", 5};
   const auto first = text.find_first_not_of(blank);
@@ -73,7 +73,7 @@ std::uint64_t digest(std::string_view text) { return std::hash<std::string_view>
 std::string printable(std::string text) {
   const auto is_control = [](unsigned char c) { return std::iscntrl(c) != 0; };
   std::ranges::replace_if(text, is_control, '?');
-  // UTF-8 spells the further controls, U+0080 to U+009F, with this first byte.
+  // In UTF-8 the C1 controls, U+0080 to U+009F, are 0xC2 followed by 0x80 to 0x9F.
   std::string shown;
   for (const char c : text) {
     const bool ends_control =

@@ -37,7 +37,7 @@ void add_once(std::vector<std::string>& list, std::string text);
 /// A short, stable digest of any text, for names of files and sockets.
 [[nodiscard]] std::uint64_t digest(std::string_view text);
 
-/// With control characters replaced, so that the text cannot steer a terminal.
+/// Replaces control characters, so that the text cannot steer a terminal.
 [[nodiscard]] std::string printable(std::string text);
 
 /// The variable's value, unless it is unset or empty.

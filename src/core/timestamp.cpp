@@ -18,7 +18,7 @@ using LocalTime = date::local_time<std::chrono::microseconds>;
 
 struct DateFormat {
   const char* text;
-  /// Set where the two orders look alike.
+  /// This is set for the formats in which day and month can be confused.
   DateOrder order = DateOrder::unknown;
 };
 
@@ -38,7 +38,7 @@ constexpr const char* ctime_formats[] = {"%a %b %d %T %Y", "%a %b %d %T %Z %Y"};
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 
-/// With a space after the date, and at most six decimals after a point.
+/// Normalises a time stamp to a space after the date, and at most six decimals after a point.
 std::string plain_spelling(std::string text) {
   for (std::size_t i = 1; i + 1 < text.size(); ++i) {
     if (!is_digit(text[i - 1])) continue;
@@ -54,13 +54,13 @@ std::string plain_spelling(std::string text) {
   return text;
 }
 
-/// "Z", "UTC", "+02", "-0500" or "UTC+05:30".
+/// Reads "Z", "UTC", "+02", "-0500" or "UTC+05:30".
 std::optional<Seconds> parse_offset(std::string_view given) {
   std::string text = lower_case(trim(given));
   if (text == "z" || text == "utc" || text == "gmt") return Seconds{};
   if (text.starts_with("utc") || text.starts_with("gmt")) text.erase(0, 3);
   if (!text.starts_with('+') && !text.starts_with('-')) return std::nullopt;
-  // Not the library's %z, which overflows on a sign without digits.
+  // The date library's %z is avoided, since it overflows on a sign without digits.
   const std::string digits = replaced(text.substr(1), ":", "");
   if (digits.empty() || digits.size() > 4 || !std::ranges::all_of(digits, is_digit))
     return std::nullopt;
@@ -79,7 +79,7 @@ std::optional<Timestamp> parse_as(const std::string& text, const std::string& fo
   if (stream.fail() || time < LocalTime{}) return std::nullopt;
   if (std::string more; std::getline(stream, more)) rest += more;
   rest = lower_case(trim(rest));
-  // Not the library's %p, which some of its builds ignore.
+  // The date library's %p is avoided, since some of its builds ignore it.
   if (rest.starts_with("am") || rest.starts_with("pm")) {
     const auto hour = date::floor<std::chrono::hours>(time - date::floor<date::days>(time));
     if (hour.count() < 1 || hour.count() > 12) return std::nullopt;
@@ -93,7 +93,7 @@ std::optional<Timestamp> parse_as(const std::string& text, const std::string& fo
 }
 
 Timestamp from_number(double number) {
-  // From 2001 to 2100.
+  // A number is Unix time if, in one of these units, it falls between 2001 and 2100.
   for (const double per_second : {1.0, 1e3, 1e6, 1e9}) {
     const double seconds = number / per_second;
     if (seconds >= 1e9 && seconds < 4.1e9) return {{seconds}};

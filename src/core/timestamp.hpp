@@ -16,7 +16,7 @@ enum class Clock {
   utc,
   /// A wall clock of no stated zone.
   local,
-  /// From an origin that only the user knows.
+  /// Time counted from an origin that only the user knows.
   elapsed
 };
 
@@ -26,7 +26,7 @@ struct Timestamp {
   Clock clock = Clock::utc;
 };
 
-/// Such as "2024-01-31 10:00:00.25 UTC".
+/// Gives text such as "2024-01-31 10:00:00.25 UTC".
 [[nodiscard]] std::string describe(Timestamp stamp);
 
 enum class DateOrder { unknown, day_first, month_first };
@@ -43,7 +43,7 @@ class TimeParser {
 
  private:
   DateOrder order_;
-  /// Of the last date, and tried first.
+  /// The format of the last date, which is tried first.
   std::string format_;
 };
 
@@ -52,9 +52,9 @@ class TimeZone {
   /// "UTC", "+02:00" or "Europe/Berlin". Throws InputError for a zone that is not known.
   explicit TimeZone(const std::string& name);
 
-  /// Leaves a stamp alone unless it is local. In the hour that a change of clocks repeats, it takes
-  /// the first time that is not before `after`. Throws InputError for such a time without `after`,
-  /// and for one that a change skips.
+  /// Converts a local time, and returns any other unchanged. In the hour that the end of daylight
+  /// saving repeats, it takes the first time that is not before `after`. Throws InputError for such
+  /// a time without `after`, and for a time that daylight saving skips.
   [[nodiscard]] Timestamp to_utc(Timestamp stamp, std::optional<Seconds> after = {}) const;
 
  private:

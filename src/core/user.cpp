@@ -16,7 +16,7 @@ namespace {
 
 constexpr gid_t no_group = 65534;
 
-/// The C library's call would change every thread.
+/// The system call is made directly, since glibc's setgroups changes every thread.
 void set_groups_of_this_thread(const std::vector<gid_t>& groups) {
   ::syscall(SYS_setgroups, groups.size(), groups.data());
 }
@@ -33,7 +33,10 @@ std::optional<User> find_invoking_user() {
 User user_with_id(uid_t uid, std::optional<gid_t> gid) {
   const passwd* account = ::getpwuid(uid);
   if (account == nullptr) return {.uid = uid, .gid = gid.value_or(no_group)};
-  User user{uid, gid.value_or(account->pw_gid), {}, account->pw_name, account->pw_dir};
+  User user{.uid = uid,
+            .gid = gid.value_or(account->pw_gid),
+            .name = account->pw_name,
+            .home = account->pw_dir};
   int count = 0;
   ::getgrouplist(user.name.c_str(), user.gid, nullptr, &count);
   user.groups.resize(count, user.gid);
@@ -44,6 +47,13 @@ User user_with_id(uid_t uid, std::optional<gid_t> gid) {
 const std::optional<User>& invoking_user() {
   static const std::optional<User> user = find_invoking_user();
   return user;
+}
+
+std::optional<ucred> peer_credentials(int socket) {
+  ucred peer{};
+  socklen_t size = sizeof peer;
+  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0) return std::nullopt;
+  return peer;
 }
 
 bool become(const User& user) {

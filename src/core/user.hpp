@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include <sys/socket.h>
 #include <optional>
 #include <string>
 #include <vector>
@@ -12,17 +13,20 @@ struct User {
   uid_t uid = 0;
   gid_t gid = 0;
   std::vector<gid_t> groups;
-  /// Empty for a number with no account.
+  /// The name and home are empty for a UID that has no account.
   std::string name;
   std::string home;
 };
 
-/// Without an account, the user has only `gid`, or else no group of note.
+/// A UID that has no account gets the group `gid`, or else nogroup, and no other groups.
 [[nodiscard]] User user_with_id(uid_t uid, std::optional<gid_t> gid = {});
 
 /// Whoever ran sudo, if this process is root by that way. Root's rights are for the sensors and
 /// knobs alone: commands run as this user, and files are written as this user.
 [[nodiscard]] const std::optional<User>& invoking_user();
+
+/// The process that made the other end of a Unix socket, as the kernel recorded it.
+[[nodiscard]] std::optional<ucred> peer_credentials(int socket);
 
 /// Gives up root for good. Safe between fork and exec.
 [[nodiscard]] bool become(const User& user);

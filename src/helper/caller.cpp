@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <fmt/format.h>
 #include <grp.h>
-#include <sys/socket.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -18,7 +17,7 @@
 namespace perwatt::helper {
 namespace {
 
-/// Without the files that all users of a driver share, such as /dev/nvidiactl.
+/// The GPUs' device files, without those that all users share, such as /dev/nvidiactl.
 std::set<std::string> files_of_single_gpus() {
   auto files = RankResources::of_this_process("/").gpu_files;
   std::erase_if(files, [](const std::string& file) { return std::isdigit(file.back()) == 0; });
@@ -41,11 +40,9 @@ std::set<std::string> denied_to(const User& user, std::set<std::string> files) {
 }  // namespace
 
 std::optional<Caller> caller_on(int socket, uid_t user) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  if (::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 || peer.uid != user)
-    return std::nullopt;
-  Caller caller{.uid = user, .cgroups = cgroups_of(peer.pid)};
+  const auto peer = peer_credentials(socket);
+  if (!peer || peer->uid != user) return std::nullopt;
+  Caller caller{.uid = user, .cgroups = cgroups_of(peer->pid)};
   if (!join_cgroups(caller.cgroups)) return std::nullopt;
   caller.cpus = cpuset_of(::getpid());
   caller.are_cpus_reserved =
@@ -55,7 +52,7 @@ std::optional<Caller> caller_on(int socket, uid_t user) {
   caller.denied_gpu_files = denied_to(user_with_id(user), caller.gpu_files);
   for (const std::string& file : caller.denied_gpu_files) caller.gpu_files.erase(file);
   // The caller may have ended, and its number have passed to another user's process.
-  if (owner_of_process(fmt::format("/proc/{}", peer.pid)) != user) return std::nullopt;
+  if (owner_of_process(fmt::format("/proc/{}", peer->pid)) != user) return std::nullopt;
   return caller;
 }
 

@@ -15,7 +15,7 @@ namespace perwatt::helper {
 struct Caller {
   uid_t uid = 0;
   Cgroups cgroups;
-  /// Its cpuset, or its Slurm job's.
+  /// The CPUs of its cpuset, or of its Slurm job's.
   CpuSet cpus;
   /// Slurm has confined its job to a part of the node, which no other user can claim.
   bool are_cpus_reserved = false;
@@ -24,9 +24,9 @@ struct Caller {
   std::set<std::string> denied_gpu_files;
 };
 
-/// The maker of a socket pair, if that is a live process of this user. It also moves the helper
-/// into the caller's cgroups, should sudo's PAM modules have moved it out. So the drivers show the
-/// helper just the caller's GPUs.
+/// Identifies the process that made the socket pair, if it is alive and this user's. This also
+/// moves the helper into the caller's cgroups, which sudo's PAM modules may have taken it out of,
+/// so that the drivers show the helper only the caller's GPUs.
 [[nodiscard]] std::optional<Caller> caller_on(int socket, uid_t user);
 
 }  // namespace perwatt::helper

@@ -19,7 +19,7 @@ namespace {
 constexpr uid_t first_ordinary_user = 1000;
 constexpr uid_t nobody = 65534;
 
-/// systemd lends its services numbers that sites give to people too, and lists those that it lends.
+/// systemd's dynamic users have UIDs that sites also give to people, so its list is consulted.
 bool is_system_account(uid_t uid) {
   return uid < first_ordinary_user || uid == nobody ||
          exists(Path{fmt::format("/run/systemd/dynamic-uid/{}", uid)});

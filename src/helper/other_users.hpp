@@ -11,11 +11,12 @@
 
 namespace perwatt::helper {
 
-/// Of a folder such as /proc/42; none if the process has ended.
+/// The owner of a folder such as /proc/42, unless the process has ended.
 [[nodiscard]] std::optional<uid_t> owner_of_process(const Path& folder);
 
-/// The live processes of every ordinary user but one. The system's accounts count only in a
-/// batch job, and the caller's own containers never.
+/// The live processes of every ordinary user but the caller. System accounts (below 1000, nobody,
+/// systemd's dynamic users and the site's service users) count only inside a batch job, and the
+/// caller's own containers never do.
 class OtherUsers {
  public:
   OtherUsers(uid_t caller, const std::set<std::string>& service_users);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "core/registry.hpp"
 #include "core/text.hpp"
 #include "helper/other_users.hpp"
 #include "sensors/amd_gpus.hpp"
@@ -38,10 +37,10 @@ std::optional<Unavailable> why_not_callers_gpus(const Caller& caller, const Othe
 
 /// A top step that stands for the whole boost range is within a maximum only if that range is known
 /// to be.
-double without_excess_boost(const DeviceControl& dial, double maximum) {
-  if (!dial.boost_step) return maximum;
-  const bool fits = *dial.boost_step < dial.range.highest && dial.range.highest <= maximum;
-  return fits ? maximum : std::min(maximum, *dial.boost_step - 1);
+double without_excess_boost(const DeviceControl& device, double maximum) {
+  if (!device.boost_step) return maximum;
+  const bool fits = *device.boost_step < device.range.highest && device.range.highest <= maximum;
+  return fits ? maximum : std::min(maximum, *device.boost_step - 1);
 }
 
 }  // namespace
@@ -49,7 +48,7 @@ double without_excess_boost(const DeviceControl& dial, double maximum) {
 Permission::Permission(const Host& host, const Caller& caller)
     : host_(host), caller_(caller), site_(read_site_file(host)) {}
 
-// No control reaches beyond these: it is refused if it would.
+// A control that would affect any CPU beyond these is refused.
 CpuSet Permission::wanted_cpus() const {
   CpuSet cpus = host_.job_cpus();
   cpus.merge(host_.work_cpus());
@@ -60,12 +59,12 @@ std::optional<Unavailable> Permission::why_not_callers(const std::string& knob) 
   const OtherUsers others{caller_.uid, site_.service_users};
   if (host_.job().has_whole_node && others.are_on_node())
     return not_alone("The node is not yours alone: another user has processes on it.");
-  if (knob.starts_with("gpu-")) {
+  if (find_knob(knob)->device == KnobDevice::gpu) {
     auto why = why_not_callers_gpus(caller_, others);
-    // An MI300A's cap holds its CPUs too, so the caller's word on those must be checked.
-    if (why || knob != "gpu-cap" || !amdgpu::has_mi300a(host_)) return why;
+    // An MI300A's cap limits its CPUs too, so those must be checked as well.
+    if (why || !has_effect(knob, Effect::power_cap) || !amdgpu::has_mi300a(host_)) return why;
   }
-  // CPUs outside the cpuset, such as those that a site sets aside, go with an otherwise empty node.
+  // On an otherwise empty node, the caller also gets the CPUs outside its cpuset.
   if (!others.are_on_node()) return std::nullopt;
   const CpuSet own = difference(caller_.cpus, others.cpus(caller_.are_cpus_reserved));
   const CpuSet foreign = difference(wanted_cpus(), own);
@@ -85,27 +84,27 @@ std::optional<Unavailable> Permission::why_forbidden(const Knob& knob) const {
 }
 
 // Unless the site says how far, nobody goes above the limit that it has set on the device.
-Span Permission::allowed_values(const std::string& knob, const DeviceControl& dial) const {
+Span Permission::allowed_values(const std::string& knob, const DeviceControl& device) const {
   const auto entry_in = [&](const std::map<std::string, Bounds>& section) {
     return section.contains(knob) ? section.at(knob) : Bounds{};
   };
   const Bounds bounds = entry_in(site_.bounds);
-  const auto found = dial.read_back();
+  const auto found = device.read_back();
   const double sites_limit =
-      found ? found->highest : entry_in(site_.declared).highest.value_or(dial.range.highest);
-  return {bounds.lowest.value_or(dial.range.lowest),
-          bounds.highest ? without_excess_boost(dial, *bounds.highest) : sites_limit};
+      found ? found->highest : entry_in(site_.declared).highest.value_or(device.range.highest);
+  return {bounds.lowest.value_or(device.range.lowest),
+          bounds.highest ? without_excess_boost(device, *bounds.highest) : sites_limit};
 }
 
 Probe<Control> Permission::open(const std::string& knob) const {
-  const Knob* known = Registration<Knob>::find(knob);
+  const Knob* known = find_knob(knob);
   if (known == nullptr) throw Error(fmt::format("'{}' is not a knob.", printable(knob)));
   if (auto why = why_forbidden(*known)) return *why;
   if (auto why = why_not_callers(knob)) return *why;
   auto opened = Control::open(knob, host_);
   auto* control = std::get_if<Control>(&opened);
-  if (control != nullptr && !control->restrict_to([&](const DeviceControl& dial) {
-        return allowed_values(knob, dial);
+  if (control != nullptr && !control->restrict_to([&](const DeviceControl& device) {
+        return allowed_values(knob, device);
       })) {
     return ask_the_site(fmt::format("The site's bounds leave {} no value on some device.", knob));
   }

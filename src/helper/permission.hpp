@@ -9,7 +9,7 @@
 
 namespace perwatt::helper {
 
-/// Decides what one caller may set. The job that the caller describes is only a wish.
+/// Decides what one caller may set. The job that the caller describes is never trusted.
 class Permission {
  public:
   /// `host` has that job. Both references must outlive this and the controls that it opens.
@@ -18,13 +18,13 @@ class Permission {
   /// The knob, with only the values that the site allows.
   [[nodiscard]] Probe<Control> open(const std::string& knob) const;
 
-  /// None if every device that the knob would reach is the caller's alone, at this moment.
+  /// Returns nothing if every device that the knob affects is the caller's alone, at this moment.
   [[nodiscard]] std::optional<Unavailable> why_not_callers(const std::string& knob) const;
 
  private:
   [[nodiscard]] CpuSet wanted_cpus() const;
   [[nodiscard]] std::optional<Unavailable> why_forbidden(const Knob& knob) const;
-  [[nodiscard]] Span allowed_values(const std::string& knob, const DeviceControl& dial) const;
+  [[nodiscard]] Span allowed_values(const std::string& knob, const DeviceControl& device) const;
 
   const Host& host_;
   const Caller& caller_;

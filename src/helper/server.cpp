@@ -18,7 +18,7 @@ namespace {
 constexpr Seconds check_period{2};
 constexpr int deepest_request = 8;
 
-/// Parsing takes no stack, but copying a value does, for each level.
+/// Parsing is not recursive, but copying a value is, so deep nesting could overflow the stack.
 bool is_within_depth(const Message& value, int depth) {
   const auto fits = [&](const Message& part) { return is_within_depth(part, depth - 1); };
   return !value.is_structured() || (depth > 0 && std::all_of(value.begin(), value.end(), fits));
@@ -31,9 +31,9 @@ Host host_with_job(const Host& host, const Caller& caller, const Message& reques
 }
 
 /// The knobs that the caller holds.
-class Holding {
+class HeldKnobs {
  public:
-  Holding(const Host& host, const Caller& caller, const Message& request)
+  HeldKnobs(const Host& host, const Caller& caller, const Message& request)
       : host_(host_with_job(host, caller, request)),
         permission_(host_, caller),
         controls_(open_controls(request.at("knobs"))),
@@ -41,14 +41,16 @@ class Holding {
 
   [[nodiscard]] ControlSession& session() { return session_; }
 
-  /// Throws unless every knob in it is held, and may have its value.
+  /// Throws unless every knob in the request is held, and may have its value.
   [[nodiscard]] Setting checked_setting(const Message& request) {
     Setting setting = setting_from(request.at("setting"));
+    const bool holds_boost = std::ranges::any_of(
+        controls_, [](const auto& held) { return has_effect(held.first, Effect::boost); });
     for (const Choice& choice : setting) {
       const auto held = controls_.find(choice.name);
       if (held == controls_.end())
         throw Error(fmt::format("'{}' is not a knob that is held.", printable(choice.name)));
-      if (controls_.contains("cpu-boost")) held->second.allow_with_boost(*choice.number);
+      if (holds_boost) held->second.allow_with_boost(*choice.number);
       std::ignore = held->second.check(*choice.number);
     }
     return setting;
@@ -96,14 +98,14 @@ class Server {
     return {{"error", error.what()}};
   }
 
-  [[nodiscard]] bool is_holding() const { return holding_ != nullptr; }
+  [[nodiscard]] bool is_holding() const { return held_ != nullptr; }
 
   /// Puts everything back if the devices are no longer the caller's alone.
   void check() {
-    const auto why = holding_ ? holding_->why_no_longer_callers() : std::nullopt;
+    const auto why = held_ ? held_->why_no_longer_callers() : std::nullopt;
     if (!why) return;
     try {
-      std::exchange(holding_, nullptr)->session().close();
+      std::exchange(held_, nullptr)->session().close();
       why_not_held_ = why->reason + " So the helper has put every setting back.";
     } catch (const Error& error) {
       why_not_held_ = why->reason + " " + error.what();
@@ -116,25 +118,25 @@ class Server {
     if (action == "find") return find(request);
     if (action == "recover") return recover_dead_runs();
     if (action == "open") return open(request);
-    if (!holding_) throw Error(why_not_held_);
+    if (!held_) throw Error(why_not_held_);
     if (action == "apply") {
-      holding_->session().apply(holding_->checked_setting(request));
+      held_->session().apply(held_->checked_setting(request));
     } else if (action == "change") {
-      holding_->session().change_to(holding_->checked_setting(request));
+      held_->session().change_to(held_->checked_setting(request));
     } else if (action == "compare") {
-      if (const auto difference = holding_->session().mismatch(holding_->checked_setting(request)))
+      if (const auto difference = held_->session().mismatch(held_->checked_setting(request)))
         return {{"mismatch", *difference}};
     } else if (action == "close") {
-      std::exchange(holding_, nullptr)->session().close();
+      std::exchange(held_, nullptr)->session().close();
     } else {
       throw Error(fmt::format("The helper has no action '{}'.", printable(action)));
     }
     return Message::object();
   }
 
-  /// The drivers show the helper just the caller's GPUs only there.
+  /// The drivers restrict the helper to the caller's GPUs only inside the caller's cgroups.
   void enter_callers_cgroups() const {
-    if (holding_) throw Error("The helper already holds knobs for this process.");
+    if (held_) throw Error("The helper already holds knobs for this process.");
     if (!join_cgroups(caller_.cgroups)) throw Error("The helper cannot enter the job's cgroup.");
   }
 
@@ -144,27 +146,27 @@ class Server {
     const auto opened = Permission{host, caller_}.open(request.at("knob"));
     if (const auto* why = std::get_if<Unavailable>(&opened))
       return {{"reason", why->reason}, {"remedy", why->remedy}};
-    Message dials = Message::array();
-    for (const DeviceControl& dial : std::get<Control>(opened).dials())
-      dials.push_back(to_message(dial));
-    return {{"dials", dials}};
+    Message devices = Message::array();
+    for (const DeviceControl& device : std::get<Control>(opened).devices())
+      devices.push_back(to_message(device));
+    return {{"devices", devices}};
   }
 
   [[nodiscard]] Message recover_dead_runs() const {
-    if (!holding_) enter_callers_cgroups();
+    if (!held_) enter_callers_cgroups();
     const Restoration result = recover(host_, Undo::knobs_of_own_dead_runs);
     return {{"restored", result.restored}, {"failed", result.failed}, {"in_use", result.in_use}};
   }
 
   [[nodiscard]] Message open(const Message& request) {
     enter_callers_cgroups();
-    holding_ = std::make_unique<Holding>(host_, caller_, request);
-    return {{"notices", holding_->session().notices()}};
+    held_ = std::make_unique<HeldKnobs>(host_, caller_, request);
+    return {{"notices", held_->session().notices()}};
   }
 
   const Host& host_;
   const Caller& caller_;
-  std::unique_ptr<Holding> holding_;
+  std::unique_ptr<HeldKnobs> held_;
   std::string why_not_held_ = "The helper holds no knob.";
 };
 

@@ -47,12 +47,14 @@ Allocation read_allocation() {
     const auto node_count = count_in(names.node_count);
     const auto hostfile = users_variable(names.hostfile);
     if (!id && !node_count && !hostfile) continue;
+    const auto lines = hostfile ? lines_of_hostfile(*hostfile) : std::vector<std::string>{};
     Allocation job{.scheduler = names.scheduler,
                    .id = id.value_or(""),
                    .account = users_variable(names.account).value_or(""),
                    .nodes = hostfile
-                                ? hosts_in_file(*hostfile)
+                                ? distinct_hosts(lines)
                                 : expand_hostlist(users_variable(names.hostlist).value_or(""))};
+    for (const std::string& line : lines) ++job.slots[line];
     if (job.scheduler == "slurm") {
       job.restarts = count_in("SLURM_RESTART_COUNT").value_or(0);
       add_other_components(job);
@@ -71,7 +73,7 @@ bool is_interface_of(const std::string& name, const std::string& host) {
          is_same_host(name.substr(0, dash), host);
 }
 
-/// Only an address of this host can be bound.
+/// Tries to bind the address, which succeeds only if it is this host's.
 bool is_own_address(const std::string& name) {
   sockaddr_in address{.sin_family = AF_INET};
   if (::inet_pton(AF_INET, name.c_str(), &address.sin_addr) != 1) return false;
@@ -100,10 +102,7 @@ std::optional<long> Allocation::index_of(const Host& host) const {
 int Allocation::slots_of(long node) const {
   if (scheduler == "slurm")
     return count_for_node(users_variable("SLURM_TASKS_PER_NODE").value_or(""), node).value_or(0);
-  if (node >= std::ssize(nodes)) return 0;
-  const auto* names = std::ranges::find(schedulers, scheduler, &SchedulerVariables::scheduler);
-  return static_cast<int>(std::ranges::count(
-      lines_of_hostfile(users_variable(names->hostfile).value_or("")), nodes[node]));
+  return node < std::ssize(nodes) && slots.contains(nodes[node]) ? slots.at(nodes[node]) : 0;
 }
 
 const Allocation& allocation() {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,9 +17,11 @@ struct Allocation {
   std::string account;
   /// How often the job has been requeued.
   int restarts = 0;
-  /// Empty if the batch system does not name them.
+  /// The list is empty if the batch system does not name the nodes.
   std::vector<std::string> nodes;
   int node_count = 1;
+  /// How often the job's host file lists each node, which is once for each slot.
+  std::map<std::string, int> slots;
 
   /// How many ranks one of the nodes was granted; 0 if that is not known.
   [[nodiscard]] int slots_of(long node) const;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int answer_timeout_ms = 3000;
 
-/// What a command prints, if it ends in time. The answers fit into a pipe.
+/// Returns what a command prints, or nothing if it times out. The output must fit into a pipe.
 std::string ask(std::vector<std::string> command) {
   const File nothing = File::open("/dev/null", O_RDWR);
   auto [answer, output] = make_pipe();
@@ -35,7 +35,7 @@ std::string ask(std::vector<std::string> command) {
   return has_ended ? drain(answer) : "";
 }
 
-/// From a line of NAME=VALUE words, as scontrol prints them.
+/// Takes a value from a line of NAME=VALUE words, as scontrol prints them.
 std::string field_of(const std::string& record, const std::string& name) {
   const auto start = record.rfind(" " + name + "=");
   if (start == std::string::npos) return "";

@@ -7,11 +7,10 @@
 
 namespace perwatt {
 
-// What a job's variables may leave out, and the batch system is then asked for. Each question
-// loads the cluster's one controller, so it is put at most once, and never by every rank. An answer
-// that takes over a few seconds counts as none.
+// Asks the batch system for what the job's variables leave out. Each query loads the cluster's one
+// controller, so it is made at most once, and never by every rank. It times out in seconds.
 
-/// By the wall clock.
+/// When the job started and when it must end, by the wall clock.
 struct JobTimes {
   std::optional<Seconds> start;
   std::optional<Seconds> end;

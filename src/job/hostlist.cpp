@@ -14,7 +14,7 @@
 namespace perwatt {
 namespace {
 
-constexpr std::size_t most_hosts = 1'000'000;
+constexpr std::size_t max_hosts = 1'000'000;
 constexpr std::int64_t largest_count = 1 << 24;
 
 /// The numbers of "01-03,7", each as wide as the first of its range.
@@ -25,7 +25,7 @@ std::vector<std::string> numbers_of(std::string_view ranges) {
     const std::string start = range.substr(0, dash);
     const auto first = parse_integer(start);
     const auto last = dash == std::string::npos ? first : parse_integer(range.substr(dash + 1));
-    if (!first || !last || *last < *first || numbers.size() + (*last - *first) > most_hosts)
+    if (!first || !last || *last < *first || numbers.size() + (*last - *first) > max_hosts)
       return {};
     for (std::int64_t step = 0; step <= *last - *first; ++step)
       numbers.push_back(fmt::format("{:0{}}", *first + step, start.size()));
@@ -40,7 +40,7 @@ std::vector<std::string> expand_pattern(std::string_view pattern) {
     const auto close = pattern.find(']', open);
     if (close == std::string_view::npos) return {};
     const auto numbers = numbers_of(pattern.substr(open + 1, close - open - 1));
-    if (hosts.size() * numbers.size() > most_hosts) return {};
+    if (hosts.size() * numbers.size() > max_hosts) return {};
     std::vector<std::string> longer;
     for (const std::string& host : hosts) {
       for (const std::string& number : numbers)
@@ -66,7 +66,7 @@ std::vector<std::string> expand_hostlist(std::string_view list) {
     start = end + 1;
     if (pattern.empty()) continue;
     const auto more = expand_pattern(pattern);
-    if (more.empty() || hosts.size() + more.size() > most_hosts) return {};
+    if (more.empty() || hosts.size() + more.size() > max_hosts) return {};
     hosts.insert(hosts.end(), more.begin(), more.end());
   }
   return hosts;

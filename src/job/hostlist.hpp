@@ -7,8 +7,8 @@
 
 namespace perwatt {
 
-/// The hosts that a list such as "n[01-03,7],gpu5" names, in its order. None if it is malformed,
-/// or names over a million.
+/// Expands a Slurm host list such as "n[01-03,7],gpu5", in its order. The result is empty if the
+/// list is malformed or names over a million hosts.
 [[nodiscard]] std::vector<std::string> expand_hostlist(std::string_view list);
 
 /// The distinct hosts of a file with one on each line, in which a count of slots may follow.

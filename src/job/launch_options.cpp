@@ -12,7 +12,7 @@ bool is_listed(const std::string& option, std::string_view list) {
   return std::ranges::count(split(list, ' '), option) > 0;
 }
 
-/// Most of srun's options take a value, so these are the ones that take none in a word of its own.
+/// Most of srun's options take the next word as their value. These are the ones that do not.
 constexpr std::string_view getopt_flags =
     "-E -H -I -K -O -Q -V -X -Z -h -k -l -s -u -v --bcast --compress --contiguous --disable-status "
     "--exact --exclusive --external-launcher --help --hold --immediate --interactive "
@@ -23,7 +23,7 @@ constexpr std::string_view getopt_flags =
     "--resv-ports --send-libs --spread-job --test-only --unbuffered --usage --use-min-nodes "
     "--verbose --version --whole --x11";
 
-/// Most of mpirun's take none, or a number.
+/// Most of mpirun's options take no value, or a number. These take the next word as text.
 bool mpirun_takes_text(const std::string& option) {
   const std::string name = option.substr(std::min(option.find_first_not_of('-'), option.size()));
   return is_listed(name, "x H f host hosts wd wdir path prefix app iface launcher bootstrap") ||

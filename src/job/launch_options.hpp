@@ -15,9 +15,9 @@ class LaunchOptions {
 
   LaunchOptions(const std::vector<std::string>& words, std::size_t first, Syntax syntax);
 
-  /// The value of whichever of these spellings is there; empty for an option without one.
+  /// The value of the first of these spellings that is present. A flag has an empty value.
   [[nodiscard]] std::optional<std::string> text(std::initializer_list<const char*> names) const;
-  /// Of a range such as 2-4, the upper end.
+  /// The value as a number. Of a range such as 2-4, it is the upper end.
   [[nodiscard]] std::optional<int> count(std::initializer_list<const char*> names) const;
 
  private:

@@ -1,9 +1,12 @@
 #include "job/message_socket.hpp"
+#include "core/user.hpp"
 
 #include <sys/socket.h>
 #include <sys/un.h>
 #include <unistd.h>
 
+#include <poll.h>
+#include <sys/eventfd.h>
 #include <vector>
 
 namespace perwatt {
@@ -31,10 +34,8 @@ File listen_at(const std::string& name) {
 File connect_to(const std::string& name) { return socket_at(name, ::connect); }
 
 bool is_same_user(const File& connection) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return ::getsockopt(connection.descriptor(), SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
-         peer.uid == ::geteuid();
+  const auto peer = peer_credentials(connection.descriptor());
+  return peer && peer->uid == ::geteuid();
 }
 
 File accept_same_user(const File& listener) {
@@ -54,6 +55,19 @@ Message receive_message(const File& connection) {
   std::vector<std::uint8_t> bytes(size);
   if (::recv(connection.descriptor(), bytes.data(), bytes.size(), 0) != size) return {};
   return Message::from_cbor(bytes);
+}
+
+SocketPoller::SocketPoller(const std::stop_token& stop)
+    : wake_up_(::eventfd(0, EFD_CLOEXEC)),
+      on_stop_(stop, [this] { ::eventfd_write(wake_up_.descriptor(), 1); }) {}
+
+std::vector<bool> SocketPoller::wait(const std::vector<int>& sockets) const {
+  std::vector<pollfd> watched{{wake_up_.descriptor(), POLLIN}};
+  for (const int socket : sockets) watched.push_back({socket, POLLIN});
+  ::poll(watched.data(), watched.size(), -1);
+  std::vector<bool> is_ready(sockets.size());
+  for (std::size_t i = 0; i < sockets.size(); ++i) is_ready[i] = watched[i + 1].revents != 0;
+  return is_ready;
 }
 
 }  // namespace perwatt

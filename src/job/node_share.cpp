@@ -1,3 +1,8 @@
+// Finds the job's share of a node. Its CPUs are those of the job's cgroup, or else those of the
+// daemon that launched the ranks, and always include the ranks' own. Slurm's CPU count shows
+// whether anything confines the job to them. Its GPUs are those that a cgroup or a
+// *_VISIBLE_DEVICES variable leaves to the ranks, or else those that Slurm lists.
+
 #include "job/node_share.hpp"
 
 #include <fmt/format.h>
@@ -5,6 +10,7 @@
 #include <algorithm>
 
 #include "core/environment.hpp"
+#include "core/packages.hpp"
 #include "core/parse.hpp"
 #include "core/process_tree.hpp"
 #include "core/text.hpp"
@@ -21,23 +27,15 @@ constexpr std::string_view launch_daemons[] = {"mpirun",  "mpiexec", "orterun", 
                                                "prterun", "prted",   "hydra_",  "flux-shell"};
 /// Sites reserve an eighth of the cores at the most, so a job with fewer than this share of them
 /// does not have the node.
-constexpr double least_share_of_whole_node = 0.75;
+constexpr double min_share_of_whole_node = 0.75;
 
-CpuSet cpuset_of(const Path& cgroup) {
-  CpuSet cpus = read_cpu_set(cgroup / "cpuset.cpus.effective");
-  return cpus.empty() ? read_cpu_set(cgroup / "cpuset.effective_cpus") : cpus;
-}
+CpuSet cpuset_of(const Path& cgroup) { return read_effective_cpus(cgroup).value_or(CpuSet{}); }
 
 /// This process's folder in the cpuset hierarchy, of cgroup v1 if that has one, and else of v2.
 Path own_cpuset_folder(const Host& host) {
   const Path root = host.path("/sys/fs/cgroup");
-  Path folder = root;
-  for (const auto& line : split(read_text(host.path("/proc/self/cgroup")).value_or(""), '\n')) {
-    const std::string place = line.substr(std::min(line.find(":/") + 2, line.size()));
-    if (line.find(":cpuset:") != std::string::npos) return root / "cpuset" / place;
-    if (line.starts_with("0::")) folder = root / place;
-  }
-  return folder;
+  auto paths = read_cgroup_paths(host.path("/proc/self/cgroup"));
+  return paths.contains("cpuset") ? root / "cpuset" / paths["cpuset"] : root / paths[""];
 }
 
 /// The CPUs of the job's own cgroup, which lies above those of its steps and tasks. If the only
@@ -74,21 +72,6 @@ CpuSet cpus_of_launch_daemon(const Host& host) {
   return {};
 }
 
-CpuSet siblings_of(const Host& host, int cpu) {
-  CpuSet threads = read_cpu_set(
-      host.path(fmt::format("/sys/devices/system/cpu/cpu{}/topology/thread_siblings_list", cpu)));
-  threads.insert(cpu);
-  return threads;
-}
-
-CpuSet whole_cores(const Host& host, const CpuSet& cpus) {
-  CpuSet threads;
-  for (const int cpu : cpus) {
-    if (!threads.contains(cpu)) threads.merge(siblings_of(host, cpu));
-  }
-  return threads;
-}
-
 /// How many CPUs Slurm has given the job here. It counts cores or threads, as the site has chosen.
 std::optional<long> slurm_cpu_count(const Host& host) {
   if (allocation().scheduler != "slurm" || allocation().excludes(host)) return std::nullopt;
@@ -97,8 +80,8 @@ std::optional<long> slurm_cpu_count(const Host& host) {
   return std::max(count_for_node(counts, index), count_in("SLURM_CPUS_ON_NODE"));
 }
 
-/// Whether `count` of Slurm's CPUs, which are `most_threads` at the most, are all that it gives out
-/// on this node.
+/// Whether `count` of Slurm's CPUs are all that it gives out on this node. They stand for at most
+/// `most_threads` hardware threads.
 bool is_whole_node(const Host& host, long count, long most_threads) {
   // A job with all the real CPUs has all those of a simulated host too.
   const auto real = std::ssize(read_cpu_set("/sys/devices/system/cpu/online"));
@@ -106,7 +89,7 @@ bool is_whole_node(const Host& host, long count, long most_threads) {
   if (count >= online || (host.is_simulated() && count == real)) return true;
   const auto index = allocation().index_of(host);
   if (!index ||
-      static_cast<double>(most_threads) < least_share_of_whole_node * static_cast<double>(online))
+      static_cast<double>(most_threads) < min_share_of_whole_node * static_cast<double>(online))
     return false;
   const auto allocatable = allocatable_cpus(allocation().nodes[*index]);
   return allocatable && count >= *allocatable;
@@ -124,15 +107,15 @@ CpuSet cpus_of_confined_launcher(const Host& host) {
 void add_allocated_cpus(const Host& host, Job& job) {
   const CpuSet all = host.online_cpus();
   const CpuSet of_cgroup = cpus_of_jobs_cgroup(host);
-  CpuSet& cpus = job.allocated_cpus =
-      of_cgroup.empty() ? cpus_of_confined_launcher(host) : of_cgroup;
+  CpuSet& cpus = job.allocated_cpus;
+  cpus = of_cgroup.empty() ? cpus_of_confined_launcher(host) : of_cgroup;
   cpus.merge(host.with_job(job).work_cpus());
   const auto count = slurm_cpu_count(host);
   if (!count) return;
   job.is_partial_step = count_in("SLURM_CPUS_ON_NODE").value_or(*count) < *count;
-  // More CPUs than Slurm counts may be the threads of the cores that it counts. If they are all
-  // of the node, though, that may as well mean that nothing binds the job.
-  const auto threads_per_core = std::ssize(siblings_of(host, *cpus.begin()));
+  // Slurm may count cores, so the job can have more CPUs than `count`. But if it has every CPU of
+  // the node, that may just as well mean that nothing binds it.
+  const auto threads_per_core = std::ssize(whole_cores(host, {*cpus.begin()}));
   const bool is_confined = !of_cgroup.empty() || std::ssize(cpus) <= *count ||
                            (cpus != all && std::ssize(cpus) <= *count * threads_per_core);
   // Slurm gives no other job the rest of a core of which this job has one thread.
@@ -191,7 +174,7 @@ Host with_node_share(const Host& host, std::vector<RankResources> ranks, bool ha
 std::optional<std::string> why_cpus_stay_idle(const Host& host) {
   const auto used = host.work_cpus().size();
   const auto given = host.job_cpus().size();
-  // Ranks on one thread of each core leave nothing worth having.
+  // A core counts as used if a rank has one of its threads.
   if (!own_rank() || whole_cores(host, host.work_cpus()).size() >= given) return std::nullopt;
   const auto each = std::max<std::size_t>(given / host.job().rank_resources.size(), 1);
   return fmt::format(

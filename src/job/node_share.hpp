@@ -13,7 +13,7 @@ namespace perwatt {
 [[nodiscard]] Host with_node_share(const Host& host, std::vector<RankResources> ranks,
                                    bool has_whole_node);
 
-/// Says so, with the remedy, if the launcher has bound the ranks to a part of the job's cores.
+/// A warning, with the remedy, if the launcher has bound the ranks to only some of the job's cores.
 [[nodiscard]] std::optional<std::string> why_cpus_stay_idle(const Host& host);
 
 /// Whether another step of this Slurm job is running on the node.

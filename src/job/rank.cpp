@@ -51,7 +51,7 @@ std::optional<Rank> pmi_rank() {
               .job_key = key_of({"PMI_JOBID"}) + hydra_address()};
 }
 
-/// Flux and Slurm set PMI_RANK too, but not this count.
+/// Flux and Slurm set PMI_RANK too, but only Hydra sets MPI_LOCALNRANKS.
 std::optional<Rank> hydra_rank() { return count_in("MPI_LOCALNRANKS") ? pmi_rank() : std::nullopt; }
 
 std::optional<Rank> flux_rank() {

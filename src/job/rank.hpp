@@ -8,14 +8,14 @@ namespace perwatt {
 
 /// This process's place among those that a launcher started together.
 struct Rank {
-  /// None if the launcher does not number its processes.
+  /// This is unset if the launcher does not number its processes.
   std::optional<int> number;
-  /// 0 if the launcher does not say.
+  /// The number of ranks in the launch, or 0 if the launcher does not say.
   int job_ranks = 0;
   std::optional<int> node_ranks;
   /// Without `job_ranks` this is the size of the allocation, which the launch need not fill.
   std::optional<int> job_nodes;
-  /// The same on every node of this launch, and for no other launch.
+  /// A key that is the same on every node of this launch, and differs between launches.
   std::string job_key;
   /// The clock that srun was asked for, if srun started the rank.
   std::optional<std::string> cpu_freq;
@@ -23,11 +23,11 @@ struct Rank {
   [[nodiscard]] bool may_have_peers() const { return job_ranks != 1; }
 };
 
-/// From the variables of Open MPI, MPICH, PALS, Flux or Slurm alone, since MPI belongs to the
-/// application. A batch script and an interactive shell are no ranks.
+/// Reads the variables of Open MPI, MPICH, PALS, Flux or Slurm. MPI itself is never called, since
+/// it belongs to the application. A batch script or an interactive shell is not a rank.
 [[nodiscard]] const std::optional<Rank>& own_rank();
 
-/// With these, a process that a rank starts does not take itself for one.
+/// Variables to give a child of a rank, so that it does not take itself for a rank.
 [[nodiscard]] std::map<std::string, std::string> variables_of_no_rank();
 
 }  // namespace perwatt

@@ -5,9 +5,8 @@
 
 namespace perwatt {
 
-/// Calls `save` now and then on a thread of its own, for as long as it lives: each second at
-/// first, and less often as saving gets costly. A save that throws is passed over, since the
-/// final one will report the fault.
+/// Calls `save` periodically on a thread of its own: each second at first, and less often as the
+/// run gets long or saving gets costly. An exception is ignored, since the final save reports it.
 class Checkpointer {
  public:
   explicit Checkpointer(std::function<void()> save);

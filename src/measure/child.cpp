@@ -16,17 +16,17 @@ namespace {
 constexpr Seconds time_to_end{5};
 constexpr Seconds tick{0.25};
 /// A frozen cgroup leaves no trace but a wait that ends late. A busy node delays one by less.
-constexpr Seconds least_freeze{2};
+constexpr Seconds min_freeze{2};
 /// Slurm sends SIGCONT to a running job as it cancels it, so that alone proves no stop.
-constexpr Seconds least_stop{0.1};
-/// A shorter stop, such as a profiler makes, is not worth a word.
-constexpr Seconds least_suspension{0.05};
+constexpr Seconds min_stop{0.1};
+/// A shorter stop, such as a profiler makes, is not reported.
+constexpr Seconds min_suspension{0.05};
 
 /// The command shares our process group, so its descendants must be found one by one.
-void add_family(pid_t process, std::vector<pid_t>& family) {
-  family.push_back(process);
+void add_process_tree(pid_t process, std::vector<pid_t>& tree) {
+  tree.push_back(process);
   for (const pid_t child : children_of(process)) {
-    if (process_name(child) != "pw-watchdog") add_family(child, family);
+    if (process_name(child) != "pw-watchdog") add_process_tree(child, tree);
   }
 }
 
@@ -37,9 +37,9 @@ Child::Child(Launch launch, Signals& signals) : signals_(signals), program_(laun
   launch.ignores_children = signals.ignored_children();
   started_ = start_process(std::move(launch));
   if (started_.error != 0) return;
-  witness_.emplace(started_.process, signals.held());
+  sentinel_.emplace(started_.process, signals.held());
   orphans_.disregard(started_.process);
-  orphans_.disregard(witness_->process());
+  orphans_.disregard(sentinel_->process());
 }
 
 Run Child::wait(std::optional<Seconds> timeout, LauncherWatch* launchers) {
@@ -51,7 +51,7 @@ Run Child::wait(std::optional<Seconds> timeout, LauncherWatch* launchers) {
   const auto exit_status = supervise(timeout, launchers);
   return {.exit_status = exit_status ? *exit_status : end_hung(),
           .has_hung = !exit_status,
-          .suspended = suspended_ > least_suspension ? suspended_ : Seconds{}};
+          .suspended = suspended_ > min_suspension ? suspended_ : Seconds{}};
 }
 
 void Child::note_orphans(Run& run) const { orphans_.note_in(run, last_running_ - start_); }
@@ -64,16 +64,16 @@ std::optional<ExitStatus> Child::supervise(std::optional<Seconds> timeout,
     note_suspension({}, false);
     if (exit_status) return exit_status;
     if (timeout && now() - start - suspended_ > *timeout) return std::nullopt;
-    witness_->follow_command();
+    sentinel_->follow_command();
     // Programs leave their process group as they start, so the first ticks are short.
     Seconds pause = std::clamp(now() - start_, Seconds{0.002}, tick);
-    if (launchers != nullptr) pause = std::min(pause, launchers->look(started_.process));
+    if (launchers != nullptr) pause = std::min(pause, launchers->poll(started_.process));
     const auto signal = signals_.next(pause);
     note_suspension(pause, signal && signal->si_signo == SIGCONT);
     if (signal && signal->si_signo == SIGCHLD) {
       std::ignore = orphans_.running();
     } else if (signal) {
-      pass_on(*signal);
+      forward(*signal);
       last_running_ = now();
     }
   }
@@ -88,7 +88,7 @@ void Child::note_suspension(Seconds pause, bool has_taken_sigcont) {
   const bool was_continued = has_taken_sigcont || ::sigismember(&pending, SIGCONT) == 1;
   if (is_stopped_) {
     suspended_ += elapsed;
-  } else if (elapsed > pause + (was_continued ? least_stop : least_freeze)) {
+  } else if (elapsed > pause + (was_continued ? min_stop : min_freeze)) {
     suspended_ += elapsed - pause * 0.5;
   }
 }
@@ -103,8 +103,8 @@ std::optional<ExitStatus> Child::poll_status() {
   return std::nullopt;
 }
 
-void Child::pass_on(const siginfo_t& signal) {
-  if (witness_->has_seen(signal)) return;
+void Child::forward(const siginfo_t& signal) {
+  if (sentinel_->has_seen(signal)) return;
   if (signal.si_code == SI_QUEUE) {
     ::sigqueue(started_.process, signal.si_signo, signal.si_value);
   } else {
@@ -113,12 +113,12 @@ void Child::pass_on(const siginfo_t& signal) {
 }
 
 ExitStatus Child::end_hung() {
-  std::vector<pid_t> family;
-  add_family(started_.process, family);
-  for (const pid_t orphan : orphans_.running()) add_family(orphan, family);
-  for (const pid_t member : family) ::kill(member, SIGTERM);
+  std::vector<pid_t> tree;
+  add_process_tree(started_.process, tree);
+  for (const pid_t orphan : orphans_.running()) add_process_tree(orphan, tree);
+  for (const pid_t member : tree) ::kill(member, SIGTERM);
   const auto exit_status = supervise(time_to_end, nullptr);
-  for (const pid_t member : family) {
+  for (const pid_t member : tree) {
     if (member != started_.process || !exit_status) ::kill(member, SIGKILL);
   }
   return exit_status ? *exit_status : *supervise(std::nullopt, nullptr);

@@ -49,17 +49,18 @@ bool is_within(std::optional<double> clock, Span span) {
 }
 
 Path policy_of(const Host& host, int cpu) {
-  Path link = host.path(fmt::format("/sys/devices/system/cpu/cpu{}/cpufreq", cpu));
+  Path link = host.cpu_folder(cpu) / "cpufreq";
   if (read_text(link / "scaling_driver")) return link;
   return host.path(fmt::format("/sys/devices/system/cpu/cpufreq/policy{}", cpu));
 }
 
 }  // namespace
 
-std::optional<std::string> why_slurms_clock_failed(const Host& host, const Reach& reach,
+std::optional<std::string> why_slurms_clock_failed(const Host& host, const WorkPlacement& placement,
                                                    const Measurement& measurement) {
-  if (!reach.includes_this_host) return std::nullopt;
-  const auto request = reach.cpu_freq || !own_rank() ? reach.cpu_freq : own_rank()->cpu_freq;
+  if (!placement.includes_this_host) return std::nullopt;
+  const auto request =
+      placement.cpu_freq || !own_rank() ? placement.cpu_freq : own_rank()->cpu_freq;
   if (!request) return std::nullopt;
   const Path policy = policy_of(host, *host.work_cpus().begin());
   const auto wanted = clocks_that_honour(*request, policy);
@@ -70,7 +71,7 @@ std::optional<std::string> why_slurms_clock_failed(const Host& host, const Reach
                        *request);
 
   const auto gauge = std::ranges::find(measurement.gauges, "cpu_clock_mhz", &GaugeResult::name);
-  if (reach.cpu_freq) {
+  if (placement.cpu_freq) {
     // Slurm has undone that step's clock by now, so only the samples can show it.
     if (gauge != measurement.gauges.end() &&
         (is_within(gauge->lowest * 1e3, *wanted) || is_within(gauge->highest * 1e3, *wanted)))

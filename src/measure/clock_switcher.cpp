@@ -13,18 +13,18 @@
 namespace perwatt {
 namespace {
 
-/// A process that died in a region sends no request, so the wishes are looked at anyway.
+/// A process that dies in a region sends no request, so the active regions are also polled.
 constexpr timespec recheck_after{.tv_nsec = 500'000'000};
 
 void wake_all(std::uint32_t& word) { ::syscall(SYS_futex, &word, FUTEX_WAKE, INT_MAX); }
 
 }  // namespace
 
-Setting arbitrate(const std::vector<const Setting*>& wishes) {
-  Setting agreed = *wishes[0];
-  for (const Setting* wish : wishes) {
+Setting arbitrate(const std::vector<const Setting*>& requested) {
+  Setting agreed = *requested[0];
+  for (const Setting* entry : requested) {
     for (Choice& choice : agreed) {
-      const Choice* other = find_choice(*wish, choice.name);
+      const Choice* other = find_choice(*entry, choice.name);
       if (other != nullptr && !choice.as_found &&
           (other->as_found || other->number > choice.number))
         choice = *other;
@@ -43,19 +43,19 @@ ClockSwitcher::ClockSwitcher(RegionChannel& channel, const Plan& plan,
 }
 
 Setting ClockSwitcher::wanted() const {
-  std::vector<const Setting*> wishes;
-  for (PerwattWish& wish : channel_->wishes) {
-    const pid_t process = std::atomic_ref{wish.process}.load();
+  std::vector<const Setting*> requested;
+  for (PerwattActiveRegion& entry : channel_->active_regions) {
+    const pid_t process = std::atomic_ref{entry.process}.load();
     if (process <= 0) continue;
     if (::kill(process, 0) != 0 && errno == ESRCH) {
-      std::atomic_ref{wish.region}.store(0);
-      std::atomic_ref{wish.process}.store(0);
-    } else if (const auto found = of_region_.find(std::atomic_ref{wish.region}.load());
+      std::atomic_ref{entry.region}.store(0);
+      std::atomic_ref{entry.process}.store(0);
+    } else if (const auto found = of_region_.find(std::atomic_ref{entry.region}.load());
                found != of_region_.end()) {
-      wishes.push_back(found->second);
+      requested.push_back(found->second);
     }
   }
-  return wishes.empty() ? plan_.setting : arbitrate(wishes);
+  return requested.empty() ? plan_.setting : arbitrate(requested);
 }
 
 void ClockSwitcher::serve() {
@@ -64,7 +64,8 @@ void ClockSwitcher::serve() {
     if (Setting setting = wanted(); setting != in_force_) {
       const Seconds start = now();
       try {
-        apply_(in_force_ = std::move(setting));
+        in_force_ = std::move(setting);
+        apply_(in_force_);
       } catch (const std::exception& error) {
         failure_ = error.what();
         std::atomic_ref{channel_->is_abandoned}.store(1);

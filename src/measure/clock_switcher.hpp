@@ -10,9 +10,9 @@
 
 namespace perwatt {
 
-/// For processes that want different settings of the same knobs: the fastest and safest. That is
-/// the highest value of each, and leaving a knob alone counts as higher than any.
-[[nodiscard]] Setting arbitrate(const std::vector<const Setting*>& wishes);
+/// Merges the settings that several processes request into the fastest and safest one. That has the
+/// highest value of each knob, where leaving a knob as found counts as higher than any.
+[[nodiscard]] Setting arbitrate(const std::vector<const Setting*>& requested);
 
 /// Sets the knobs as the program's processes enter and leave the regions of a profile, on a thread
 /// of its own. The program needs no privilege: it only says where it is.

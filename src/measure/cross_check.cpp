@@ -12,14 +12,14 @@ namespace perwatt {
 namespace {
 
 using Faults = std::vector<std::optional<SensorFault>>;
-/// Places in the list of sensors.
-using Places = std::vector<std::size_t>;
+/// Indices into the list of sensors.
+using SensorIndices = std::vector<std::size_t>;
 
-/// A node also has fans and supplies, while a module is hardly more than its parts.
+/// How far a meter may read below its parts. A node also has fans and supplies, so it gets less.
 constexpr double node_shortfall = 0.02;
 constexpr double module_shortfall = 0.1;
-/// The power of a module or a package may rightly rest for some seconds.
-constexpr Seconds longest_rest_of_part{10};
+/// The power of a module or a package may rightly stay constant for this long.
+constexpr Seconds longest_plateau_of_part{10};
 /// Every meter follows a change of this share of its reading.
 constexpr double visible_change = 0.1;
 /// A meter may lag by this many of its updates.
@@ -35,8 +35,8 @@ constexpr const char* have_it_checked =
 
 /// The rails inside a package, or all of them for psys. What psys covers is up to its maker, but it
 /// surely has the cores.
-Places cores_within(const SensorInfo& meter, const SensorSet& set, const Faults& faults) {
-  Places places;
+SensorIndices cores_within(const SensorInfo& meter, const SensorSet& set, const Faults& faults) {
+  SensorIndices places;
   for (std::size_t i = 0; i < faults.size(); ++i) {
     const SensorInfo& other = set.sensors[i].info;
     const bool is_inside = meter.part == Part::platform || other.package == meter.package;
@@ -51,7 +51,8 @@ bool is_much_faster(const SensorInfo& sensor, const SensorInfo& than) {
 
 /// The sensors that would make the total without the one at `place`: its parts, or, if that is
 /// allowed, a faster meter of its own kind.
-Places stand_ins(std::size_t place, const SensorSet& set, const Faults& faults, bool may_be_peers) {
+SensorIndices substitutes(std::size_t place, const SensorSet& set, const Faults& faults,
+                          bool may_be_peers) {
   const SensorInfo& meter = set.sensors[place].info;
   std::vector<bool> usable;
   for (std::size_t i = 0; i < faults.size(); ++i) {
@@ -63,7 +64,7 @@ Places stand_ins(std::size_t place, const SensorSet& set, const Faults& faults, 
     usable.push_back(!faults[i] && (is_inside || is_peer));
   }
   const auto reasons = exclusions(set.sensors, usable);
-  Places places;
+  SensorIndices places;
   for (std::size_t i = 0; i < reasons.size(); ++i) {
     if (reasons[i].empty()) places.push_back(i);
   }
@@ -78,39 +79,39 @@ std::optional<SensorFault> below_parts(const SensorInfo& meter, Watts own, Watts
                      have_it_checked};
 }
 
-/// Holds the meters of nodes, modules and Grace packages against the sensors inside them.
+/// Checks the meters of nodes, modules and Grace packages against the sensors inside them.
 class CrossCheck {
  public:
-  CrossCheck(const std::vector<SensorAccount>& accounts, const SensorSet& set, Seconds span)
-      : accounts_(accounts), set_(set), span_(span) {
-    for (const SensorAccount& account : accounts)
-      faults_.push_back(account.energy() ? std::nullopt : std::optional{account.fault()});
+  CrossCheck(const std::vector<SensorSummary>& summaries, const SensorSet& set, Seconds span)
+      : summaries_(summaries), set_(set), span_(span) {
+    for (const SensorSummary& summary : summaries)
+      faults_.push_back(summary.energy() ? std::nullopt : std::optional{summary.fault()});
   }
 
-  /// Inner meters come first, so that each is held only against those that can be trusted.
+  /// Inner meters come first, so that each is checked only against those that have passed.
   Faults run() {
     for (const Part part : {Part::package, Part::module, Part::platform, Part::node}) {
-      for (std::size_t i = 0; i < accounts_.size(); ++i) {
-        if (accounts_[i].info.part == part && !faults_[i]) faults_[i] = wrong_reading(i);
+      for (std::size_t i = 0; i < summaries_.size(); ++i) {
+        if (summaries_[i].info.part == part && !faults_[i]) faults_[i] = wrong_reading(i);
       }
     }
-    for (std::size_t i = 0; i < accounts_.size(); ++i) {
-      if (accounts_[i].info.part == Part::node && !faults_[i]) faults_[i] = too_slow(i);
+    for (std::size_t i = 0; i < summaries_.size(); ++i) {
+      if (summaries_[i].info.part == Part::node && !faults_[i]) faults_[i] = too_slow(i);
     }
     return faults_;
   }
 
  private:
   [[nodiscard]] std::optional<SensorFault> wrong_reading(std::size_t place) const {
-    const SensorAccount& meter = accounts_[place];
+    const SensorSummary& meter = summaries_[place];
     const bool is_package = meter.info.part == Part::package;
-    const Places parts = is_package || meter.info.part == Part::platform
-                             ? cores_within(meter.info, set_, faults_)
-                             : stand_ins(place, set_, faults_, false);
+    const SensorIndices parts = is_package || meter.info.part == Part::platform
+                                    ? cores_within(meter.info, set_, faults_)
+                                    : substitutes(place, set_, faults_, false);
     // A Grace is read through ACPI, as a node is. Other packages have a counter, or no rails.
     if (is_package && (!meter.has_only_power() || parts.empty())) return std::nullopt;
     Joules of_parts;
-    for (const std::size_t part : parts) of_parts += *accounts_[part].energy();
+    for (const std::size_t part : parts) of_parts += *summaries_[part].energy();
     auto low = below_parts(meter.info, *meter.energy() / span_, of_parts / span_);
     auto stuck = meter.has_only_power() ? stuck_reading(meter, parts) : std::nullopt;
     if (!low) return stuck;
@@ -126,23 +127,23 @@ class CrossCheck {
   }
 
   /// A shorter run of a series must not let in a meter that the first one found stuck.
-  [[nodiscard]] bool has_rested_too_long(const SensorAccount& meter) const {
+  [[nodiscard]] bool was_constant_too_long(const SensorSummary& meter) const {
     Seconds time = meter.track().total().time;
     if (set_.usual_time && std::isfinite(set_.usual_time->value))
       time = std::max(time, *set_.usual_time);
     return meter.has_never_changed() && time >= meter.info.update_period * updates_for_precision &&
-           (meter.info.part == Part::node || time >= longest_rest_of_part);
+           (meter.info.part == Part::node || time >= longest_plateau_of_part);
   }
 
   /// ACPI's driver repeats the last value when the firmware stops answering.
-  [[nodiscard]] std::optional<SensorFault> stuck_reading(const SensorAccount& meter,
-                                                         const Places& parts) const {
+  [[nodiscard]] std::optional<SensorFault> stuck_reading(const SensorSummary& meter,
+                                                         const SensorIndices& parts) const {
     const EnergyTrack::Plateau& plateau = meter.track().longest_plateau();
     const std::string stay = fmt::format("it was stuck at {} for {:.3g} s",
                                          rough_power(plateau.power), plateau.length().value);
-    // A coarse meter rightly rests under a steady load. The user's own gets the benefit of the
-    // doubt where nothing could stand in for it.
-    if (has_rested_too_long(meter) && !(meter.info.is_chosen && parts.empty()))
+    // A coarse meter rightly stays constant under a steady load. The user's own meter is trusted
+    // where no other sensor could replace it.
+    if (was_constant_too_long(meter) && !(meter.info.is_chosen && parts.empty()))
       return SensorFault{stay, have_it_checked};
     if (plateau.length() < span_ * harmless_plateau) return std::nullopt;
     const auto powers = powers_during(plateau, meter.info.update_period, parts);
@@ -157,21 +158,21 @@ class CrossCheck {
 
   /// The mean power of `parts` in each of a few windows, all of which the meter had time to show.
   [[nodiscard]] std::vector<Watts> powers_during(const EnergyTrack::Plateau& plateau,
-                                                 Seconds period, const Places& parts) const {
-    constexpr double most_windows = 8;
+                                                 Seconds period, const SensorIndices& parts) const {
+    constexpr double max_windows = 8;
     const Seconds length = plateau.length() - period * lag_in_updates;
     Seconds shortest = period * lag_in_updates;
     for (const std::size_t part : parts)
       shortest =
-          std::max(shortest, accounts_[part].track().mean_interval() * updates_for_precision);
-    const int windows = static_cast<int>(std::min(length / shortest, most_windows));
+          std::max(shortest, summaries_[part].track().mean_interval() * updates_for_precision);
+    const int windows = static_cast<int>(std::min(length / shortest, max_windows));
     std::vector<Watts> powers;
     for (int window = 0; window < windows && !parts.empty(); ++window) {
       const Seconds width = length * (1.0 / windows);
       const Seconds start = plateau.start + width * window;
       std::optional sum{Watts{}};
       for (const std::size_t part : parts) {
-        const auto power = accounts_[part].track().power_between(start, start + width);
+        const auto power = summaries_[part].track().power_between(start, start + width);
         sum = sum && power ? std::optional{*sum + *power} : std::nullopt;
       }
       if (sum) powers.push_back(*sum);
@@ -181,12 +182,12 @@ class CrossCheck {
 
   /// A meter that is merely imprecise still counts if nothing in its place would do better.
   [[nodiscard]] std::optional<SensorFault> too_slow(std::size_t place) const {
-    const Seconds period = accounts_[place].info.update_period;
+    const Seconds period = summaries_[place].info.update_period;
     const Seconds enough = period * updates_for_precision;
     if (set_.usual_time.value_or(span_) >= enough) return std::nullopt;
-    const Places others = stand_ins(place, set_, faults_, true);
+    const SensorIndices others = substitutes(place, set_, faults_, true);
     const auto is_faster = [&](std::size_t i) {
-      return is_much_faster(accounts_[i].info, accounts_[place].info);
+      return is_much_faster(summaries_[i].info, summaries_[place].info);
     };
     if (period <= slowest_for_short_runs &&
         (others.empty() || !std::ranges::all_of(others, is_faster)))
@@ -196,7 +197,7 @@ class CrossCheck {
         fmt::format("It needs a run of {:g} s.", enough.value)};
   }
 
-  const std::vector<SensorAccount>& accounts_;
+  const std::vector<SensorSummary>& summaries_;
   const SensorSet& set_;
   Seconds span_;
   Faults faults_;
@@ -222,8 +223,9 @@ std::vector<std::optional<Watts>> present_powers(const SensorSet& set) {
 
 }  // namespace
 
-Faults cross_check(const std::vector<SensorAccount>& accounts, const SensorSet& set, Seconds span) {
-  return CrossCheck{accounts, set, span}.run();
+Faults cross_check(const std::vector<SensorSummary>& summaries, const SensorSet& set,
+                   Seconds span) {
+  return CrossCheck{summaries, set, span}.run();
 }
 
 void drop_slow_meters(SensorSet& set) {
@@ -239,7 +241,8 @@ void drop_slow_meters(SensorSet& set) {
   });
 }
 
-// A moment holds few updates, and a meter lags a load that has just begun, so only half counts.
+// Half a second holds few updates, and a meter lags a load that has just begun. So a meter is
+// dropped only if it reads under half of its parts.
 void drop_faulty_meters(SensorSet& set) {
   const auto is_enclosing = [](const Sensor& sensor) {
     return sensor.info.part == Part::node || sensor.info.part == Part::module;
@@ -253,7 +256,7 @@ void drop_faulty_meters(SensorSet& set) {
   for (std::size_t i = 0; i < powers.size(); ++i) {
     if (!is_enclosing(set.sensors[i]) || !powers[i] || faults[i]) continue;
     Watts of_parts;
-    for (const std::size_t part : stand_ins(i, set, faults, false))
+    for (const std::size_t part : substitutes(i, set, faults, false))
       of_parts += powers[part].value_or(Watts{});
     if (*powers[i] < of_parts * 0.5)
       faults[i] = below_parts(set.sensors[i].info, *powers[i], of_parts);

@@ -6,13 +6,13 @@
 namespace perwatt {
 namespace {
 
-constexpr std::size_t most_points = 4096;
-/// No package or GPU goes this high, if it has been running at under a tenth of it.
+constexpr std::size_t max_points = 4096;
+/// A package or GPU cannot draw this much if its peak so far is under a tenth of it.
 constexpr Watts implausible_for_a_part{2'000};
 /// After this many advances a counter is known to run, and so must not stand still.
 constexpr int advances_until_steady = 8;
 /// Nothing idles at less than this share of its mean power.
-constexpr double least_idle_share = 0.02;
+constexpr double min_idle_share = 0.02;
 /// Allows for a counter that was late to show what it had counted.
 constexpr Seconds reporting_slack{0.25};
 /// Power readings further apart than this say too little about the time between them.
@@ -37,7 +37,7 @@ void EnergyTrack::add(Seconds time, const Reading& reading, std::span<const Seco
   if (kind_ == Kind::counter ? !reading.counter : !reading.power) return;
   const double value = kind_ == Kind::counter ? reading.counter->value : reading.power->value;
   const Seconds elapsed = time - total().time;
-  // Between a slow counter's updates, "no change" is no news: it is not an interval at 0 W.
+  // A slow counter that has not changed has not been updated yet. That is no interval at 0 W.
   const bool is_stale = kind_ == Kind::counter && last_value_ == value &&
                         (elapsed < update_period_ * 2.5 || is_steady());
   pending_ = is_stale && !is_last ? std::min(elapsed, longest_pause()) : Seconds{};
@@ -93,7 +93,7 @@ std::optional<Joules> EnergyTrack::energy_since_last(double value, Seconds elaps
     if (elapsed > safe_interval() && elapsed > reporting_slack) return std::nullopt;
   }
   if (is_steady() && elapsed > longest_pause() &&
-      energy / elapsed < total().energy / total().covered * least_idle_share)
+      energy / elapsed < total().energy / total().covered * min_idle_share)
     return std::nullopt;
   const Watts limit = is_steady() && !is_node_
                           ? std::clamp(peak_power_ * 10, implausible_for_a_part, implausible_power)
@@ -116,9 +116,9 @@ void EnergyTrack::append(const Point& point) {
     points_.back() = point;
     return;
   }
-  if (points_.size() > most_points) {
-    for (std::size_t i = 0; i <= most_points / 2; ++i) points_[i] = points_[2 * i];
-    points_.resize(most_points / 2 + 1);
+  if (points_.size() > max_points) {
+    for (std::size_t i = 0; i <= max_points / 2; ++i) points_[i] = points_[2 * i];
+    points_.resize(max_points / 2 + 1);
     intervals_per_point_ *= 2;
   }
   points_.push_back(point);

@@ -11,7 +11,14 @@ namespace perwatt {
 /// No node draws this much, so a sensor that says so has reset, jumped or broken.
 constexpr Watts implausible_power{20'000};
 
-/// Turns one kind of reading from one sensor, its counter or its power, into energy over time.
+/// Integrates one kind of reading from one sensor into energy over time:
+///
+///   counter:  E = Σ (cᵢ − cᵢ₋₁) mod range
+///   power:    E = Σ (Pᵢ + Pᵢ₋₁) / 2 · Δtᵢ
+///   region:   Eᵣ = Σ Eᵢ · (time that r was open in interval i) / Δtᵢ
+///
+/// An interval is a gap, whose energy is unknown and never guessed, if the counter reset, jumped,
+/// stalled or could have wrapped twice, or if the power readings are implausible or far apart.
 class EnergyTrack {
  public:
   enum class Kind { counter, power };
@@ -46,15 +53,14 @@ class EnergyTrack {
            bool is_last = false);
 
   [[nodiscard]] const Point& total() const { return points_.back(); }
-  /// How long a slow counter has been read without news since the total.
+  /// The time since the last point in which a slow counter has been read but has not changed.
   [[nodiscard]] Seconds pending() const { return pending_; }
-  /// Within each interval, a region gets the share of the energy that it has of the time.
   [[nodiscard]] Joules region_energy(std::size_t region) const;
   [[nodiscard]] Seconds mean_interval() const;
   [[nodiscard]] const Plateau& longest_plateau() const { return longest_plateau_; }
   [[nodiscard]] const Excess& excess() const { return excess_; }
 
-  /// A few thousand at most: a long run keeps every second, fourth, ... point.
+  /// There are a few thousand at most, since a long run keeps only every 2ⁿ-th point.
   [[nodiscard]] const std::vector<Point>& points() const { return points_; }
   /// Mean power between two times; none within a gap.
   [[nodiscard]] std::optional<Watts> power_between(Seconds from, Seconds to) const;

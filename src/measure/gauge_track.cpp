@@ -6,20 +6,20 @@
 namespace perwatt {
 namespace {
 
-constexpr std::size_t most_bins = 2048;
+constexpr std::size_t max_bins = 2048;
 
 }  // namespace
 
 void GaugeTrack::add(Seconds time, double value) {
   lowest_ = bins_.empty() ? value : std::min(lowest_, value);
   highest_ = bins_.empty() ? value : std::max(highest_, value);
-  while (bin_at(time) >= most_bins) {
-    bins_.resize(most_bins);
-    for (std::size_t i = 0; i < most_bins / 2; ++i) {
+  while (bin_at(time) >= max_bins) {
+    bins_.resize(max_bins);
+    for (std::size_t i = 0; i < max_bins / 2; ++i) {
       bins_[i] = {bins_[2 * i].sum + bins_[2 * i + 1].sum,
                   bins_[2 * i].count + bins_[2 * i + 1].count};
     }
-    bins_.resize(most_bins / 2);
+    bins_.resize(max_bins / 2);
     width_ = width_ * 2;
   }
   bins_.resize(std::max(bins_.size(), bin_at(time) + 1));

@@ -13,7 +13,7 @@ class GaugeTrack {
  public:
   void add(Seconds time, double value);
 
-  /// With a series for the intervals that end at `times`. None if it never gave a reading.
+  /// The gauge's statistics, and its means over the intervals that end at `times`, if it was read.
   [[nodiscard]] std::optional<GaugeResult> result(const std::string& name,
                                                   std::span<const Seconds> times) const;
 

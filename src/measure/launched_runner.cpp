@@ -5,7 +5,6 @@
 
 #include "core/output_file.hpp"
 #include "core/parse.hpp"
-#include "core/registry.hpp"
 #include "core/text.hpp"
 #include "measure/child.hpp"
 #include "measure/placeholders.hpp"
@@ -13,11 +12,6 @@
 
 namespace perwatt {
 namespace {
-
-/// The user's own parameters are filled in here, and the nodes never hear of them.
-bool is_set_on_nodes(const std::string& name) {
-  return name == "threads" || Registration<Knob>::find(name) != nullptr;
-}
 
 /// Takes values and the baseline from the first node, and a missing meter from any.
 void read_capabilities(const Path& file, bool is_first, Capabilities& capabilities) {
@@ -95,7 +89,9 @@ Capabilities LaunchedRunner::capabilities() {
   Launch launch{.command = wrapper(capabilities.baseline, folder), .input = nothing.descriptor()};
   launch.command.emplace_back("--capabilities");
   for (const Parameter& parameter : request_.parameters) {
-    if (is_set_on_nodes(parameter.name)) launch.command.push_back("--set=" + listing(parameter));
+    // The user's own parameters are filled in here, so the nodes never see them.
+    if (is_builtin_parameter(parameter.name))
+      launch.command.push_back("--set=" + listing(parameter));
   }
   launch.command.insert(launch.command.end(), {"--", "true"});
   const Run run = run_child(launch, signals_);

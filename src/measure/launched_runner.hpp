@@ -18,7 +18,7 @@ class LaunchedRunner final : public Runner {
   LaunchedRunner(RunRequest request, bool has_whole_nodes, const Path& parts_stem,
                  Signals& signals);
 
-  /// Launches once, without the command.
+  /// Asks the nodes, by launching once without the command.
   [[nodiscard]] Capabilities capabilities() override;
   [[nodiscard]] Run run(const Plan& plan, std::optional<Seconds> timeout) override;
   [[nodiscard]] std::optional<Run> run_so_far() override;

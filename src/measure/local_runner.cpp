@@ -6,7 +6,6 @@
 #include <cmath>
 #include <limits>
 
-#include "core/registry.hpp"
 #include "job/allocation.hpp"
 #include "job/node_share.hpp"
 #include "measure/child.hpp"
@@ -26,30 +25,27 @@ constexpr double clock_tolerance = 0.03;
 constexpr Seconds time_for_orphans{10};
 
 /// Throws InputError if knobs would change on a host that does none of the work.
-Reach checked_reach(const RunRequest& request, const Host& host) {
-  Reach reach = reach_of_command(request.command, host);
-  const bool sets_hardware =
-      std::ranges::any_of(request.parameters, [](const Parameter& parameter) {
-        return Registration<Knob>::find(parameter.name) != nullptr;
-      });
+WorkPlacement checked_placement(const RunRequest& request, const Host& host) {
+  WorkPlacement placement = placement_of_command(request.command, host);
+  const bool sets_hardware = std::ranges::any_of(request.parameters, is_knob, &Parameter::name);
   const bool is_elsewhere =
-      !reach.includes_this_host || (!own_rank() && allocation().excludes(host));
-  if (const auto why = why_not_here(reach, host); why && sets_hardware && is_elsewhere)
+      !placement.includes_this_host || (!own_rank() && allocation().excludes(host));
+  if (const auto why = why_not_here(placement, host); why && sets_hardware && is_elsewhere)
     throw InputError("The knobs would be set on the wrong host: " + *why);
-  return reach;
+  return placement;
 }
 
 Controls checked_controls(RunRequest& request, const Host& host,
                           std::vector<std::string>& warnings) {
-  // Other hardware explains a value that is out of range, so that is looked at first.
+  // A profile from other hardware would explain a value out of range, so that is checked first.
   if (!request.hardware.empty()) {
     std::vector<Parameter> bare;
     for (const Parameter& parameter : request.parameters) {
       if (request.hardware.contains(parameter.name)) bare.push_back({parameter.name});
     }
-    std::vector<std::string> unheeded;
+    std::vector<std::string> ignored;
     require_same_hardware(request.hardware,
-                          hardware_of(resolve_parameters(bare, host, false, unheeded), host));
+                          hardware_of(resolve_parameters(bare, host, false, ignored), host));
   }
   return resolve_parameters(request.parameters, host, request.site.cleanup.has_value(), warnings);
 }
@@ -68,11 +64,12 @@ LocalRunner::LocalRunner(const Host& host, RunRequest request, Signals& signals,
       request_(std::move(request)),
       signals_(signals),
       leader_(leader),
-      reach_(leader == nullptr ? checked_reach(request_, host) : Reach{}),
+      placement_(leader == nullptr ? checked_placement(request_, host) : WorkPlacement{}),
       input_(request_.is_repeated ? std::optional<RepeatableInput>{std::in_place} : std::nullopt),
       controls_(checked_controls(request_, host, warnings_)),
       session_(host, controls_),
-      sensors_(reach_.includes_this_host ? open_sensors(host, request_.sensors) : SensorSet{}) {}
+      sensors_(placement_.includes_this_host ? open_sensors(host, request_.sensors) : SensorSet{}) {
+}
 
 Capabilities LocalRunner::capabilities() {
   // The plain files of a simulated host may move only while the command runs.
@@ -104,8 +101,8 @@ Run LocalRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
   if (run.switches == 0) run.switch_time = setting_took;
   if (run.setting_error) {
     add_once(run.measurement.warnings, *run.setting_error);
-  } else if ((run.setting_error =
-                  mismatch_before ? mismatch_before : session_.mismatch(in_force))) {
+  } else if (auto mismatch = mismatch_before ? mismatch_before : session_.mismatch(in_force)) {
+    run.setting_error = std::move(mismatch);
     add_once(run.measurement.warnings,
              *run.setting_error + (mismatch_before
                                        ? ": the firmware or driver imposes a limit of its own."
@@ -120,19 +117,20 @@ Run LocalRunner::run(const Plan& plan, std::optional<Seconds> timeout) {
   return run;
 }
 
-Run LocalRunner::run_with(const Plan& plan, std::function<void(LiveRun&)> companion) {
-  companion_ = std::move(companion);
-  // A companion waits as long as the remaining meters need, so none is too slow for it.
+Run LocalRunner::run_with(const Plan& plan, std::function<void(LiveRun&)> controller) {
+  controller_ = std::move(controller);
+  // A controller waits as long as the remaining meters need, so none is too slow for it.
   drop_slow_meters(sensors_);
   sensors_.usual_time = Seconds{std::numeric_limits<double>::infinity()};
   return run(plan, std::nullopt);
 }
 
-void LocalRunner::accompany(const RegionChannel& regions, const std::stop_token& stop,
-                            Setting& in_force) try {
+void LocalRunner::run_controller(const RegionChannel& regions, const std::stop_token& stop,
+                                 Setting& in_force) try {
   LiveRun live{.apply =
                    [&](const Setting& setting) {
-                     session_.change_to(in_force = setting);
+                     in_force = setting;
+                     session_.change_to(setting);
                      return session_.mismatch(setting);
                    },
                .calls_of = [&](const std::string& region) { return regions.calls_of(region); },
@@ -140,7 +138,7 @@ void LocalRunner::accompany(const RegionChannel& regions, const std::stop_token&
                .is_over = [&] { return stop.stop_requested(); }};
   for (const SensorInfo& sensor : counted_sensors(sensors_))
     live.update_period = std::max(live.update_period, sensor.update_period);
-  companion_(live);
+  controller_(live);
 } catch (const std::exception&) {
   late_failure_ = std::current_exception();
 }
@@ -157,23 +155,23 @@ Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, S
     const std::scoped_lock lock{meter_mutex_};
     meter_.emplace(sensors_, regions);
   }
-  std::jthread companion;
-  if (companion_)
-    companion =
-        std::jthread{[&](const std::stop_token& stop) { accompany(*regions, stop, in_force); }};
+  std::jthread controller;
+  if (controller_)
+    controller = std::jthread{
+        [&](const std::stop_token& stop) { run_controller(*regions, stop, in_force); }};
   // A signal that came before there was a command to take it must not be lost.
   const auto signal = signals_.interruption();
   if (leader_ != nullptr && !signal) leader_->start(regions->address());
   std::optional<Child> child;
   if (!signal) child.emplace(std::move(launch), signals_);
-  LauncherWatch launchers{host_, reach_};
+  LauncherWatch launchers{host_, placement_};
   Run run = child ? child->wait(timeout, leader_ == nullptr ? &launchers : nullptr)
                   : Run{.exit_status = killed_by(*signal),
                         .launch_error = "Interrupted before the command started."};
   own_exit_status_ = run.exit_status;
   const auto others = leader_ == nullptr ? Leader::Outcome{run.exit_status}
                                          : leader_->finish(run.exit_status, signals_);
-  companion = {};
+  controller = {};
   run.measurement = meter_->stop();
   if (!sensors_.usual_time) sensors_.usual_time = run.measurement.time;
   {
@@ -189,11 +187,11 @@ Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, S
     run.measurement.complete = false;
     add_once(run.measurement.warnings, *others.doubt);
   }
-  label(run, launchers.reach());
+  label(run, launchers.placement());
   note_other_steps(run.measurement);
   if (!run.setting_error)
-    run.setting_error = why_slurms_clock_failed(host_, launchers.reach(), run.measurement);
-  if (plan.phases.empty() && !companion_) check_achieved_clocks(plan.setting, run.measurement);
+    run.setting_error = why_slurms_clock_failed(host_, launchers.placement(), run.measurement);
+  if (plan.phases.empty() && !controller_) check_achieved_clocks(plan.setting, run.measurement);
   return run;
 }
 
@@ -202,14 +200,14 @@ std::optional<Run> LocalRunner::run_so_far() {
   auto measurement = meter_ ? meter_->so_far() : std::nullopt;
   if (!measurement) return std::nullopt;
   Run run{.measurement = std::move(*measurement), .is_finished = false};
-  label(run, reach_);
+  label(run, placement_);
   return run;
 }
 
-void LocalRunner::label(Run& run, const Reach& reach) const {
+void LocalRunner::label(Run& run, const WorkPlacement& placement) const {
   Measurement& measurement = run.measurement;
-  if (leader_ == nullptr) run.reach_error = why_not_here(reach, host_);
-  if (!reach.includes_this_host) {
+  if (leader_ == nullptr) run.reach_error = why_not_here(placement, host_);
+  if (!placement.includes_this_host) {
     // This host's figures would pass for the job's.
     measurement = {
         .time = measurement.time,
@@ -218,15 +216,16 @@ void LocalRunner::label(Run& run, const Reach& reach) const {
   measurement.warnings.insert(measurement.warnings.begin(), warnings_.begin(), warnings_.end());
   if (!measurement.energy && controls_.empty()) return;
   if (run.reach_error) add_once(measurement.warnings, *run.reach_error);
-  if (reach.nodes == 1 || !measurement.energy || (run.reach_error && reach.launcher.empty()))
+  if (placement.nodes == 1 || !measurement.energy ||
+      (run.reach_error && placement.launcher.empty()))
     return;
-  measurement.covers = fmt::format("1 of {} nodes: {}", reach.nodes, measurement.covers);
-  measurement.complete = measurement.complete && !reach.leaves_this_host();
+  measurement.covers = fmt::format("1 of {} nodes: {}", placement.nodes, measurement.covers);
+  measurement.complete = measurement.complete && !placement.leaves_this_host();
   if (run.reach_error) return;
   add_once(measurement.warnings,
            fmt::format("perwatt meters and sets only this one of the job's {} nodes. To cover them "
                        "all, give the launcher with --launcher, as in: --launcher srun -- ./app",
-                       reach.nodes));
+                       placement.nodes));
 }
 
 void LocalRunner::note_other_steps(Measurement& measurement) const {
@@ -240,8 +239,8 @@ void LocalRunner::note_other_steps(Measurement& measurement) const {
 void LocalRunner::check_achieved_clocks(const Setting& setting, Measurement& measurement) const {
   for (const auto& [knob, control] : controls_) {
     const auto cap = requested_value(setting, knob);
-    if (auto overdraft = cap ? control.overdraft(*cap, measurement) : std::nullopt)
-      add_once(measurement.warnings, std::move(*overdraft));
+    if (auto cap_violation = cap ? control.cap_violation(*cap, measurement) : std::nullopt)
+      add_once(measurement.warnings, std::move(*cap_violation));
   }
   for (const GaugeResult& gauge : measurement.gauges) {
     const std::string& knob = std::ranges::find(sensors_.gauges, gauge.name, &Gauge::name)->knob;

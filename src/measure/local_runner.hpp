@@ -12,14 +12,14 @@
 
 namespace perwatt {
 
-/// A run as another thread may steer it.
+/// The interface through which a controller thread observes and steers a run.
 struct LiveRun {
-  /// Returns how the hardware differs from the setting, if it does.
+  /// Sets the knobs, and returns how the hardware differs from the setting, if it does.
   std::function<std::optional<std::string>(const Setting&)> apply;
   std::function<std::uint64_t(const std::string& region)> calls_of;
   std::function<std::optional<Measurement>()> measure_now;
   std::function<bool()> is_over;
-  /// Of the slowest sensor in the total.
+  /// The update period of the slowest sensor in the total.
   Seconds update_period;
 };
 
@@ -33,8 +33,8 @@ class LocalRunner final : public Runner {
   [[nodiscard]] std::vector<std::string> notices() const override { return session_.notices(); }
   [[nodiscard]] Capabilities capabilities() override;
   [[nodiscard]] Run run(const Plan& plan, std::optional<Seconds> timeout) override;
-  /// Meanwhile `companion` runs on a thread of its own. It must return once the run is over.
-  [[nodiscard]] Run run_with(const Plan& plan, std::function<void(LiveRun&)> companion);
+  /// Runs the command while `controller` runs on a thread of its own. That must return at the end.
+  [[nodiscard]] Run run_with(const Plan& plan, std::function<void(LiveRun&)> controller);
   [[nodiscard]] std::optional<Run> run_so_far() override;
   void close() override;
 
@@ -47,16 +47,16 @@ class LocalRunner final : public Runner {
   /// Leaves in `in_force` the setting that the knobs should have at the end.
   [[nodiscard]] Run run_metered(const Plan& plan, std::optional<Seconds> timeout,
                                 Setting& in_force);
-  void accompany(const RegionChannel& regions, const std::stop_token& stop, Setting& in_force);
+  void run_controller(const RegionChannel& regions, const std::stop_token& stop, Setting& in_force);
   void check_achieved_clocks(const Setting& setting, Measurement& measurement) const;
-  void label(Run& run, const Reach& reach) const;
+  void label(Run& run, const WorkPlacement& placement) const;
   void note_other_steps(Measurement& measurement) const;
 
   const Host& host_;
   RunRequest request_;
   Signals& signals_;
   Leader* leader_;
-  Reach reach_;
+  WorkPlacement placement_;
   std::vector<std::string> warnings_;
   std::optional<RepeatableInput> input_;
   Controls controls_;
@@ -65,10 +65,10 @@ class LocalRunner final : public Runner {
   std::mutex meter_mutex_;
   std::optional<Meter> meter_;
   std::optional<ExitStatus> own_exit_status_;
-  /// Of the last run, if it left work behind.
+  /// The orphans of the last run, if it left work behind.
   std::optional<Orphans> orphans_;
   bool has_seen_other_steps_ = false;
-  std::function<void(LiveRun&)> companion_;
+  std::function<void(LiveRun&)> controller_;
   /// A failure that did not spoil the figures of its run, and is thrown at the next chance.
   std::exception_ptr late_failure_;
 };

@@ -35,14 +35,14 @@ void Meter::keep_sampling(Shared& shared, SensorSet sensors,
   }
 }
 
-Meter::Meter(const SensorSet& sensors, std::shared_ptr<RegionChannel> regions, Seconds patience)
-    : shared_(std::make_shared<Shared>()), patience_(patience) {
+Meter::Meter(const SensorSet& sensors, std::shared_ptr<RegionChannel> regions, Seconds timeout)
+    : shared_(std::make_shared<Shared>()), timeout_(timeout) {
   const auto started = shared_->started.get_future();
   sampler_ =
       std::thread{[shared = shared_, sensors = sensors, regions = std::move(regions)]() mutable {
         keep_sampling(*shared, std::move(sensors), std::move(regions));
       }};
-  has_started_ = started.wait_for(to_duration(patience_)) == std::future_status::ready;
+  has_started_ = started.wait_for(to_duration(timeout_)) == std::future_status::ready;
   start_ = now();
 }
 
@@ -61,7 +61,7 @@ Measurement Meter::stop() {
   const Seconds span = now() - start_;
   auto result = shared_->result.get_future();
   shared_->span.set_value(span);
-  if (has_started_ && result.wait_for(to_duration(patience_)) == std::future_status::ready) {
+  if (has_started_ && result.wait_for(to_duration(timeout_)) == std::future_status::ready) {
     sampler_.join();
     return result.get();
   }

@@ -13,7 +13,7 @@ namespace perwatt {
 class Meter {
  public:
   explicit Meter(const SensorSet& sensors, std::shared_ptr<RegionChannel> regions = {},
-                 Seconds patience = {5});
+                 Seconds timeout = {5});
   Meter(const Meter&) = delete;
   Meter& operator=(const Meter&) = delete;
   ~Meter();
@@ -29,7 +29,7 @@ class Meter {
                             std::shared_ptr<RegionChannel> regions);
 
   std::shared_ptr<Shared> shared_;
-  Seconds patience_;
+  Seconds timeout_;
   bool has_started_ = false;
   Seconds start_;
   std::thread sampler_;

@@ -26,7 +26,7 @@ class WatchedFile {
     ::inotify_add_watch(writes_.descriptor(), path_.c_str(), IN_MODIFY | IN_DELETE_SELF);
   }
 
-  /// Of the whole file, or of what was appended to it.
+  /// Scans the whole file, or only the new part if the run appended to it.
   [[nodiscard]] std::optional<Probe<Metric>> scan(MetricScanner scanner) const {
     struct stat after {};
     const File file = open(after);

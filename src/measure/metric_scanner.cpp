@@ -125,8 +125,8 @@ std::optional<double> parse_figure(std::string_view figure) {
   return parse_number(text);
 }
 
-/// The whole of the number that the pattern took a part of, as [0-9.]+ does of 1.5e+03 and 1,234.5.
-/// A comma or a space may also part two numbers, as it does if the pattern spells out the other.
+/// Extends a match to the whole number, since [0-9.]+ takes only a part of 1.5e+03 or 1,234.5. A
+/// comma or a space may also separate two numbers, as it does if the pattern spells out the other.
 Probe<Excerpt> whole_number(const Excerpt& taken, const Excerpt& spelled) {
   static const RE2 digits_before{R"((\d[\d.'\x{a0}\x{2009}\x{202f}]*(?:[eEdD][-+]?)?)$)"};
   static const RE2 sign_before{R"([\s=:(](-?\.?)$)"};

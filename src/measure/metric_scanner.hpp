@@ -14,7 +14,7 @@ class RE2;
 
 namespace perwatt {
 
-/// Both lie within the line that was searched.
+/// A match of the pattern. Both views point into the line that was searched.
 struct MetricMatch {
   /// What the group took, or the whole match if there is no group.
   std::string_view number;
@@ -43,9 +43,8 @@ class MetricScanner {
   explicit MetricScanner(MetricPattern pattern) : pattern_(std::move(pattern)) {}
 
   void add(std::string_view piece);
-  /// Takes a last line that has no end, too. The figure is as printed, with the unit that labels
-  /// it, follows it or heads its column. None without a match; a reason if it is no number above
-  /// zero.
+  /// Ends the text, and returns the last match, if any: the figure as printed, with the unit that
+  /// labels it, follows it or heads its column, or a reason if it is no number above zero.
   [[nodiscard]] std::optional<Probe<Metric>> finish();
 
  private:

@@ -1,8 +1,6 @@
 #include "measure/node_group.hpp"
 
 #include <fmt/format.h>
-#include <poll.h>
-#include <sys/eventfd.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -17,9 +15,9 @@ namespace perwatt {
 namespace {
 
 /// How long the leader waits for one more rank.
-constexpr Seconds straggler_patience{2};
-/// The same, once as many have come as are likely.
-constexpr Seconds patience_for_more{0.25};
+constexpr Seconds straggler_timeout{2};
+/// How long it waits once the likely number of ranks has joined.
+constexpr Seconds extra_rank_timeout{0.25};
 constexpr Seconds time_for_last_reports{1};
 constexpr Seconds grace_after_failure{0.3};
 
@@ -40,23 +38,21 @@ Leader::Leader(File listener, Rank rank)
       server_([this](const std::stop_token& stop) { serve(stop); }) {}
 
 void Leader::serve(const std::stop_token& stop) {
-  const File alarm{::eventfd(0, EFD_CLOEXEC)};
-  const std::stop_callback ring{stop, [&] { ::eventfd_write(alarm.descriptor(), 1); }};
+  const SocketPoller poller{stop};
   while (!stop.stop_requested()) {
-    std::vector<pollfd> watched{{alarm.descriptor(), POLLIN}, {listener_.descriptor(), POLLIN}};
-    for (const Member& member : members_)
-      watched.push_back({member.connection.descriptor(), POLLIN});
-    if (::poll(watched.data(), watched.size(), -1) <= 0) continue;
+    std::vector sockets{listener_.descriptor()};
+    for (const Member& member : members_) sockets.push_back(member.connection.descriptor());
+    const auto is_ready = poller.wait(sockets);
     const std::scoped_lock lock{mutex_};
     for (std::size_t i = 0; i < members_.size(); ++i) {
-      if (watched[i + 2].revents == 0) continue;
+      if (!is_ready[i + 1]) continue;
       Member& member = members_[i];
       const Message report = receive_message(member.connection);
       const bool is_last = member.run || report.is_null();
       if (!member.run || !report.is_null()) member.run = reported_run(report);
       if (is_last) member.connection = {};
     }
-    if (watched[1].revents != 0) admit();
+    if (is_ready[0]) admit();
     changed_.notify_all();
   }
 }
@@ -70,7 +66,10 @@ void Leader::admit() {
   if (rank && std::ranges::count(members_, rank, &Member::rank) > 0) return;
   send_message(connection, "welcome");
   if (region_address_) send_message(connection, *region_address_);
-  members_.push_back({std::move(connection), rank, hello["resources"], has_gathered_});
+  members_.push_back({.connection = std::move(connection),
+                      .rank = rank,
+                      .resources = hello["resources"],
+                      .is_late = has_gathered_});
 }
 
 std::vector<RankResources> Leader::gather(const RankResources& own) {
@@ -83,7 +82,7 @@ std::vector<RankResources> Leader::gather(const RankResources& own) {
          (!rank_.node_ranks && rank_.job_ranks == 0 && rank_.number)) {
     const auto known = members_.size();
     const Seconds timeout =
-        std::ssize(members_) + 1 < likely ? straggler_patience : patience_for_more;
+        std::ssize(members_) + 1 < likely ? straggler_timeout : extra_rank_timeout;
     if (!changed_.wait_for(lock, to_duration(timeout), [&] { return members_.size() > known; }))
       break;
   }

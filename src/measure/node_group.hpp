@@ -30,8 +30,8 @@ class Leader {
   [[nodiscard]] std::vector<RankResources> gather(const RankResources& own);
   /// Lets the ranks start their commands, which record their regions at this address.
   void start(const std::string& region_address);
-  /// Waits for the last rank. After a failure or a signal it
-  /// hardly waits, since a launcher ends the other ranks only once it sees this one end.
+  /// Waits for the last rank. After a failure or a signal it waits only briefly, since a launcher
+  /// ends the other ranks only once it sees this one end.
   [[nodiscard]] Outcome finish(ExitStatus own, Signals& signals);
 
   /// After `finish`, waits briefly to hear of the others' suspensions and of what they left
@@ -60,10 +60,10 @@ class Leader {
   bool has_gathered_ = false;
   bool has_finished_ = false;
   std::optional<std::string> region_address_;
-  std::jthread server_;  // Last, so that it stops before the rest goes.
+  std::jthread server_;  // It is declared last, so that it stops first.
 };
 
-/// Any other rank.
+/// A rank that only runs its command, and reports to the node's Leader.
 class Follower {
  public:
   explicit Follower(File connection) : connection_(std::move(connection)) {}
@@ -77,7 +77,7 @@ class Follower {
   File connection_;
 };
 
-/// The first rank to take the job's name on this node leads, and gets the listener for its Leader.
+/// Elects the node's leader: the first rank to bind the job's socket gets the listener.
 [[nodiscard]] std::variant<File, Follower> join_node(const Host& host, const Rank& rank,
                                                      const RankResources& own);
 

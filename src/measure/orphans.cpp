@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "core/process_tree.hpp"
 #include "core/text.hpp"
+#include "core/wait.hpp"
 
 namespace perwatt {
 namespace {
@@ -18,10 +18,9 @@ namespace {
 constexpr Seconds worker_exit_time{0.05};
 constexpr Seconds daemon_exit_time{0.5};
 constexpr double negligible_share = 0.01;
+constexpr Seconds reap_period{0.002};
 
 bool is_daemon(pid_t process) { return ::getsid(process) != ::getsid(0); }
-
-void pause_briefly() { std::this_thread::sleep_for(std::chrono::milliseconds{2}); }
 
 }  // namespace
 
@@ -38,8 +37,7 @@ std::vector<pid_t> Orphans::running() const {
 }
 
 void Orphans::await_workers(Seconds timeout) const {
-  const Seconds deadline = now() + timeout;
-  while (!std::ranges::all_of(running(), is_daemon) && now() < deadline) pause_briefly();
+  wait_until([&] { return std::ranges::all_of(running(), is_daemon); }, timeout, reap_period);
 }
 
 void Orphans::note_in(Run& run, Seconds run_time) const {
@@ -47,7 +45,10 @@ void Orphans::note_in(Run& run, Seconds run_time) const {
   await_workers(std::clamp(run_time * negligible_share, worker_exit_time, daemon_exit_time));
   auto left = running();
   run.has_left_work = !std::ranges::all_of(left, is_daemon);
-  for (; !run.has_left_work && !left.empty() && now() < deadline; left = running()) pause_briefly();
+  if (!run.has_left_work && !left.empty()) {
+    wait_until([&] { return running().empty(); }, deadline - now(), reap_period);
+    left = running();
+  }
   for (const pid_t process : left) add_once(run.left_running, process_name(process));
 }
 

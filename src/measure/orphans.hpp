@@ -15,10 +15,10 @@ class Orphans {
   /// Create it before the command starts.
   Orphans();
 
-  /// Says that a child is perwatt's own.
+  /// Marks a child as perwatt's own, and so as no orphan.
   void disregard(pid_t child) { own_children_.push_back(child); }
 
-  /// Collects those that have ended, and returns the others.
+  /// Reaps the orphans that have ended, and returns the others.
   std::vector<pid_t> running() const;
 
   /// Once the command has ended, waits a moment for those that are on their way out, and records

@@ -45,12 +45,12 @@ OutputTap::OutputTap(int destination, std::function<void(std::string_view)> list
       lock.unlock();
       ::poll(&data, 1, tap_poll_ms);
       lock.lock();
-      pass_on();
+      forward();
     }
   }};
 }
 
-std::size_t OutputTap::pass_on() {
+std::size_t OutputTap::forward() {
   std::array<char, 1 << 16> block;
   const auto count = ::read(read_end_.descriptor(), block.data(), block.size());
   if (count <= 0) return 0;
@@ -66,7 +66,7 @@ void OutputTap::catch_up(const std::function<void()>& action) {
   const std::scoped_lock lock{mutex_};
   int waiting = 0;
   ::ioctl(read_end_.descriptor(), FIONREAD, &waiting);
-  while (waiting > 0) waiting -= std::max(static_cast<int>(pass_on()), 1);
+  while (waiting > 0) waiting -= std::max(static_cast<int>(forward()), 1);
   action();
 }
 

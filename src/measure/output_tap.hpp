@@ -17,12 +17,12 @@ class OutputTap {
   OutputTap(int destination, std::function<void(std::string_view)> listen);
 
   [[nodiscard]] int descriptor() const { return write_end_.descriptor(); }
-  /// Passes on all that has been written so far, and then calls `action` while nothing else is.
+  /// Forwards all that has been written so far, and then calls `action` with forwarding paused.
   void catch_up(const std::function<void()>& action);
 
  private:
-  /// Returns how many bytes there were.
-  std::size_t pass_on();
+  /// Forwards one block, and returns its size.
+  std::size_t forward();
 
   int destination_;
   std::function<void(std::string_view)> listen_;

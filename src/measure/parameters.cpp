@@ -8,7 +8,6 @@
 #include "backends/cpu/topology.hpp"
 #include "controls/recovery.hpp"
 #include "core/parse.hpp"
-#include "core/registry.hpp"
 #include "core/suggestion.hpp"
 #include "core/text.hpp"
 #include "measure/placeholders.hpp"
@@ -18,15 +17,12 @@ namespace perwatt {
 namespace {
 
 constexpr std::string_view threads = "threads";
-/// By the number of parameters, so that their combinations stay within what the model takes.
+/// How many values a bare knob gets, by the number of parameters, so that the model can take all.
 constexpr int values_per_knob[] = {40, 21, 9, 5};
 
 void require_known(const std::string& name, const std::vector<std::string>& templates) {
-  if (name == threads || Registration<Knob>::find(name) != nullptr ||
-      has_placeholder(templates, name))
-    return;
-  std::vector<std::string> knobs;
-  for (const Knob& knob : distinct_knobs()) knobs.emplace_back(knob.name);
+  if (is_builtin_parameter(name) || has_placeholder(templates, name)) return;
+  std::vector<std::string> knobs = knob_names();
   knobs.emplace_back(threads);
   throw InputError(
       fmt::format("'{0}' is not a knob ({1}), and {{{0}}} stands nowhere in the command.{2}", name,
@@ -35,7 +31,7 @@ void require_known(const std::string& name, const std::vector<std::string>& temp
 
 void require_values(const Parameter& parameter, const std::string& option, bool is_list,
                     bool is_bare) {
-  const Knob* knob = Registration<Knob>::find(parameter.name);
+  const Knob* knob = find_knob(parameter.name);
   const bool has_own_range =
       parameter.name == threads || (knob != nullptr && !knob->takes_only_explicit_values);
   if (!parameter.values.empty() || (is_list && is_bare && has_own_range)) return;
@@ -82,10 +78,11 @@ void recover_first(const Host& host, std::vector<std::string>& warnings) {
 }
 
 bool may_switch_boost_on(const std::vector<Parameter>& parameters) {
-  const auto boost = std::ranges::find(parameters, "cpu-boost", &Parameter::name);
   const auto is_on = [](const Choice& choice) { return choice.number == 1; };
-  return boost != parameters.end() &&
-         (boost->values.empty() || std::ranges::any_of(boost->values, is_on));
+  return std::ranges::any_of(parameters, [&](const Parameter& parameter) {
+    return has_effect(parameter.name, Effect::boost) &&
+           (parameter.values.empty() || std::ranges::any_of(parameter.values, is_on));
+  });
 }
 
 Choice knob_choice(const Knob& knob, double value) {
@@ -108,8 +105,10 @@ std::vector<Choice> sample_thread_counts() {
 
 }  // namespace
 
+bool is_builtin_parameter(std::string_view name) { return name == threads || is_knob(name); }
+
 Choice parse_choice(const std::string& name, const std::string& text) {
-  if (const Knob* knob = Registration<Knob>::find(name)) {
+  if (const Knob* knob = find_knob(name)) {
     if (const auto value = knob->unit->parse(text)) return knob_choice(*knob, *value);
     throw InputError(
         fmt::format("'{}' is not a value for {}. Give {}.", text, name, knob->unit->example));
@@ -146,16 +145,14 @@ std::vector<Parameter> parse_parameters(const std::vector<std::string>& texts,
 
 Controls resolve_parameters(std::vector<Parameter>& parameters, const Host& host,
                             bool changes_machine, std::vector<std::string>& warnings) {
-  const auto is_knob = [](const Parameter& p) {
-    return Registration<Knob>::find(p.name) != nullptr;
-  };
-  if (changes_machine || std::ranges::any_of(parameters, is_knob)) recover_first(host, warnings);
+  if (changes_machine || std::ranges::any_of(parameters, is_knob, &Parameter::name))
+    recover_first(host, warnings);
   Controls controls;
   for (Parameter& parameter : parameters) {
     const std::string& name = parameter.name;
     std::vector<Choice>& values = parameter.values;
     if (name == threads && values.empty()) values = sample_thread_counts();
-    if (!is_knob(parameter)) continue;
+    if (!is_knob(name)) continue;
     auto opened = Control::open(name, host);
     if (const auto* absent = std::get_if<Unavailable>(&opened)) {
       throw Error(fmt::format("Cannot set {}. {}", name, absent->text()));
@@ -184,7 +181,7 @@ std::string listing(const Parameter& parameter) {
 Setting baseline_setting(const std::vector<Parameter>& parameters, const Controls& controls) {
   Setting setting;
   for (const auto& [name, values, follows_previous] : parameters) {
-    if (const Knob* knob = Registration<Knob>::find(name)) {
+    if (const Knob* knob = find_knob(name)) {
       setting.push_back(knob_choice(*knob, controls.at(name).current_value()));
       setting.back().as_found = true;
     } else if (name == threads) {

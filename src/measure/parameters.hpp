@@ -13,9 +13,12 @@ namespace perwatt {
 struct Parameter {
   std::string name;
   std::vector<Choice> values;
-  /// Each of its values goes with the one at the same place in the parameter before it.
+  /// Its values are paired, by position, with those of the parameter before it.
   bool follows_previous = false;
 };
+
+/// Whether perwatt itself sets this parameter, which holds for the knobs and for `threads`.
+[[nodiscard]] bool is_builtin_parameter(std::string_view name);
 
 /// Throws InputError for a bad value of a knob.
 [[nodiscard]] Choice parse_choice(const std::string& name, const std::string& text);
@@ -34,7 +37,7 @@ struct Parameter {
 [[nodiscard]] Controls resolve_parameters(std::vector<Parameter>& parameters, const Host& host,
                                           bool changes_machine, std::vector<std::string>& warnings);
 
-/// "NAME=V1,V2", as parse_parameters reads it.
+/// Writes "NAME=V1,V2", as parse_parameters reads it.
 [[nodiscard]] std::string listing(const Parameter& parameter);
 
 /// Knobs as they are found, and the user's own parameters at their first values.

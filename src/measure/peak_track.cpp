@@ -6,7 +6,7 @@
 namespace perwatt {
 namespace {
 
-constexpr std::size_t most_stretches = 2048;
+constexpr std::size_t max_stretches = 2048;
 
 }  // namespace
 
@@ -26,29 +26,29 @@ void PeakTrack::add(Seconds time, std::span<const EnergyTrack::Point> totals) {
   keep({time, sum, last_powers_});
 }
 
-void PeakTrack::keep(Moment moment) {
-  if (moments_++ % moments_per_stretch_ != 0) {
-    if (moment.sum > highest_.back().sum) highest_.back() = std::move(moment);
+void PeakTrack::keep(Window window) {
+  if (windows_++ % windows_per_stretch_ != 0) {
+    if (window.sum > highest_.back().sum) highest_.back() = std::move(window);
     return;
   }
-  if (highest_.size() == most_stretches) {
-    for (std::size_t i = 0; i < most_stretches / 2; ++i)
-      highest_[i] = std::ranges::max(highest_[2 * i], highest_[2 * i + 1], {}, &Moment::sum);
-    highest_.resize(most_stretches / 2);
-    moments_per_stretch_ *= 2;
+  if (highest_.size() == max_stretches) {
+    for (std::size_t i = 0; i < max_stretches / 2; ++i)
+      highest_[i] = std::ranges::max(highest_[2 * i], highest_[2 * i + 1], {}, &Window::sum);
+    highest_.resize(max_stretches / 2);
+    windows_per_stretch_ *= 2;
   }
-  highest_.push_back(std::move(moment));
+  highest_.push_back(std::move(window));
 }
 
 std::vector<PowerPoint> PeakTrack::peaks(const std::vector<SensorResult>& sensors) const {
   std::vector<PowerPoint> points;
-  for (const Moment& moment : highest_) {
+  for (const Window& window : highest_) {
     std::optional<Watts> total = Watts{};
     for (std::size_t i = 0; i < sensors.size() && total; ++i) {
       if (!sensors[i].counted) continue;
-      total = moment.powers[i] ? std::optional{*total + *moment.powers[i]} : std::nullopt;
+      total = window.powers[i] ? std::optional{*total + *window.powers[i]} : std::nullopt;
     }
-    points.push_back({moment.time, total});
+    points.push_back({window.time, total});
   }
   return points;
 }

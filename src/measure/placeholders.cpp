@@ -16,7 +16,7 @@ const Choice* placeholder_at(const std::string& text, std::size_t at, const Sett
 
 std::string fill_text(const std::string& text, const Setting& setting, bool is_for_shell) {
   std::string filled;
-  std::string quote;  // The one that is open.
+  std::string quote;  // The quote character that is open, if any.
   bool is_escaped = false;
   for (std::size_t at = 0; at < text.size(); ++at) {
     if (const Choice* choice = is_escaped ? nullptr : placeholder_at(text, at, setting)) {

@@ -13,7 +13,7 @@ namespace perwatt {
 // Each {name} is replaced in one pass, so that braces within a value stay as they are. ${name} is
 // the shell's, and stays too.
 
-/// A value stays within its word.
+/// Fills in a command's words. A value with spaces in it is not split into several words.
 [[nodiscard]] std::vector<std::string> fill_in(std::vector<std::string> words,
                                                const Setting& setting);
 

@@ -4,14 +4,7 @@
 
 #include <algorithm>
 
-#include "core/registry.hpp"
-
 namespace perwatt {
-namespace {
-
-bool is_knob(const std::string& name) { return Registration<Knob>::find(name) != nullptr; }
-
-}  // namespace
 
 Setting only_setting(const std::vector<Parameter>& parameters) {
   Setting setting;
@@ -24,7 +17,7 @@ Plan adopt_profile(const Profile& profile, std::vector<Parameter>& parameters) {
   const auto adopt = [&](const Choice& stored) {
     if (find_choice(given, stored.name) != nullptr)
       throw InputError(fmt::format("Both --set and the profile name {}.", stored.name));
-    if (!is_knob(stored.name) && stored.name != "threads")
+    if (!is_builtin_parameter(stored.name))
       throw InputError(
           fmt::format("The profile names '{}', which is not a knob.", printable(stored.name)));
     auto parameter = std::ranges::find(parameters, stored.name, &Parameter::name);
@@ -50,9 +43,7 @@ Plan adopt_profile(const Profile& profile, std::vector<Parameter>& parameters) {
 }
 
 Profile profile_of(Plan plan, Hardware hardware) {
-  const auto is_users = [](const Choice& choice) {
-    return !is_knob(choice.name) && choice.name != "threads";
-  };
+  const auto is_users = [](const Choice& choice) { return !is_builtin_parameter(choice.name); };
   std::erase_if(plan.setting, is_users);
   for (Phase& phase : plan.phases) std::erase_if(phase.setting, is_users);
   return {std::move(hardware), std::move(plan)};
@@ -61,8 +52,9 @@ Profile profile_of(Plan plan, Hardware hardware) {
 Hardware hardware_of(const Controls& controls, const Host& host) {
   Hardware hardware;
   for (const auto& [name, control] : controls) {
-    hardware[name] = (name.starts_with("gpu-") ? "" : describe_machine(host).cpu_model + ", ") +
-                     control.fingerprint();
+    const bool is_of_cpu = control.knob().device == KnobDevice::cpu;
+    hardware[name] =
+        (is_of_cpu ? describe_machine(host).cpu_model + ", " : "") + control.fingerprint();
   }
   return hardware;
 }

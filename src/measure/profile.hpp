@@ -12,7 +12,7 @@ namespace perwatt {
 /// The first value of each parameter.
 [[nodiscard]] Setting only_setting(const std::vector<Parameter>& parameters);
 
-/// A plan without the user's own parameters, which belong in the command.
+/// Makes a profile of a plan, leaving out the user's own parameters, which belong in the command.
 [[nodiscard]] Profile profile_of(Plan plan, Hardware hardware);
 
 [[nodiscard]] Hardware hardware_of(const Controls& controls, const Host& host);

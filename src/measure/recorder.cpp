@@ -10,7 +10,7 @@ constexpr Seconds longest_interval{5};
 constexpr Seconds gauge_interval{0.2};
 /// The share of one core that sampling may take.
 constexpr double cpu_budget = 0.0025;
-constexpr std::size_t most_throttle_events = 1000;
+constexpr std::size_t max_throttle_events = 1000;
 
 }  // namespace
 
@@ -30,8 +30,8 @@ Recorder::Recorder(SensorSet sensors, std::shared_ptr<RegionChannel> regions, Cl
     recording_.sensors.push_back(
         {{EnergyTrack::Kind::counter, sensor.info}, {EnergyTrack::Kind::power, sensor.info}});
   }
-  // Backwards here and forwards at the end, so that the slow reads of GPUs and node meters lie
-  // outside the span of the CPU's sensors.
+  // The sensors are read in reverse order here and in order at the end, so that the slow reads of
+  // GPUs and node meters lie outside the span of the CPU's sensors.
   for (std::size_t i = set_.sensors.size(); i-- > 0;) {
     SensorLog& log = recording_.sensors[i];
     const Reading first = set_.sensors[i].read();
@@ -58,7 +58,7 @@ void Recorder::read_gauges() {
   }
   for (std::size_t i = 0; i < set_.throttles.size(); ++i) {
     auto reasons = set_.throttles[i].read();
-    if (reasons == throttle_reasons_[i] || recording_.throttling.size() >= most_throttle_events)
+    if (reasons == throttle_reasons_[i] || recording_.throttling.size() >= max_throttle_events)
       continue;
     recording_.throttling.push_back({last_sample_, set_.throttles[i].device, reasons});
     throttle_reasons_[i] = std::move(reasons);
@@ -66,7 +66,7 @@ void Recorder::read_gauges() {
   last_gauges_ = last_sample_;
 }
 
-void Recorder::end_moment() {
+void Recorder::end_peak_window() {
   std::vector<EnergyTrack::Point> totals;
   for (const SensorLog& log : recording_.sensors)
     totals.push_back((log.counter.total().energy > Joules{} ? log.counter : log.power).total());
@@ -90,7 +90,7 @@ void Recorder::sample() {
   }
   last_sample_ = clocks_.running() - start_;
   if (regions_) recording_.regions.add(last_sample_, regions_->poll());
-  if (recording_.peaks.is_due(last_sample_)) end_moment();
+  if (recording_.peaks.is_due(last_sample_)) end_peak_window();
   if (last_sample_ - last_gauges_ >= gauge_interval * 0.9) read_gauges();
 }
 
@@ -106,14 +106,14 @@ Seconds Recorder::interval(Seconds cost) const {
 }
 
 Measurement Recorder::so_far() const {
-  return conclude(recording_, set_, regions_.get(), last_sample_);
+  return summarize(recording_, set_, regions_.get(), last_sample_);
 }
 
 Measurement Recorder::finish(Seconds span) {
   notice_suspension();
   if (regions_) recording_.regions.add(span, regions_->poll());
   for (std::size_t i = 0; i < set_.sensors.size(); ++i) read_sensor(i, true);
-  return conclude(recording_, set_, regions_.get(), span);
+  return summarize(recording_, set_, regions_.get(), span);
 }
 
 }  // namespace perwatt

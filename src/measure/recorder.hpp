@@ -34,7 +34,7 @@ class Recorder {
  private:
   void read_sensor(std::size_t index, bool is_last);
   void read_gauges();
-  void end_moment();
+  void end_peak_window();
   void notice_suspension();
 
   SensorSet set_;

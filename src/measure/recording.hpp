@@ -28,9 +28,9 @@ struct Recording {
   bool was_suspended = false;
 };
 
-/// What a recording of this `span` comes to: which sensors count, the total, regions and the trace.
-/// `regions` may be null.
-[[nodiscard]] Measurement conclude(const Recording& recording, const SensorSet& set,
-                                   const RegionChannel* regions, Seconds span);
+/// Turns a recording of this `span` into the total, the regions' energies and the trace. `regions`
+/// may be null.
+[[nodiscard]] Measurement summarize(const Recording& recording, const SensorSet& set,
+                                    const RegionChannel* regions, Seconds span);
 
 }  // namespace perwatt

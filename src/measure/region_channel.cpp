@@ -98,7 +98,8 @@ std::uint32_t RegionChannel::switch_at(const std::string& name) {
     name.copy(slot->name, name.size());
     slot->order = ++channel_->names_used;
   }
-  slot->is_switched = channel_->has_switches = 1;
+  slot->is_switched = 1;
+  channel_->has_switches = 1;
   return static_cast<std::uint32_t>(slot - channel_->slots) + 1;
 }
 
@@ -122,7 +123,7 @@ std::span<const Seconds> RegionChannel::poll() {
   for (std::size_t i = 0; i < known_.size(); ++i) {
     if (known_[i].slot < 0) continue;
     const std::uint64_t clock = open_clock(channel_->slots[known_[i].slot]);
-    // Signed, since a marker that raced the last poll can put the clock back a little.
+    // The change is signed, since a marker that raced the last poll can put the clock back.
     const auto change = static_cast<std::int64_t>(clock - std::exchange(known_[i].clock, clock));
     open_times_[i] += Seconds{static_cast<double>(change >> perwatt_depth_bits) * 1e-9};
   }

@@ -23,13 +23,13 @@ class RegionChannel {
   RegionChannel& operator=(const RegionChannel&) = delete;
   ~RegionChannel();
 
-  /// What leads markers here.
+  /// The value of PERWATT_REGIONS by which markers find the channel.
   [[nodiscard]] std::string address() const;
 
   /// Makes markers wait for a switch when they enter or leave this region, and returns its number.
   /// Call it before the command starts.
   std::uint32_t switch_at(const std::string& name);
-  /// Null if there is no memory.
+  /// Returns null if the system refused the memory.
   [[nodiscard]] PerwattChannel* shared() const { return channel_; }
   /// How often a region has been begun. Any thread may ask, as it polls nothing.
   [[nodiscard]] std::uint64_t calls_of(const std::string& name) const;
@@ -37,8 +37,8 @@ class RegionChannel {
   /// How long each region has been open until now, in order of first use. Call it at least daily.
   std::span<const Seconds> poll();
 
-  /// In the same order, as of the last poll, without energy. A region may have an empty name, if
-  /// its process died while naming it.
+  /// The regions in the same order, as of the last poll and without energy. A name is empty if its
+  /// process died while writing it.
   [[nodiscard]] std::vector<RegionResult> regions() const;
   [[nodiscard]] std::vector<std::string> warnings() const;
 

@@ -6,16 +6,16 @@
 namespace perwatt {
 namespace {
 
-constexpr std::size_t most_totals = 1024;
+constexpr std::size_t max_totals = 1024;
 
 }  // namespace
 
 // The last entry is always the present, and moves on until its interval is full.
 void RegionTrack::add(Seconds time, std::span<const Seconds> open_times) {
   if (samples_++ % samples_per_entry_ == 0) {
-    if (totals_.size() > most_totals) {
-      for (std::size_t i = 1; i <= most_totals / 2; ++i) totals_[i] = std::move(totals_[2 * i]);
-      totals_.resize(most_totals / 2 + 1);
+    if (totals_.size() > max_totals) {
+      for (std::size_t i = 1; i <= max_totals / 2; ++i) totals_[i] = std::move(totals_[2 * i]);
+      totals_.resize(max_totals / 2 + 1);
       samples_per_entry_ *= 2;
     }
     totals_.emplace_back();

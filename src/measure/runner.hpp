@@ -28,7 +28,7 @@ struct RunRequest {
   /// The words that start a program on every node; empty for this node alone.
   std::vector<std::string> launcher;
   bool is_repeated = false;
-  /// That of a profile, which this must match.
+  /// The hardware that a profile was tuned on, which this machine must match.
   Hardware hardware;
   MetricOptions metric;
   /// The descriptors that the command writes to.
@@ -38,7 +38,7 @@ struct RunRequest {
 
 /// What a tuning must know before its first run.
 struct Capabilities {
-  /// With the values that a bare name stands for filled in.
+  /// The parameters, with values filled in for those that the user gave none.
   std::vector<Parameter> parameters;
   Setting baseline;
   std::optional<Unavailable> why_no_meter;

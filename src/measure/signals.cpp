@@ -18,7 +18,7 @@ Signals::Signals() {
   for (const int signal : signals) {
     struct sigaction action {};
     ::sigaction(signal, nullptr, &action);
-    if (action.sa_handler != SIG_IGN) ::sigaddset(&held_, signal);  // As under nohup.
+    if (action.sa_handler != SIG_IGN) ::sigaddset(&held_, signal);  // nohup ignores SIGHUP.
   }
   // While SIGCHLD is ignored, the exit status of a child is lost.
   ignored_children_ = std::signal(SIGCHLD, SIG_DFL) == SIG_IGN;

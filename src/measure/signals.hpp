@@ -7,8 +7,8 @@
 
 namespace perwatt {
 
-/// Holds back the signals that would end perwatt, for the rest of its life, so that it can pass
-/// them to the command and then clean up. Create it before any thread.
+/// Blocks the signals that would end perwatt, for the rest of its life, so that it can forward them
+/// to the command and then clean up. Create it before any thread.
 class Signals {
  public:
   Signals();

@@ -37,12 +37,12 @@ struct __attribute__((aligned(64))) PerwattRegionSlot {
   /* Set by the supervisor beforehand, if a profile gives the region a setting. */
   uint32_t is_switched;
   char name[perwatt_name_capacity];
-  /* When it was last closed. This lies in what the alignment leaves free. */
+  /* The time at which it was last closed. */
   uint64_t closed;
 };
 
-/* Which switched region one process is in. */
-struct PerwattWish {
+/* The innermost region with a setting of its own that one process is in. */
+struct PerwattActiveRegion {
   /* 0 while the place is free. */
   int32_t process;
   /* 1 + the slot; 0 for none. */
@@ -57,14 +57,14 @@ struct PerwattChannel {
   uint64_t names_used;
   /* Calls with a bad name, or beyond the last slot. */
   uint64_t refused_calls;
-  /* Futexes. A marker changes its wish, adds a request, and waits until that is served. */
+  /* Futexes. A marker sets its active region, increments `requests`, and waits for `served`. */
   uint32_t requests;
   uint32_t served;
   /* Nobody serves requests any more. */
   uint32_t is_abandoned;
   /* Set by the supervisor beforehand, if any region is switched. */
   uint32_t has_switches;
-  struct PerwattWish wishes[perwatt_channel_processes];
+  struct PerwattActiveRegion active_regions[perwatt_channel_processes];
   struct PerwattRegionSlot slots[perwatt_channel_slots];
 };
 

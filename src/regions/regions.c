@@ -15,7 +15,7 @@
 
 static struct PerwattChannel* channel;
 static pthread_once_t attached = PTHREAD_ONCE_INIT;
-/* Spares a program that runs without perwatt even the call of pthread_once. */
+/* Once it is known that no perwatt supervises the program, markers skip even pthread_once. */
 static bool is_alone;
 /* 1 + the slot of the innermost region that this thread is in. */
 static _Thread_local uint32_t innermost;
@@ -134,7 +134,7 @@ void perwatt_region_begin(const char* name) {
   uint64_t state = __atomic_load_n(&slot->state, __ATOMIC_ACQUIRE);
   for (;;) {
     const uint64_t depth = state & perwatt_depth_mask;
-    if (depth == perwatt_depth_mask) return; /* Begun without end: it stays open. */
+    if (depth == perwatt_depth_mask) return; /* The depth is saturated, so it stays open. */
     const uint64_t opened = depth == 0 ? perwatt_channel_clock() : 0;
     if (replace_state(slot, &state, state - opened + 1)) return;
   }

@@ -8,26 +8,27 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-enum { deepest_nesting = 64, patience_s = 2 };
+enum { deepest_nesting = 64, timeout_s = 2 };
 
-/* The process in the high half and its thread in the low, so that a fork starts afresh. */
+/* The one thread that may switch: its PID in the high half, so that a fork starts afresh, and its
+ * TID in the low half. */
 static uint64_t switcher;
-static struct PerwattWish* wish;
+static struct PerwattActiveRegion* own_entry;
 static uint32_t nesting[deepest_nesting];
 static int depth;
 static bool has_joined;
 static pthread_once_t watches_forks = PTHREAD_ONCE_INIT;
 
-static struct PerwattWish* claim_wish(struct PerwattChannel* channel, int32_t process) {
+static struct PerwattActiveRegion* claim_entry(struct PerwattChannel* channel, int32_t process) {
   for (int i = 0; i < perwatt_channel_processes; ++i) {
-    if (__atomic_load_n(&channel->wishes[i].process, __ATOMIC_SEQ_CST) == process)
-      return &channel->wishes[i];
+    if (__atomic_load_n(&channel->active_regions[i].process, __ATOMIC_SEQ_CST) == process)
+      return &channel->active_regions[i];
   }
   for (int i = 0; i < perwatt_channel_processes; ++i) {
     int32_t none = 0;
-    if (__atomic_compare_exchange_n(&channel->wishes[i].process, &none, process, false,
+    if (__atomic_compare_exchange_n(&channel->active_regions[i].process, &none, process, false,
                                     __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST)) {
-      return &channel->wishes[i];
+      return &channel->active_regions[i];
     }
   }
   return NULL;
@@ -39,14 +40,14 @@ static bool is_switcher(struct PerwattChannel* channel) {
   uint64_t seen = __atomic_load_n(&switcher, __ATOMIC_ACQUIRE);
   if (seen >> 32 == process || !__atomic_compare_exchange_n(&switcher, &seen, self, false,
                                                             __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE)) {
-    return seen == self && wish != NULL;
+    return seen == self && own_entry != NULL;
   }
   depth = 0;
-  wish = claim_wish(channel, (int32_t)process);
-  return wish != NULL;
+  own_entry = claim_entry(channel, (int32_t)process);
+  return own_entry != NULL;
 }
 
-/* A supervisor that has died must cost the program one wait, and no more. */
+/* Waits for the supervisor to set the knobs. If it has died, only the first wait times out. */
 static void request(struct PerwattChannel* channel) {
   const int callers_errno = errno;
   const uint32_t ticket = __atomic_add_fetch(&channel->requests, 1, __ATOMIC_SEQ_CST);
@@ -54,8 +55,8 @@ static void request(struct PerwattChannel* channel) {
   while (!__atomic_load_n(&channel->is_abandoned, __ATOMIC_SEQ_CST)) {
     const uint32_t served = __atomic_load_n(&channel->served, __ATOMIC_SEQ_CST);
     if ((int32_t)(served - ticket) >= 0) break;
-    const struct timespec patience = {.tv_sec = patience_s};
-    if (syscall(SYS_futex, &channel->served, FUTEX_WAIT, served, &patience) != 0 &&
+    const struct timespec timeout = {.tv_sec = timeout_s};
+    if (syscall(SYS_futex, &channel->served, FUTEX_WAIT, served, &timeout) != 0 &&
         errno == ETIMEDOUT) {
       __atomic_store_n(&channel->is_abandoned, 1, __ATOMIC_SEQ_CST);
     }
@@ -66,7 +67,7 @@ static void request(struct PerwattChannel* channel) {
 static void publish(struct PerwattChannel* channel) {
   const uint32_t region =
       depth == 0 ? 0 : nesting[(depth < deepest_nesting ? depth : deepest_nesting) - 1];
-  if (__atomic_exchange_n(&wish->region, region, __ATOMIC_SEQ_CST) != region) request(channel);
+  if (__atomic_exchange_n(&own_entry->region, region, __ATOMIC_SEQ_CST) != region) request(channel);
 }
 
 static pthread_mutex_t joining = PTHREAD_MUTEX_INITIALIZER;
@@ -79,9 +80,9 @@ static void watch_forks(void) { pthread_atfork(NULL, NULL, forget_joining); }
 void perwatt_switch_join(struct PerwattChannel* channel) {
   if (__atomic_load_n(&has_joined, __ATOMIC_ACQUIRE)) return;
   pthread_once(&watches_forks, watch_forks);
-  /* Two threads that both claimed a place would leave one of them wishing for ever. */
+  /* Two threads that both claimed a place would leave one entry in force for ever. */
   pthread_mutex_lock(&joining);
-  if (!has_joined && claim_wish(channel, getpid()) != NULL) request(channel);
+  if (!has_joined && claim_entry(channel, getpid()) != NULL) request(channel);
   __atomic_store_n(&has_joined, true, __ATOMIC_RELEASE);
   pthread_mutex_unlock(&joining);
 }

@@ -2,7 +2,7 @@
 
 #include "regions/channel.h"
 
-/* From its first call on, this process has a say in the setting, even outside switched regions. */
+/* From its first call on, this process counts in the choice of setting, even outside regions. */
 void perwatt_switch_join(struct PerwattChannel* channel);
 
 /* Tell the supervisor that this process has entered or left a region with a setting of its own,

@@ -1,7 +1,7 @@
 perwatt_component(results
   SOURCES metric.cpp
           comparison.cpp machine.cpp measurement_json.cpp node_merge.cpp part_folder.cpp result_json.cpp
-          run_series.cpp setting.cpp stored.cpp sweep.cpp workload_json.cpp
+          run_series.cpp setting.cpp stored.cpp workload_json.cpp
           core_power.cpp green500.cpp green500_rules.cpp hpl_dat.cpp hpl_log.cpp power_columns.cpp
           memsim_json.cpp memsim_study.cpp power_layout.cpp power_trace.cpp suite_json.cpp thinning.cpp
   USES perwatt_job nlohmann_json::nlohmann_json)

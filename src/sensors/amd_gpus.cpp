@@ -31,7 +31,11 @@ std::vector<Gpu> cards(const Host& host) {
     const auto chips = list_folder(device / "hwmon", "hwmon");
     if (read_field(device / "uevent", "DRIVER=") != "amdgpu" || !address || chips.empty()) continue;
     const auto id = read_field(device / "uevent", "PCI_ID=").value_or("");
-    found.push_back({"", *address, id, device, chips[0], family_of(id)});
+    found.push_back({.pci_address = *address,
+                     .pci_id = id,
+                     .device = device,
+                     .hwmon = chips[0],
+                     .family = family_of(id)});
   }
   std::ranges::sort(found, {}, &Gpu::pci_address);
   for (std::size_t i = 0; i < found.size(); ++i) found[i].name = fmt::format("amdgpu-{}", i);
@@ -64,7 +68,8 @@ void pair_dies(std::vector<Gpu>& all) {
     if (!is_die(before) || !is_die(gpu) || before.other_die) continue;
     const bool is_first = has_power(gpu);
     if (has_power(before) == is_first) {
-      if (has_every_die) ++i;  // A card whose meter has failed must not borrow the next card's.
+      // A card whose meter has failed must not be paired with the next card.
+      if (has_every_die) ++i;
       continue;
     }
     before.other_die = i;

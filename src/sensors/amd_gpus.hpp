@@ -14,7 +14,7 @@ enum class Family { radeon, mi200, mi300 };
 /// One PCI device: a card, an APU, or one die of an MI250.
 struct Gpu {
   std::string name;
-  /// It outlasts a renumbering of the cards.
+  /// Unlike the card's number, this stays the same when the driver reloads.
   std::string pci_address;
   std::string pci_id;
   Path device;
@@ -32,7 +32,7 @@ struct Gpu {
   bool is_second_die = false;
 };
 
-/// All of the node's, in the order of their PCI addresses, which no cgroup changes.
+/// All of the node's AMD GPUs, in the order of their PCI addresses, which no cgroup changes.
 [[nodiscard]] std::vector<Gpu> gpus(const Host& host);
 
 /// How much of a GPU's card the job has, counting both dies and all partitions.
@@ -42,7 +42,7 @@ enum class Share { none, some, all };
 /// Whether the node's CPU packages are MI300As, each of which also holds a GPU and the memory.
 [[nodiscard]] bool has_mi300a(const Host& host);
 
-/// Throws Error if it is gone.
+/// Throws Error if there is no GPU at that address.
 [[nodiscard]] Gpu gpu_at(const Host& host, const std::string& pci_address);
 
 }  // namespace perwatt::amdgpu

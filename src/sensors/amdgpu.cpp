@@ -36,11 +36,12 @@ void add_gauges(const amdgpu::Gpu& gpu, SensorSet& found) {
   add_gauge_file(found, gpu.name + "_temperature_c", gpu.hwmon / "temp1_input", 1e-3);
 }
 
-/// An MI300A is the job's for its GPU as well as for its CPUs. A processor's small GPU, which
-/// only drives the screen, has no say.
-SensorInfo describe_amdgpu(const amdgpu::Gpu& gpu, amdgpu::Share share, const Survey& survey) {
+/// An MI300A belongs to the job if the job has its GPU or its CPUs. For a desktop processor, whose
+/// small GPU only drives the screen, the CPUs alone decide.
+SensorInfo describe_amdgpu(const amdgpu::Gpu& gpu, amdgpu::Share share,
+                           const ProbeContext& context) {
   using amdgpu::Share;
-  const bool may_have_others = !survey.host.job().has_whole_node;
+  const bool may_have_others = !context.host.job().has_whole_node;
   if (!gpu.package) {
     return {.name = gpu.name,
             .part = Part::gpu,
@@ -48,16 +49,16 @@ SensorInfo describe_amdgpu(const amdgpu::Gpu& gpu, amdgpu::Share share, const Su
             .shared = share == Share::some && may_have_others,
             .excluded_because = share == Share::none ? invisible_gpu : ""};
   }
-  SensorInfo info = survey.on_package(gpu.name, Part::package, *gpu.package);
+  SensorInfo info = context.on_package(gpu.name, Part::package, *gpu.package);
   if (gpu.family != amdgpu::Family::mi300) return info;
   if (share != Share::none) info.excluded_because.clear();
   info.shared = info.shared || (share != Share::all && may_have_others);
   return info;
 }
 
-void probe_amdgpu(const Survey& survey) {
-  SensorSet& found = survey.found;
-  const auto gpus = amdgpu::gpus(survey.host);
+void probe_amdgpu(const ProbeContext& context) {
+  SensorSet& found = context.found;
+  const auto gpus = amdgpu::gpus(context.host);
   if (gpus.empty()) {
     found.absences.push_back(
         {"amdgpu",
@@ -72,7 +73,7 @@ void probe_amdgpu(const Survey& survey) {
             "There is nothing to do."}});
       continue;
     }
-    SensorInfo info = describe_amdgpu(gpu, share_of_card(gpu, gpus), survey);
+    SensorInfo info = describe_amdgpu(gpu, share_of_card(gpu, gpus), context);
     info.update_period = {0.05};
     // RAPL may read the same package, and knows nothing of who has its GPU.
     for (Sensor& other : found.sensors) {

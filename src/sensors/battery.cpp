@@ -39,18 +39,18 @@ Reading read_batteries(const Supplies& supplies) {
   return total;
 }
 
-void probe_battery(const Survey& survey) {
+void probe_battery(const ProbeContext& context) {
   Supplies supplies;
-  for (const Path& supply : list_folder(survey.host.path("/sys/class/power_supply"), "")) {
+  for (const Path& supply : list_folder(context.host.path("/sys/class/power_supply"), "")) {
     if (read_text(supply / "scope") == "Device") continue;  // A mouse, say.
-    (read_text(supply / "type") == "Battery" ? supplies.batteries : supplies.chargers)
-        .push_back(supply);
+    auto& list = read_text(supply / "type") == "Battery" ? supplies.batteries : supplies.chargers;
+    list.push_back(supply);
   }
   if (read_batteries(supplies).power) {
-    return survey.found.sensors.push_back({survey.on_node("battery", Part::node, {1}),
-                                           [supplies] { return read_batteries(supplies); }});
+    return context.found.sensors.push_back({context.on_node("battery", Part::node, {1}),
+                                            [supplies] { return read_batteries(supplies); }});
   }
-  survey.found.absences.push_back(
+  context.found.absences.push_back(
       {"battery", supplies.batteries.empty()
                       ? Unavailable{"There is no battery.", "Only laptops have this meter."}
                       : Unavailable{"The battery is not supplying the machine.",

@@ -13,7 +13,7 @@ namespace {
 struct PartRule {
   Part part;
   Part holder;
-  /// Null for a part that is never counted: alone it would say too little.
+  /// These are null for a part that is never counted, since on its own it would say too little.
   const char* singular;
   const char* plural;
 };
@@ -53,7 +53,8 @@ bool is_same_device(const SensorInfo& a, const SensorInfo& b) {
   return a.device_id == b.device_id || a.device_id.empty() || b.device_id.empty();
 }
 
-/// `counted` has all that is further out in the tree, or as far out and by a better route.
+/// `counted` must already hold the sensors further out in the tree, and the preferred ones beside
+/// it.
 std::string why_excluded(const SensorInfo& sensor, const std::vector<SensorInfo>& counted,
                          bool has_parts) {
   if (!sensor.excluded_because.empty()) return sensor.excluded_because;

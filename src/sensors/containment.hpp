@@ -7,8 +7,8 @@
 
 namespace perwatt {
 
-/// For each sensor, why it stays out of the total; empty if it is counted. No joule is counted
-/// twice, and a sensor that is not `usable` gives way to what it holds, or to another route.
+/// For each sensor, why it stays out of the total, or "" if it is counted. No joule is counted
+/// twice. A sensor that is not `usable` is replaced by those inside it, or by another interface.
 [[nodiscard]] std::vector<std::string> exclusions(const std::vector<Sensor>& sensors,
                                                   const std::vector<bool>& usable);
 
@@ -21,7 +21,7 @@ namespace perwatt {
 
 /// What a total of these sensors covers, such as "2 CPU packages + DRAM".
 [[nodiscard]] std::string describe_coverage(const std::vector<SensorInfo>& counted);
-/// What it lacks of the node, such as "DRAM or the rest of the node"; empty if nothing.
+/// What such a total leaves out, such as "DRAM or the rest of the node", or "" if nothing.
 [[nodiscard]] std::string describe_omissions(const std::vector<SensorInfo>& counted);
 
 }  // namespace perwatt

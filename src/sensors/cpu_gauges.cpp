@@ -19,11 +19,8 @@ constexpr std::uint32_t mperf = 0xE7;
 constexpr std::uint32_t aperf = 0xE8;
 constexpr std::uint32_t perf_status = 0x198;
 
-Path cpu_folder(const Host& host, int cpu) {
-  return host.path(fmt::format("/sys/devices/system/cpu/cpu{}", cpu));
-}
-
-/// The clock while the CPU was awake, since the last call. None if it hardly was.
+/// The mean clock while the CPU was not idle, since the last call: TSC rate · ΔAPERF / ΔMPERF.
+/// There is no reading if it was idle for over 90% of the time.
 Read busy_clock(const MsrDevice& device) {
   struct Counts {
     Seconds time;
@@ -45,7 +42,7 @@ Read busy_clock(const MsrDevice& device) {
 
 Read kernel_clock(const Host& host, int cpu) {
   const Path policy = host.path(fmt::format("/sys/devices/system/cpu/cpufreq/policy{}", cpu));
-  for (const Path& folder : {cpu_folder(host, cpu) / "cpufreq", policy}) {
+  for (const Path& folder : {host.cpu_folder(cpu) / "cpufreq", policy}) {
     for (const char* file : {"cpuinfo_avg_freq", "scaling_cur_freq"}) {
       SensorSet one;
       add_gauge_file(one, "", folder / file, 1e-3);
@@ -75,11 +72,11 @@ void add_mean(SensorSet& set, std::string name, std::vector<Read> readers, std::
 }
 
 /// Intel's driver counts the times that heat has slowed a CPU.
-void add_throttle(const Survey& survey, const std::vector<int>& cpus) {
+void add_throttle(const ProbeContext& context, const std::vector<int>& cpus) {
   std::vector<Path> counters;
   for (const int cpu : cpus) {
     for (const char* file : {"core_throttle_count", "package_throttle_count"}) {
-      const Path counter = cpu_folder(survey.host, cpu) / "thermal_throttle" / file;
+      const Path counter = context.host.cpu_folder(cpu) / "thermal_throttle" / file;
       if (read_integer(counter)) counters.push_back(counter);
     }
   }
@@ -89,52 +86,53 @@ void add_throttle(const Survey& survey, const std::vector<int>& cpus) {
     for (const Path& counter : counters) sum += read_integer(counter).value_or(0);
     return sum;
   };
-  survey.found.throttles.push_back({"cpu", [total, last = total()]() mutable {
-                                      const std::int64_t before = std::exchange(last, total());
-                                      return last > before ? std::vector<std::string>{"temperature"}
-                                                           : std::vector<std::string>{};
-                                    }});
+  context.found.throttles.push_back({"cpu", [total, last = total()]() mutable {
+                                       const std::int64_t before = std::exchange(last, total());
+                                       return last > before
+                                                  ? std::vector<std::string>{"temperature"}
+                                                  : std::vector<std::string>{};
+                                     }});
 }
 
-void add_package_gauges(const Survey& survey) {
+void add_package_gauges(const ProbeContext& context) {
   int number = 0;
-  for (const Path& chip : list_folder(survey.host.path("/sys/class/hwmon"), "hwmon")) {
+  for (const Path& chip : list_folder(context.host.path("/sys/class/hwmon"), "hwmon")) {
     if (const auto name = read_text(chip / "name"); name != "coretemp" && name != "k10temp")
       continue;
-    add_gauge_file(survey.found, fmt::format("cpu-{}_temperature_c", number++),
+    add_gauge_file(context.found, fmt::format("cpu-{}_temperature_c", number++),
                    chip / "temp1_input", 1e-3);
   }
   for (const Path& domain :
-       list_folder(survey.host.path("/sys/devices/system/cpu/intel_uncore_frequency"), "")) {
+       list_folder(context.host.path("/sys/devices/system/cpu/intel_uncore_frequency"), "")) {
     const auto words = split(domain.filename().string(), '_');
     const auto package =
         words.size() == 4 ? parse_integer(words[1]) : read_integer(domain / "package_id");
     const bool serves_cores = read_text(domain / "agent_types") != "io";
-    if (!package || !survey.others.job_uses(*package) || !serves_cores) continue;
-    add_gauge_file(survey.found, domain.filename().string() + "_uncore_clock_mhz",
+    if (!package || !context.others.job_uses(*package) || !serves_cores) continue;
+    add_gauge_file(context.found, domain.filename().string() + "_uncore_clock_mhz",
                    domain / "current_freq_khz", 1e-3, "uncore-clock");
   }
 }
 
-void probe_cpu_gauges(const Survey& survey) {
-  const CpuSet job = survey.host.work_cpus();
+void probe_cpu_gauges(const ProbeContext& context) {
+  const CpuSet job = context.host.work_cpus();
   const std::vector<int> all{job.begin(), job.end()};
   std::vector<int> cpus(std::min(all.size(), watched_cpus));
   std::vector<Read> clocks;
   std::vector<Read> voltages;
   for (std::size_t i = 0; i < cpus.size(); ++i) {
     cpus[i] = all[i * all.size() / cpus.size()];
-    const MsrDevice device{survey.host, cpus[i]};
+    const MsrDevice device{context.host, cpus[i]};
     const bool has_counts =
         device.read(aperf) > 0U && device.read(mperf) > 0U && device.read(time_stamp_counter) > 0U;
-    if (Read clock = has_counts ? busy_clock(device) : kernel_clock(survey.host, cpus[i]))
+    if (Read clock = has_counts ? busy_clock(device) : kernel_clock(context.host, cpus[i]))
       clocks.push_back(std::move(clock));
     if (core_voltage(device)()) voltages.push_back(core_voltage(device));
   }
-  add_mean(survey.found, "cpu_clock_mhz", std::move(clocks), "cpu-clock");
-  add_mean(survey.found, "cpu_voltage_v", std::move(voltages), "");
-  add_package_gauges(survey);
-  add_throttle(survey, cpus);
+  add_mean(context.found, "cpu_clock_mhz", std::move(clocks), "cpu-clock");
+  add_mean(context.found, "cpu_voltage_v", std::move(voltages), "");
+  add_package_gauges(context);
+  add_throttle(context, cpus);
 }
 
 const Registration<SensorSource> cpu_gauges_source{

@@ -11,8 +11,8 @@ namespace {
 
 constexpr int snapshot_attempts = 3;
 
-/// "1234 J 5678 us", or without the time. The controller rewrites its files as a set, and counts
-/// that in `freshness`. A new `startup` means that the counters began again.
+/// A counter reads "1234 J 5678 us", or has no time. The controller rewrites all files together and
+/// then increments `freshness`. A new `startup` means that the counters began again.
 Reading read_counter(const Path& file) {
   const Path folder = file.parent_path();
   for (int attempt = 0; attempt < snapshot_attempts; ++attempt) {
@@ -37,31 +37,31 @@ Part part_named(const std::string& stem, bool has_apus) {
   return Part::unknown;
 }
 
-SensorInfo describe_counter(const std::string& stem, Part part, const Survey& survey) {
+SensorInfo describe_counter(const std::string& stem, Part part, const ProbeContext& context) {
   const auto number = parse_integer(stem.substr(stem.find_last_not_of("0123456789") + 1));
-  return part == Part::package && number ? survey.on_package("cray/" + stem, part, *number)
-                                         : survey.on_node("cray/" + stem, part, {});
+  return part == Part::package && number ? context.on_package("cray/" + stem, part, *number)
+                                         : context.on_node("cray/" + stem, part, {});
 }
 
-void probe_cray(const Survey& survey) {
-  const Path folder = survey.host.path("/sys/cray/pm_counters");
+void probe_cray(const ProbeContext& context) {
+  const Path folder = context.host.path("/sys/cray/pm_counters");
   if (!read_text(folder / "energy")) {
-    return survey.found.absences.push_back(
+    return context.found.absences.push_back(
         {"cray",
          {"There is no /sys/cray/pm_counters.",
           "Only the compute nodes of HPE Cray systems have it."}});
   }
   const auto rate = std::max(read_integer(folder / "raw_scan_hz").value_or(10), std::int64_t{1});
-  const bool has_apus = amdgpu::has_mi300a(survey.host);
+  const bool has_apus = amdgpu::has_mi300a(context.host);
   for (const Path& file : list_folder(folder, "")) {
     const std::string name = file.filename();
     if (!name.ends_with("energy") || !read_counter(file).counter) continue;
     const std::string stem = name == "energy" ? "node" : name.substr(0, name.find('_'));
-    SensorInfo info = describe_counter(stem, part_named(stem, has_apus), survey);
+    SensorInfo info = describe_counter(stem, part_named(stem, has_apus), context);
     info.update_period = {1 / static_cast<double>(rate)};
     if (read_text(folder / (stem + "0_energy")))
       info.excluded_because = "the sum of the numbered ones";
-    survey.found.sensors.push_back({info, [file] { return read_counter(file); }});
+    context.found.sensors.push_back({info, [file] { return read_counter(file); }});
   }
 }
 

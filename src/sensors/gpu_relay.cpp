@@ -1,8 +1,6 @@
 #include "sensors/gpu_relay.hpp"
 
 #include <fmt/format.h>
-#include <poll.h>
-#include <sys/eventfd.h>
 
 #include <algorithm>
 #include <csignal>
@@ -88,16 +86,15 @@ GpuRelay::GpuRelay(const Host& host)
 }
 
 void GpuRelay::serve(const std::stop_token& stop) {
-  const File alarm{::eventfd(0, EFD_CLOEXEC)};
-  const std::stop_callback ring{stop, [&] { ::eventfd_write(alarm.descriptor(), 1); }};
+  const SocketPoller poller{stop};
   std::optional<SensorSet> gpus;
   std::vector<File> readers;
   while (!stop.stop_requested()) {
-    std::vector<pollfd> watched{{alarm.descriptor(), POLLIN}, {listener_.descriptor(), POLLIN}};
-    for (const File& reader : readers) watched.push_back({reader.descriptor(), POLLIN});
-    if (::poll(watched.data(), watched.size(), -1) <= 0) continue;
+    std::vector sockets{listener_.descriptor()};
+    for (const File& reader : readers) sockets.push_back(reader.descriptor());
+    const auto is_ready = poller.wait(sockets);
     for (std::size_t i = 0; i < readers.size(); ++i) {
-      if (watched[i + 2].revents == 0) continue;
+      if (!is_ready[i + 1]) continue;
       try {
         const Message request = receive_message(readers[i]);
         if (!gpus) gpus = own_nvidia_gpus(host_.with_job({{resources_}}));
@@ -107,10 +104,10 @@ void GpuRelay::serve(const std::stop_token& stop) {
           send_message(readers[i], answer_request(request, *gpus));
         }
       } catch (const std::exception&) {
-        readers[i] = {};  // The reader finds its GPU missing, and this rank's command goes on.
+        readers[i] = {};  // The reader loses this GPU, and this rank's command goes on.
       }
     }
-    if (watched[1].revents != 0) readers.push_back(accept_same_user(listener_));
+    if (is_ready[0]) readers.push_back(accept_same_user(listener_));
     std::erase_if(readers, [](const File& reader) { return !reader; });
     readers_ = readers.size();
     readers_.notify_all();

@@ -15,12 +15,12 @@
 // of reasons. A value that could not be read is null.
 namespace perwatt {
 
-/// One rank's offer. It loads NVML only when it is asked, and has no thread if there is no GPU.
+/// The server in one rank. It loads NVML only when asked, and has no thread if there is no GPU.
 class GpuRelay {
  public:
   explicit GpuRelay(const Host& host);
 
-  /// This process's, with the name of the relay.
+  /// This process's resources, which include the name of the relay's socket.
   [[nodiscard]] const RankResources& resources() const { return resources_; }
 
   /// Returns once nobody is reading. A GPU's energy counts until the node's last rank has ended.
@@ -33,11 +33,11 @@ class GpuRelay {
   RankResources resources_;
   File listener_;
   std::atomic<std::size_t> readers_ = 0;
-  std::jthread server_;  // Last, so that it stops before the rest goes.
+  std::jthread server_;  // It is declared last, so that it stops first.
 };
 
 /// Adds the NVIDIA GPUs of the job's other ranks that this process cannot open, or an absence for
 /// each rank that does not answer.
-void add_relayed_gpus(const Survey& survey);
+void add_relayed_gpus(const ProbeContext& context);
 
 }  // namespace perwatt

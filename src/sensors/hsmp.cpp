@@ -10,16 +10,16 @@ namespace {
 /// Each read is a message to the socket's firmware, which answers with the power of the moment.
 constexpr Seconds hsmp_period{0.05};
 
-void probe_hsmp(const Survey& survey) {
-  const auto chips = hsmp_chips(survey.host);
+void probe_hsmp(const ProbeContext& context) {
+  const auto chips = hsmp_chips(context.host);
   for (const auto& [socket, chip] : chips) {
     SensorInfo info =
-        survey.on_package(fmt::format("hsmp/package-{}", socket), Part::package, socket);
+        context.on_package(fmt::format("hsmp/package-{}", socket), Part::package, socket);
     info.update_period = hsmp_period;
-    survey.found.sensors.push_back({info, power_file(chip / "power1_input", {1e-6})});
+    context.found.sensors.push_back({info, power_file(chip / "power1_input", {1e-6})});
   }
   if (!chips.empty()) return;
-  survey.found.absences.push_back(
+  context.found.absences.push_back(
       {"hsmp",
        {"hwmon shows no socket of an AMD server.",
         "On an EPYC, with a recent kernel: sudo modprobe -a hsmp_acpi amd_hsmp"}});

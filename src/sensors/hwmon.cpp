@@ -11,7 +11,8 @@
 namespace perwatt {
 namespace {
 
-/// A channel whose chip and label start so meters this part; the label's rest numbers the socket.
+/// A channel of this chip whose label has this prefix meters this part. The socket's number
+/// follows.
 struct ChannelRule {
   std::string_view chip;
   std::string_view label;
@@ -56,27 +57,28 @@ std::vector<Channel> channels_of(const Path& folder, const std::string& chip) {
   return channels;
 }
 
-std::optional<SensorInfo> identify(const Channel& channel, const Survey& survey, int number) {
+std::optional<SensorInfo> identify(const Channel& channel, const ProbeContext& context,
+                                   int number) {
   for (const ChannelRule& rule : rules) {
     if (channel.chip != rule.chip || !channel.label.starts_with(rule.label)) continue;
     const long socket = parse_integer(channel.label.substr(rule.label.size())).value_or(0);
     SensorInfo info =
-        survey.on_package(fmt::format(fmt::runtime(rule.name), socket), rule.part, socket);
+        context.on_package(fmt::format(fmt::runtime(rule.name), socket), rule.part, socket);
     info.update_period = channel.period;
     return info;
   }
-  if (channel.chip == "amd_energy") return std::nullopt;  // Hundreds of single cores.
+  if (channel.chip == "amd_energy") return std::nullopt;  // These are single cores.
   if (channel.chip == "power_meter") {
-    return survey.on_node(number == 0 ? "acpi" : fmt::format("acpi-{}", number), Part::node,
-                          channel.period);
+    return context.on_node(number == 0 ? "acpi" : fmt::format("acpi-{}", number), Part::node,
+                           channel.period);
   }
   // Where a power supply's or a board's sensor sits, only its maker knows.
-  return survey.on_node(fmt::format("{}-{}/{}", channel.chip, number, channel.label), Part::unknown,
-                        channel.period);
+  return context.on_node(fmt::format("{}-{}/{}", channel.chip, number, channel.label),
+                         Part::unknown, channel.period);
 }
 
 void add_channel(const Channel& channel, const SensorInfo& info, SensorSet& found) {
-  // ENODATA and its like pass, but a lack of permission does not.
+  // Errors such as ENODATA are transient, but a lack of permission is not.
   if (!read_text(channel.file) && errno == EACCES) {
     const Unavailable why{
         fmt::format("Permission denied: only root may read {}.", channel.file.string()),
@@ -97,10 +99,10 @@ bool has_own_source(const std::string& chip) {
          chip.starts_with("BAT");
 }
 
-void probe_hwmon(const Survey& survey) {
+void probe_hwmon(const ProbeContext& context) {
   std::map<std::string, int> chips_seen;
-  const auto known = survey.found.sensors.size() + survey.found.absences.size();
-  for (const Path& entry : list_folder(survey.host.path("/sys/class/hwmon"), "hwmon")) {
+  const auto known = context.found.sensors.size() + context.found.absences.size();
+  for (const Path& entry : list_folder(context.host.path("/sys/class/hwmon"), "hwmon")) {
     // Older kernels keep an ACPI meter's files in the device's folder.
     const Path folder =
         read_text(entry / "device/power1_average_interval") || !read_text(entry / "name")
@@ -111,19 +113,19 @@ void probe_hwmon(const Survey& survey) {
     if (has_own_source(chip)) continue;
     const int number = chips_seen[chip]++;
     for (const Channel& channel : channels_of(folder, chip)) {
-      if (const auto info = identify(channel, survey, number))
-        add_channel(channel, *info, survey.found);
+      if (const auto info = identify(channel, context, number))
+        add_channel(channel, *info, context.found);
     }
   }
   // Several unlabelled meters may be supplies to add up, or views of one total.
   if (chips_seen["power_meter"] > 1) {
-    for (Sensor& sensor : survey.found.sensors) {
+    for (Sensor& sensor : context.found.sensors) {
       if (sensor.info.source.empty() && sensor.info.part == Part::node)
         sensor.info.part = Part::unknown;
     }
   }
-  if (survey.found.sensors.size() + survey.found.absences.size() == known) {
-    survey.found.absences.push_back(
+  if (context.found.sensors.size() + context.found.absences.size() == known) {
+    context.found.absences.push_back(
         {"hwmon",
          {"hwmon shows no power or energy meter.",
           "On a server whose firmware has one: sudo modprobe acpi_power_meter"}});

@@ -19,7 +19,7 @@ namespace {
 /// The drivers state no rate, so this one errs on the slow side.
 constexpr Seconds intel_gpu_period{0.05};
 constexpr std::string_view tile_chip_prefix = "i915_gt";
-/// Where the GPU inside an Intel processor always sits.
+/// The GPU inside an Intel processor always has this PCI address.
 constexpr const char* integrated_gpu_driver = "/sys/bus/pci/devices/0000:00:02.0/drm";
 
 struct IntelCard {
@@ -115,13 +115,13 @@ void add_intel_counter(const SensorInfo& info, const Path& counter, SensorSet& f
 }
 
 /// A job with only some of a card's tiles gets their own counters, where the driver has those.
-void add_intel_card(const IntelCard& card, const std::string& name, const Survey& survey) {
+void add_intel_card(const IntelCard& card, const std::string& name, const ProbeContext& context) {
   SensorInfo info{.name = name,
                   .part = Part::gpu,
                   .device_id = card.pci_address,
                   .update_period = intel_gpu_period};
   const bool is_split = !card.jobs_tiles.empty() && std::ssize(card.jobs_tiles) < card.tiles &&
-                        !survey.host.job().has_whole_node;
+                        !context.host.job().has_whole_node;
   if (card.jobs_tiles.empty()) {
     info.excluded_because = invisible_gpu;
   } else if (is_split && !card.tile_counters.empty()) {
@@ -130,9 +130,9 @@ void add_intel_card(const IntelCard& card, const std::string& name, const Survey
     info.shared = is_split;
   }
   if (card.counter) {
-    add_intel_counter(info, *card.counter, survey.found);
+    add_intel_counter(info, *card.counter, context.found);
   } else if (card.tile_counters.empty()) {
-    survey.found.absences.push_back(
+    context.found.absences.push_back(
         Absence::of(info, {fmt::format("The driver offers no energy counter for {}.", name),
                            "A newer kernel, or Intel's own build of the driver, may have one."}));
   }
@@ -140,21 +140,21 @@ void add_intel_card(const IntelCard& card, const std::string& name, const Survey
     info.name = fmt::format("{}/tile-{}", name, tile);
     info.part = Part::gpu_tile;
     info.excluded_because = card.jobs_tiles.contains(tile) ? "" : invisible_gpu;
-    add_intel_counter(info, counter, survey.found);
+    add_intel_counter(info, counter, context.found);
   }
 }
 
-void probe_intel_gpus(const Survey& survey) {
-  auto cards = intel_cards(survey.host);
+void probe_intel_gpus(const ProbeContext& context) {
+  auto cards = intel_cards(context.host);
   if (cards.empty()) {
-    survey.found.absences.push_back({"intel-gpu",
-                                     {"hwmon shows no GPU of the i915 or xe driver.",
-                                      "Without a discrete Intel GPU there is nothing to do."}});
+    context.found.absences.push_back({"intel-gpu",
+                                      {"hwmon shows no GPU of the i915 or xe driver.",
+                                       "Without a discrete Intel GPU there is nothing to do."}});
   }
-  for (const RankResources& rank : survey.host.job().rank_resources)
-    apply_affinity_mask(survey.host, rank, cards);
+  for (const RankResources& rank : context.host.job().rank_resources)
+    apply_affinity_mask(context.host, rank, cards);
   for (std::size_t i = 0; i < cards.size(); ++i)
-    add_intel_card(cards[i], fmt::format("intel-gpu-{}", i), survey);
+    add_intel_card(cards[i], fmt::format("intel-gpu-{}", i), context);
 }
 
 const Registration<SensorSource> intel_gpu_source{

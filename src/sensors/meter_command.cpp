@@ -20,7 +20,7 @@ namespace {
 constexpr Seconds period{1};
 constexpr Seconds first_reading_timeout{15};
 /// A reading that is older than this, and than two of the program's own pauses, is out of date.
-constexpr Seconds shelf_life{5};
+constexpr Seconds max_reading_age{5};
 constexpr std::size_t longest_line = 4096;
 
 /// Runs a user's program that prints watts, again each second if it ends, and keeps the latest.
@@ -32,7 +32,7 @@ class MeterProgram {
 
   Reading latest() {
     const std::scoped_lock lock{mutex_};
-    return latest_ && now() - heard_ < std::max(shelf_life, longest_pause_ * 2)
+    return latest_ && now() - last_reading_time_ < std::max(max_reading_age, longest_pause_ * 2)
                ? Reading{.power = latest_->power}
                : Reading{};
   }
@@ -56,7 +56,7 @@ class MeterProgram {
       const int status = run_once(stop);
       std::unique_lock lock{mutex_};
       status_ = status;
-      if (status != 0 || heard_ < start) latest_.reset();
+      if (status != 0 || last_reading_time_ < start) latest_.reset();
       changed_.notify_all();
       changed_.wait_until(lock, stop, next, [] { return false; });
     }
@@ -95,7 +95,7 @@ class MeterProgram {
     }
   }
 
-  /// The first line with a power sets the label, and lines with other labels are passed over.
+  /// The first line with a power sets the label, and lines with other labels are ignored.
   void take(const std::vector<std::string>& lines) {
     const std::scoped_lock lock{mutex_};
     const bool is_first_batch = !label_;
@@ -107,8 +107,9 @@ class MeterProgram {
       is_ambiguous_ = is_ambiguous_ || (is_first_batch && label_);
       label_ = parsed->label;
       latest_ = parsed;
-      if (heard_ > Seconds{}) longest_pause_ = std::max(longest_pause_, now() - heard_);
-      heard_ = now();
+      if (last_reading_time_ > Seconds{})
+        longest_pause_ = std::max(longest_pause_, now() - last_reading_time_);
+      last_reading_time_ = now();
     }
     changed_.notify_all();
   }
@@ -118,27 +119,27 @@ class MeterProgram {
   std::condition_variable_any changed_;
   std::optional<std::string> label_;
   std::optional<WattsLine> latest_;
-  Seconds heard_;
+  Seconds last_reading_time_;
   Seconds longest_pause_;
   std::string last_line_;
   bool is_ambiguous_ = false;
   std::optional<int> status_;
-  std::jthread thread_;  // Last, so that it stops before the rest goes.
+  std::jthread thread_;  // It is declared last, so that it stops first.
 };
 
-void probe_command(const Survey& survey) {
-  if (!survey.options.meter_command) return;
-  const auto program = std::make_shared<MeterProgram>(*survey.options.meter_command);
+void probe_command(const ProbeContext& context) {
+  if (!context.options.meter_command) return;
+  const auto program = std::make_shared<MeterProgram>(*context.options.meter_command);
   if (const auto fault = program->first_fault()) {
-    return survey.found.absences.push_back(
+    return context.found.absences.push_back(
         {"meter-command",
          {fmt::format("The meter command gives no reading: {}.", *fault),
           "Make it print one figure for the node, such as 412.5 or 412.5 W."},
          Part::node});
   }
-  SensorInfo info = survey.on_node("meter-command", Part::node, period);
+  SensorInfo info = context.on_node("meter-command", Part::node, period);
   info.is_chosen = true;
-  survey.found.sensors.push_back({info, [program] { return program->latest(); }});
+  context.found.sensors.push_back({info, [program] { return program->latest(); }});
 }
 
 const Registration<SensorSource> meter_command_source{

@@ -96,7 +96,7 @@ void add_gauges(const GpuReader& gpu, const std::string& name, SensorSet& found)
   found.throttles.push_back({name, [gpu] { return gpu.throttling(); }});
 }
 
-/// Without a word from the kernel, modules are taken to be numbered like their sockets.
+/// If sysfs does not name a module's package, modules are taken to be numbered like their sockets.
 SensorInfo describe_nvidia(const nvml::Gpu& gpu, long number, const Host& host) {
   const bool is_module = gpu.model.find("GH200") != std::string::npos;
   auto package = package_of_device(host, host.path("/sys/bus/pci/devices") / gpu.pci_address);
@@ -134,16 +134,16 @@ void add_nvidia(const std::shared_ptr<nvml::Library>& library, const nvml::Gpu& 
   }
 }
 
-void add_own_gpus(const Survey& survey) {
-  SensorSet& found = survey.found;
-  const auto opened = nvml::Library::open(survey.host);
+void add_own_gpus(const ProbeContext& context) {
+  SensorSet& found = context.found;
+  const auto opened = nvml::Library::open(context.host);
   if (const auto* absent = std::get_if<Unavailable>(&opened)) {
-    const bool is_installed{survey.host.open_vendor_library(nvml::library_name)};
+    const bool is_installed{context.host.open_vendor_library(nvml::library_name)};
     found.absences.push_back({.name = "nvml", .why = *absent, .is_broken = is_installed});
     return;
   }
   const auto& library = std::get<std::shared_ptr<nvml::Library>>(opened);
-  const auto gpus = library->gpus(survey.host.job());
+  const auto gpus = library->gpus(context.host.job());
   if (gpus.empty()) {
     found.is_nvml_empty = true;
     found.absences.push_back({"nvml",
@@ -151,12 +151,12 @@ void add_own_gpus(const Survey& survey) {
                                "Ask the batch system for one, as with srun --gpus=1."}});
   }
   for (long number = 0; number < std::ssize(gpus); ++number)
-    add_nvidia(library, gpus[number], describe_nvidia(gpus[number], number, survey.host), found);
+    add_nvidia(library, gpus[number], describe_nvidia(gpus[number], number, context.host), found);
 }
 
-void probe_nvml(const Survey& survey) {
-  add_own_gpus(survey);
-  add_relayed_gpus(survey);
+void probe_nvml(const ProbeContext& context) {
+  add_own_gpus(context);
+  add_relayed_gpus(context);
 }
 
 const Registration<SensorSource> nvml_source{{.name = "nvml", .rank = 20, .probe = probe_nvml}};

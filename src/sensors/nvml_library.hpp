@@ -29,7 +29,7 @@ struct Gpu {
   Device device = nullptr;
   std::string uuid;
   std::string model;
-  /// As sysfs spells it; empty if NVML does not say.
+  /// The address is spelled as in sysfs, and is empty if NVML does not give it.
   std::string pci_address;
   /// It is cut into MIG slices.
   bool is_partitioned = false;
@@ -37,7 +37,7 @@ struct Gpu {
   bool is_visible = true;
   /// It may do other jobs' work too.
   bool is_shared = false;
-  /// Only a guess says that it is visible.
+  /// CUDA may number the GPUs differently, so it is only possibly visible.
   bool is_doubtful = false;
   /// NVML's status, if it cannot be reached.
   int failure = success;

@@ -13,10 +13,10 @@ struct Zone {
   Path folder;
   /// Its own name: "package-0", "package-0-die-1", "core", "dram", "psys".
   std::string kind;
-  /// With its parent's: "package-0/dram".
+  /// The name with its parent's before it, as in "package-0/dram".
   std::string name;
   std::optional<long> package;
-  /// From the second interface, which repeats the energy of the first and has limits of its own.
+  /// The MMIO interface repeats the energy of the MSR one, and has limits of its own.
   bool is_mmio = false;
 };
 

@@ -17,8 +17,8 @@ struct Registers {
   bool is_per_die;
 };
 
-constexpr Registers intel{0x606, 0x611, 0x619, true};
-constexpr Registers amd{0xC0010299, 0xC001029B, std::nullopt, false};
+constexpr Registers intel{.units = 0x606, .package = 0x611, .dram = 0x619, .is_per_die = true};
+constexpr Registers amd{.units = 0xC0010299, .package = 0xC001029B, .is_per_die = false};
 
 // The register cannot be probed for these exceptions, which is why this route comes after those
 // that the kernel scales. Both lists are closed: later processors follow the unit register.
@@ -30,7 +30,7 @@ bool is_among(const std::optional<CpuModel>& cpu, const Models& models) {
   return cpu && !cpu->is_amd && cpu->family == 6 && std::ranges::count(models, cpu->model) > 0;
 }
 
-void add_counter(const Survey& survey, SensorInfo info, const MsrDevice& device,
+void add_counter(const ProbeContext& context, SensorInfo info, const MsrDevice& device,
                  std::uint32_t address, Joules unit) {
   if (!device.read(address)) return;
   info.range = unit * 0x1p32;
@@ -38,12 +38,13 @@ void add_counter(const Survey& survey, SensorInfo info, const MsrDevice& device,
     const auto value = device.read(address);
     return value ? Reading{.counter = unit * static_cast<std::uint32_t>(*value)} : Reading{};
   };
-  survey.found.sensors.push_back({std::move(info), read});
+  context.found.sensors.push_back({std::move(info), read});
 }
 
-/// False if the device has no energy registers.
-bool add_die(const Survey& survey, const MsrDevice& device, CpuPlace place, bool is_first_die) {
-  const auto cpu = cpu_model(survey.host);
+/// Adds a die's sensors. Returns false if the device has no energy registers.
+bool add_die(const ProbeContext& context, const MsrDevice& device, CpuPlace place,
+             bool is_first_die) {
+  const auto cpu = cpu_model(context.host);
   const Registers& registers = (cpu ? cpu->is_amd : !device.read(intel.units)) ? amd : intel;
   const auto units = device.read(registers.units);
   if (units.value_or(0) == 0 || !device.read(registers.package)) return false;
@@ -53,10 +54,10 @@ bool add_die(const Survey& survey, const MsrDevice& device, CpuPlace place, bool
                                                      : std::ldexp(1.0, -exponent)};
   const auto name = fmt::format("msr/package-{}{}", place.package,
                                 is_first_die ? "" : fmt::format("-die-{}", place.die));
-  add_counter(survey, survey.on_package(name, Part::package, place.package), device,
+  add_counter(context, context.on_package(name, Part::package, place.package), device,
               registers.package, unit);
   if (registers.dram && cpu && device.read(*registers.dram).value_or(0) != 0) {
-    add_counter(survey, survey.on_package(name + "/dram", Part::dram, place.package), device,
+    add_counter(context, context.on_package(name + "/dram", Part::dram, place.package), device,
                 *registers.dram, is_among(cpu, fixed_dram_unit_models) ? Joules{0x1p-16} : unit);
   }
   return true;
@@ -74,22 +75,22 @@ Unavailable why_unusable(int error) {
           "Use another route, or ask for the msr-safe module."};
 }
 
-void probe_msr(const Survey& survey) {
-  const CpuSet cpus = survey.host.online_cpus();
-  if (const int error = MsrDevice{survey.host, *cpus.begin()}.error(); error != 0) {
-    return survey.found.absences.push_back({"msr", why_unusable(error)});
+void probe_msr(const ProbeContext& context) {
+  const CpuSet cpus = context.host.online_cpus();
+  if (const int error = MsrDevice{context.host, *cpus.begin()}.error(); error != 0) {
+    return context.found.absences.push_back({"msr", why_unusable(error)});
   }
   std::set<CpuPlace> dies;
   std::set<long> packages;
   for (const int cpu : cpus) {
-    const CpuPlace place = place_of_cpu(survey.host, cpu);
+    const CpuPlace place = place_of_cpu(context.host, cpu);
     if (!dies.insert(place).second) continue;
-    const MsrDevice device{survey.host, cpu};
-    if (add_die(survey, device, place, packages.insert(place.package).second)) continue;
-    if (dies.size() == 1) return survey.found.absences.push_back({"msr", why_unusable(0)});
+    const MsrDevice device{context.host, cpu};
+    if (add_die(context, device, place, packages.insert(place.package).second)) continue;
+    if (dies.size() == 1) return context.found.absences.push_back({"msr", why_unusable(0)});
     const auto name = fmt::format("msr/package-{}", place.package);
-    survey.found.absences.push_back(Absence::of(
-        survey.on_package(name, Part::package, place.package), why_unusable(device.error())));
+    context.found.absences.push_back(Absence::of(
+        context.on_package(name, Part::package, place.package), why_unusable(device.error())));
   }
 }
 

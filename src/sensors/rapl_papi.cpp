@@ -10,7 +10,7 @@ namespace perwatt {
 namespace {
 
 constexpr int papi_ok = 0;
-constexpr int most_packages = 64;
+constexpr int max_packages = 64;
 
 /// PAPI insists on its own version number, so each in turn is offered.
 bool start_library(const SharedLibrary& papi) {
@@ -31,16 +31,18 @@ SharedLibrary load(const Host& host) {
   return host.open_vendor_library("libpapi.so");
 }
 
-// Only the rapl component: the powercap one reads the files that we read, and loses wraps.
-std::vector<SensorInfo> add_events(const Survey& survey, const SharedLibrary& papi, int event_set) {
+// Only PAPI's rapl component is used. Its powercap one reads the same files as we do, and loses
+// wraps.
+std::vector<SensorInfo> add_events(const ProbeContext& context, const SharedLibrary& papi,
+                                   int event_set) {
   auto* add_event = papi.function<int(int, const char*)>("PAPI_add_named_event");
   std::vector<SensorInfo> added;
-  for (int package = 0; package < most_packages; ++package) {
+  for (int package = 0; package < max_packages; ++package) {
     const auto add = [&](const char* event, const char* suffix, Part part) {
       const auto name = fmt::format("rapl:::{}_ENERGY:PACKAGE{}", event, package);
       if (add_event(event_set, name.c_str()) != papi_ok) return false;
       added.push_back(
-          survey.on_package(fmt::format("papi/package-{}{}", package, suffix), part, package));
+          context.on_package(fmt::format("papi/package-{}{}", package, suffix), part, package));
       return true;
     };
     if (!add("PACKAGE", "", Part::package)) break;
@@ -64,20 +66,21 @@ class Unwrapper {
   Joules wrapped_;
 };
 
-void probe_papi(const Survey& survey) {
-  const SharedLibrary papi = load(survey.host);
+void probe_papi(const ProbeContext& context) {
+  const SharedLibrary papi = load(context.host);
   if (!papi) {
-    return survey.found.absences.push_back({"papi",
-                                            {"PAPI is not installed.",
-                                             "It helps only where a site has given it a right that "
-                                             "perwatt lacks; then load its module."}});
+    return context.found.absences.push_back(
+        {"papi",
+         {"PAPI is not installed.",
+          "It helps only where a site has given it a right that "
+          "perwatt lacks; then load its module."}});
   }
   int event_set = -1;
   const bool has_set = start_library(papi) &&
                        papi.function<int(int*)>("PAPI_create_eventset")(&event_set) == papi_ok;
-  const auto events = has_set ? add_events(survey, papi, event_set) : std::vector<SensorInfo>{};
+  const auto events = has_set ? add_events(context, papi, event_set) : std::vector<SensorInfo>{};
   if (events.empty() || papi.function<int(int)>("PAPI_start")(event_set) != papi_ok) {
-    return survey.found.absences.push_back(
+    return context.found.absences.push_back(
         {"papi",
          {"PAPI offers no RAPL events here.",
           "papi_component_avail says why its rapl component is off."}});
@@ -90,7 +93,7 @@ void probe_papi(const Survey& survey) {
       if (read_all(event_set, nanojoules.data()) != papi_ok) return Reading{};
       return Reading{.counter = unwrap(Joules{static_cast<double>(nanojoules[i]) * 1e-9})};
     };
-    survey.found.sensors.push_back({events[i], read});
+    context.found.sensors.push_back({events[i], read});
   }
 }
 

@@ -20,7 +20,7 @@ struct Event {
 
 constexpr Event events[] = {{"energy-pkg", "", Part::package}, {"energy-ram", "/dram", Part::dram}};
 
-/// The kernel keeps 64 bits, and minds the wraps.
+/// The kernel extends the counter to 64 bits, so it never wraps.
 std::function<Reading()> reader(File opened, Joules unit) {
   return [counter = std::make_shared<File>(std::move(opened)), unit] {
     std::uint64_t count = 0;
@@ -39,22 +39,22 @@ Unavailable why_unopened(int error) {
           "An administrator can allow it with: sudo sysctl kernel.perf_event_paranoid=0"};
 }
 
-void probe_perf(const Survey& survey) {
-  const Path pmu = survey.host.path("/sys/bus/event_source/devices/power");
+void probe_perf(const ProbeContext& context) {
+  const Path pmu = context.host.path("/sys/bus/event_source/devices/power");
   const auto type = read_integer(pmu / "type");
   if (!type || !read_text(pmu / "events/energy-pkg")) {
-    return survey.found.absences.push_back(
+    return context.found.absences.push_back(
         {"perf",
          {"perf_event has no CPU energy events.", "On a bare-metal x86 node: sudo modprobe rapl"}});
   }
   // Some kernels list each die of an AMD package, and all read the package's counter.
-  const bool has_one_counter = cpu_model(survey.host).value_or(CpuModel{}).is_amd;
+  const bool has_one_counter = cpu_model(context.host).value_or(CpuModel{}).is_amd;
   // perf had the wrong unit for at least as long as powercap, and its own files do not show it.
-  const auto dram_unit = powercap::corrected_dram_unit(survey.host);
+  const auto dram_unit = powercap::corrected_dram_unit(context.host);
   const double dram_factor = dram_unit ? *dram_unit / Joules{0x1p-16} : 1;
   std::set<long> packages;
   for (const int cpu : read_cpu_set(pmu / "cpumask")) {
-    const CpuPlace place = place_of_cpu(survey.host, cpu);
+    const CpuPlace place = place_of_cpu(context.host, cpu);
     const bool is_first_die = packages.insert(place.package).second;
     if (!is_first_die && has_one_counter) continue;
     for (const Event& event : events) {
@@ -65,14 +65,14 @@ void probe_perf(const Survey& survey) {
       const auto name =
           fmt::format("perf/package-{}{}{}", place.package,
                       is_first_die ? "" : fmt::format("-die-{}", place.die), event.suffix);
-      const SensorInfo info = survey.on_package(name, event.part, place.package);
+      const SensorInfo info = context.on_package(name, event.part, place.package);
       File counter =
-          survey.host.open_perf_counter(*type, std::strtoull(config->c_str(), nullptr, 0), cpu);
+          context.host.open_perf_counter(*type, std::strtoull(config->c_str(), nullptr, 0), cpu);
       if (counter) {
         const Joules unit{*scale * (event.part == Part::dram ? dram_factor : 1)};
-        survey.found.sensors.push_back({info, reader(std::move(counter), unit)});
+        context.found.sensors.push_back({info, reader(std::move(counter), unit)});
       } else {
-        survey.found.absences.push_back(Absence::of(info, why_unopened(errno)));
+        context.found.absences.push_back(Absence::of(info, why_unopened(errno)));
       }
     }
   }

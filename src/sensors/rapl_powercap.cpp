@@ -20,25 +20,25 @@ Part part_of_zone(const std::string& name) {
   return name == "dram" ? Part::dram : Part::unknown;
 }
 
-SensorInfo describe(const powercap::Zone& zone, const Survey& survey, Joules unit) {
+SensorInfo describe(const powercap::Zone& zone, const ProbeContext& context, Joules unit) {
   const std::string name = zone.is_mmio ? "mmio/" + zone.name : zone.name;
-  SensorInfo info = zone.package ? survey.on_package(name, part_of_zone(zone.kind), *zone.package)
-                                 : survey.on_node(name, part_of_zone(zone.kind), {0.001});
+  SensorInfo info = zone.package ? context.on_package(name, part_of_zone(zone.kind), *zone.package)
+                                 : context.on_node(name, part_of_zone(zone.kind), {0.001});
   info.source = zone.is_mmio ? "rapl-mmio" : "rapl";
   if (const auto range = read_integer(zone.folder / "max_energy_range_uj"); range > 0) {
     info.range = unit * static_cast<double>(*range);
   }
-  if (const auto cpu = cpu_model(survey.host); info.part == Part::cores && cpu && cpu->is_amd) {
+  if (const auto cpu = cpu_model(context.host); info.part == Part::cores && cpu && cpu->is_amd) {
     info.excluded_because = "one core only, inside its package";
   }
   return info;
 }
 
-/// On some AMD processors each die shows the whole package's counter, while Intel's dies have
-/// their own. A mirror reads between two readings of the original.
+/// On some AMD processors each die shows the whole package's counter, while Intel's dies have their
+/// own. A die mirrors another if its reading falls between two readings of the other.
 bool is_mirror(const Sensor& die, const Sensor& other) {
   if (die.info.part != other.info.part || die.info.device_id != other.info.device_id) return false;
-  for (int attempt = 0; attempt < 2; ++attempt) {  // One may straddle a wrap.
+  for (int attempt = 0; attempt < 2; ++attempt) {  // A wrap may spoil one attempt.
     const auto before = other.read().counter;
     const auto value = die.read().counter;
     if (before > Joules{0} && before <= value && value <= other.read().counter) return true;
@@ -73,16 +73,16 @@ Unavailable why_no_zones(const Host& host) {
 #endif
 }
 
-void probe_powercap(const Survey& survey) {
-  SensorSet& found = survey.found;
-  const auto zones = powercap::zones(survey.host);
-  const auto dram_unit = powercap::corrected_dram_unit(survey.host);
-  if (zones.empty()) found.absences.push_back({"rapl", why_no_zones(survey.host)});
+void probe_powercap(const ProbeContext& context) {
+  SensorSet& found = context.found;
+  const auto zones = powercap::zones(context.host);
+  const auto dram_unit = powercap::corrected_dram_unit(context.host);
+  if (zones.empty()) found.absences.push_back({"rapl", why_no_zones(context.host)});
   for (const powercap::Zone& zone : zones) {
     const Path counter = zone.folder / "energy_uj";
     const Joules unit =
         microjoule * (zone.kind == "dram" && dram_unit ? *dram_unit / powercap::old_dram_unit : 1);
-    Sensor sensor{describe(zone, survey, unit), counter_file(counter, unit)};
+    Sensor sensor{describe(zone, context, unit), counter_file(counter, unit)};
     SensorInfo& info = sensor.info;
     if (!read_text(counter)) {
       const int error = errno;

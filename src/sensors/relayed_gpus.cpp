@@ -20,7 +20,7 @@ class RelayConnection {
     if (socket_ && !is_same_user(socket_)) socket_ = {};
   }
 
-  /// Null if the rank is gone.
+  /// Returns null if the rank has ended.
   Message ask(const char* what, std::size_t index = 0) {
     const std::scoped_lock lock{mutex_};
     if (!socket_) return {};
@@ -92,15 +92,15 @@ void add_relayed_gpu(const std::shared_ptr<RelayConnection>& relay, const Messag
 
 }  // namespace
 
-void add_relayed_gpus(const Survey& survey) {
-  const Job& job = survey.host.job();
+void add_relayed_gpus(const ProbeContext& context) {
+  const Job& job = context.host.job();
   std::set<std::pair<std::set<std::string>, std::map<std::string, std::string>>> asked;
   for (const RankResources& rank : job.rank_resources) {
     if (!nvml::has_hidden_gpus(rank, job)) continue;
     if (!asked.emplace(rank.gpu_files, rank.gpu_variables).second) continue;
     const auto lack = [&](const std::string& reason, const std::string& remedy) {
       const auto name = fmt::format("hidden-gpu-{}", asked.size());
-      survey.found.absences.push_back(
+      context.found.absences.push_back(
           {name,
            {"Only another rank can open one of the GPUs. " + reason, remedy},
            Part::gpu,
@@ -113,7 +113,7 @@ void add_relayed_gpus(const Survey& survey) {
            "Give the GPUs to the step as a whole, as with srun --gpu-bind=none.");
       continue;
     }
-    for (const Message& gpu : list["gpus"]) add_relayed_gpu(relay, gpu, survey.found);
+    for (const Message& gpu : list["gpus"]) add_relayed_gpu(relay, gpu, context.found);
     for (const Message& why : list["missing"]) lack(why[0], why[1]);
   }
 }

@@ -76,8 +76,8 @@ std::vector<long> partition_counts(const std::vector<Gpu>& gpus, const Topology&
   return counts;
 }
 
-/// Without KFD's help. The driver numbers a GPU's render nodes one after the other, and the GPUs
-/// in the order in which it also hands them to KFD.
+/// Lists the partitions without KFD. The driver numbers a GPU's render nodes consecutively, and the
+/// GPUs in the order in which it also hands them to KFD.
 std::vector<Partition> all_partitions(const std::vector<Gpu>& gpus,
                                       const std::vector<long>& counts) {
   std::vector<Partition> partitions;

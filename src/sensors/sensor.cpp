@@ -19,11 +19,14 @@ Absence Absence::of(const SensorInfo& sensor, Unavailable why) {
   const bool is_minor = sensor.part == Part::cores || sensor.part == Part::integrated_gpu ||
                         sensor.part == Part::platform || sensor.part == Part::unknown;
   const bool is_wanted = sensor.excluded_because.empty() && !is_minor;
-  return {sensor.name, std::move(why), is_wanted ? std::optional{sensor.part} : std::nullopt,
-          sensor.device_id, sensor.package};
+  return {.name = sensor.name,
+          .why = std::move(why),
+          .part = is_wanted ? std::optional{sensor.part} : std::nullopt,
+          .device_id = sensor.device_id,
+          .package = sensor.package};
 }
 
-SensorInfo Survey::on_package(std::string name, Part part, long package) const {
+SensorInfo ProbeContext::on_package(std::string name, Part part, long package) const {
   return {.name = std::move(name),
           .part = part,
           .device_id = fmt::format("package-{}", package),
@@ -33,7 +36,7 @@ SensorInfo Survey::on_package(std::string name, Part part, long package) const {
           .excluded_because = others.job_uses(package) ? "" : "the job has no CPU there"};
 }
 
-SensorInfo Survey::on_node(std::string name, Part part, Seconds update_period) const {
+SensorInfo ProbeContext::on_node(std::string name, Part part, Seconds update_period) const {
   return {.name = std::move(name),
           .part = part,
           .update_period = update_period,

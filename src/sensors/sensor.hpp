@@ -29,7 +29,7 @@ enum class Part {
 };
 
 struct SensorInfo {
-  /// Unique on this machine.
+  /// The name is unique on this machine.
   std::string name;
   std::string source;
   Part part = Part::unknown;
@@ -50,7 +50,7 @@ struct SensorInfo {
   std::string excluded_because;
 };
 
-/// Neither value is set if the read failed.
+/// One sample. Neither value is set if the read failed.
 struct Reading {
   std::optional<Joules> counter;
   std::optional<Watts> power;
@@ -61,7 +61,7 @@ struct Reading {
 /// One meter. It only reads: wraps, gaps and integration are the same for all, and done elsewhere.
 struct Sensor {
   SensorInfo info;
-  /// Owns whatever it needs, since a read that hangs may outlive all else.
+  /// The function must own whatever it needs, since a read that hangs may outlive everything else.
   std::function<Reading()> read;
 };
 
@@ -72,23 +72,23 @@ constexpr const char* invisible_gpu = "not visible to the job";
 struct Absence {
   std::string name;
   Unavailable why;
-  /// Set if the hardware is there, so that a total without it is incomplete.
+  /// This is set if the hardware exists, so that a total without it is incomplete.
   std::optional<Part> part;
   std::string device_id;
   std::optional<long> package;
   /// Its driver is installed and does not work, so there may be hardware that goes unmetered.
   bool is_broken = false;
 
-  /// For a sensor that exists, but cannot be read. A total needs it only if it is the job's.
+  /// Describes a sensor that exists but cannot be read. A total needs it only if it is the job's.
   [[nodiscard]] static Absence of(const SensorInfo& sensor, Unavailable why);
 };
 
 /// A reading that explains the power, such as a clock or a temperature.
 struct Gauge {
-  /// Ends in its unit, as in "cpu_clock_mhz".
+  /// The name ends in the unit, as in "cpu_clock_mhz".
   std::string name;
   std::function<std::optional<double>()> read;
-  /// The knob whose request this shows the outcome of, if any.
+  /// For a clock, the knob that sets it.
   std::string knob;
 };
 
@@ -99,7 +99,7 @@ struct ThrottleGauge {
 };
 
 struct SensorSet {
-  /// Better routes first.
+  /// The sensors of preferred sources come first.
   std::vector<Sensor> sensors;
   std::vector<Absence> absences;
   std::vector<std::string> warnings;
@@ -116,15 +116,15 @@ struct SensorOptions {
   std::optional<std::string> meter_command;
   /// Sensors or whole sources to leave out.
   std::vector<std::string> ignored;
-  /// Open the routes that a better one makes needless, too.
+  /// Also opens the sources that a preferred one makes needless.
   bool try_every_route = false;
-  /// Whether a meter is too slow is judged by this in place of each run's own time, so that the
-  /// totals of a series all come from the same sensors.
+  /// If this is set, it replaces each run's own time in deciding whether a meter is too slow, so
+  /// that all totals of a series come from the same sensors.
   std::optional<Seconds> usual_time;
 };
 
-/// What a source gets, and where it puts what it finds.
-struct Survey {
+/// What a source needs to probe the hardware, and the set to which it adds its sensors.
+struct ProbeContext {
   const Host& host;
   const OtherJobs& others;
   const SensorOptions& options;
@@ -136,17 +136,18 @@ struct Survey {
   [[nodiscard]] SensorInfo on_node(std::string name, Part part, Seconds update_period) const;
 };
 
-/// One route to readings. Each registers itself.
+/// One kernel or vendor interface that gives readings. Each registers itself.
 struct SensorSource {
   std::string_view name;
-  /// Of two routes to one device, the lower is used.
+  /// Of two sources for one device, the one of lower rank is used. For a CPU package the order is
+  /// powercap, perf, MSR, PAPI, and then the slower ones.
   int rank = 0;
   /// It offers only CPU packages and DRAM, so it is not opened if those are all being read.
   bool is_cpu_fallback = false;
-  void (*probe)(const Survey& survey);
+  void (*probe)(const ProbeContext& context);
 };
 
-/// Readers for a file that holds one integer, in this many of the unit.
+/// These make readers for a file that holds one integer, which counts multiples of `unit`.
 [[nodiscard]] std::function<Reading()> counter_file(Path file, Joules unit);
 [[nodiscard]] std::function<Reading()> power_file(Path file, Watts unit);
 /// Adds a gauge for such a file, if the file is there.

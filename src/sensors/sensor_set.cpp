@@ -35,16 +35,16 @@ bool reads_every_package(const SensorSet& set) {
   });
 }
 
-void probe(const SensorSource& source, const Survey& survey) {
+void probe(const SensorSource& source, const ProbeContext& context) {
   try {
-    source.probe(survey);
+    source.probe(context);
   } catch (const std::exception& error) {
-    survey.found.absences.push_back(
+    context.found.absences.push_back(
         {std::string{source.name},
          {fmt::format("Probing {} failed: {}.", source.name, error.what()),
           "Please report this, with the output of perwatt doctor."}});
   }
-  for (Sensor& sensor : survey.found.sensors) {
+  for (Sensor& sensor : context.found.sensors) {
     if (sensor.info.source.empty()) sensor.info.source = source.name;
   }
 }
@@ -97,7 +97,7 @@ void assign_modules(SensorSet& set, const OtherJobs& others) {
 }
 
 /// A node with a GPU that is not the job's is not the job's alone.
-void heed_foreign_gpus(SensorSet& set, const Job& job) {
+void mark_foreign_gpus(SensorSet& set, const Job& job) {
   const bool has_foreign_gpu = std::ranges::any_of(set.sensors, [](const Sensor& sensor) {
     const SensorInfo& info = sensor.info;
     return is_of_gpu(info) && !info.device_id.empty() &&
@@ -128,7 +128,7 @@ SensorSet open_sensors(const Host& host, const SensorOptions& options) {
   for (const std::string& name : options.ignored) drop_ignored(set, name);
   mark_unconfined(set, host.job());
   assign_modules(set, others);
-  heed_foreign_gpus(set, host.job());
+  mark_foreign_gpus(set, host.job());
   return set;
 }
 

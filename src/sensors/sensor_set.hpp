@@ -11,7 +11,7 @@ namespace perwatt {
 /// Turns each sensor whose counter stands still into an absence. Takes a few update periods.
 void drop_frozen_sensors(SensorSet& set);
 
-/// Those that make the total when all are working.
+/// The sensors that make up the total when all are working.
 [[nodiscard]] std::vector<SensorInfo> counted_sensors(const SensorSet& set);
 
 /// For a set with no counted sensor: the absence that the user can best act on.

@@ -14,7 +14,7 @@ std::optional<Watts> with_unit(std::string_view text) {
        {std::pair{"W", 1.0}, {"Watt", 1.0}, {"Watts", 1.0}, {"kW", 1e3}}) {
     if (const auto number = number_before(text, unit)) return Watts{*number * scale};
   }
-  // Only in this case, since MW is something else.
+  // This unit is case-sensitive, since MW would be megawatts.
   const auto milliwatts = text.ends_with("mW") ? number_before(text, "mW") : std::nullopt;
   return milliwatts ? std::optional{Watts{*milliwatts / 1000}} : std::nullopt;
 }

@@ -16,7 +16,7 @@ struct WattsLine {
 };
 
 /// Takes a bare number as watts, or else the line's one number that has a unit of power after it.
-/// Gives none for any other line, and for a number with a comma in it, which is ambiguous.
+/// Any other line gives nothing, and so does a number with a comma in it, which is ambiguous.
 [[nodiscard]] std::optional<WattsLine> parse_watts_line(std::string_view line);
 
 }  // namespace perwatt

@@ -4,27 +4,27 @@
 
 #include <cmath>
 
+#include "controls/knob.hpp"
 #include "controls/units.hpp"
 
 namespace perwatt {
 namespace {
 
 /// A gauge cannot tell a smaller change than this share from none.
-constexpr double least_visible_change = 0.02;
+constexpr double min_visible_change = 0.02;
 /// A clock that goes less than this share of the way has not moved.
-constexpr double least_movement = 0.1;
+constexpr double min_movement = 0.1;
 
-/// On several nodes a gauge's name starts with its node's, so only the ending tells.
+/// The knob with the longest suffix that matches, since a name may start with a node's and a GPU's.
 std::optional<std::string> knob_of_gauge(const std::string& name) {
-  constexpr std::pair<const char*, const char*> endings[] = {
-      {"cpu_clock_mhz", "cpu-clock"},
-      {"_uncore_clock_mhz", "uncore-clock"},
-      {"_memory_clock_mhz", "gpu-memory-clock"},
-      {"_clock_mhz", "gpu-clock"}};
-  for (const auto& [ending, knob] : endings) {
-    if (name.ends_with(ending)) return knob;
+  std::optional<std::string> found;
+  std::size_t longest = 0;
+  for (const Knob& knob : all_knobs()) {
+    if (knob.gauge_suffix.size() <= longest || !name.ends_with(knob.gauge_suffix)) continue;
+    found = knob.name;
+    longest = knob.gauge_suffix.size();
   }
-  return std::nullopt;
+  return found;
 }
 
 }  // namespace
@@ -64,10 +64,10 @@ void fail_if_clock_was_missed(Trial& trial, const Trial& baseline) {
     const double wanted = *choice.number;
     // A ceiling between the baseline's clock and its setting need not move the clock at all.
     const bool must_move =
-        wanted < before * (1 - least_visible_change) ||
+        wanted < before * (1 - min_visible_change) ||
         wanted > std::max(before, *find_choice(baseline.setting, choice.name)->number) *
-                     (1 + least_visible_change);
-    if (must_move && (achieved - before) / (wanted - before) < least_movement) {
+                     (1 + min_visible_change);
+    if (must_move && (achieved - before) / (wanted - before) < min_movement) {
       trial.missed_its_clock = true;
       trial.failure = fmt::format("{} was set to {}, but the clock stayed at {}", choice.name,
                                   choice.text, megahertz.format(std::round(achieved)));

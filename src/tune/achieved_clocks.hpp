@@ -9,7 +9,7 @@ namespace perwatt {
 /// The mean of each clock's gauges, over all devices and nodes.
 [[nodiscard]] AchievedClocks achieved_clocks(const std::vector<GaugeResult>& gauges);
 
-/// The same for the stretch between two readings of a run that is going on.
+/// The same means for the interval between two readings of a run that is going on.
 [[nodiscard]] AchievedClocks achieved_clocks_between(const Measurement& first,
                                                      const Measurement& last);
 

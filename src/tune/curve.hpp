@@ -9,24 +9,24 @@
 
 namespace perwatt {
 
-/// The versions of the truth that a forecast draws.
-constexpr Index versions = 600;
+/// The number of posterior samples in a forecast.
+constexpr Index posterior_samples = 600;
 
-/// A Gaussian process over the settings, with a draw of it in each column of `draws`: one for the
-/// time and one for the power of each version.
-struct Process {
+/// A Gaussian process over the settings. Each column of `draws` is a draw from it, and each
+/// posterior sample uses one for the time and one for the power.
+struct GaussianProcess {
   Eigen::MatrixXd covariance;
   Eigen::MatrixXd draws;
 };
 
-/// How a real curve may depart from its physics, in the logarithm.
-struct Departures {
-  Departures(const Space& space, double roughness, std::mt19937_64& random);
+/// The model discrepancy: how a real curve may depart from its physics, in the logarithm.
+struct Discrepancy {
+  Discrepancy(const Space& space, double roughness, std::mt19937_64& random);
 
-  /// A smooth part and a part of its own at each setting, at a roughness of 1.
-  Process rough;
-  /// Along the axes that have no physics, with a deviation of 1. It carries the curve's level too.
-  Process free;
+  /// A smooth term and an independent term at each setting, at a roughness of 1.
+  GaussianProcess rough;
+  /// A term of deviation 1 along the unmodelled axes. It carries the curve's level too.
+  GaussianProcess free;
 };
 
 /// One number that a run gave, as a logarithm.
@@ -36,8 +36,8 @@ struct Datum {
   double value = 0;
 };
 
-/// A guess at how rough a curve is, and at how its runs scatter and drift.
-struct Texture {
+/// One hypothesis about how rough a curve is, and how its runs scatter and drift.
+struct Hyperparameters {
   double roughness = 1;
   /// Standard deviations in the logarithm: of a run, of a steady change from each run to the next,
   /// and of a step of a random walk.
@@ -49,51 +49,51 @@ struct Texture {
 
 /// The prior of one quantity, such as the logarithm of the time, over the settings.
 struct Curve {
-  /// `machines` has a row for each setting, and a column for each draw of the physics.
-  Curve(Eigen::MatrixXd machines, double deviation_if_free, std::vector<Texture> guesses);
+  /// `particles` has a row for each setting, and a column for each draw of the physics.
+  Curve(Eigen::MatrixXd particles, double deviation_if_free, std::vector<Hyperparameters> grid);
 
   Eigen::VectorXd mean;
-  /// Of each machine from the mean.
+  /// The deviation of each particle from the mean.
   Eigen::MatrixXd deviations;
   double free_deviation;
-  std::vector<Texture> textures;
+  std::vector<Hyperparameters> hypers;
 };
 
-/// A curve given its data. What it gets by reference must outlive it.
+/// The posterior of a curve, given its data. What it gets by reference must outlive it.
 class CurveFit {
  public:
-  CurveFit(const Curve& curve, const Departures& departures, std::vector<Datum> data);
+  CurveFit(const Curve& curve, const Discrepancy& discrepancy, std::vector<Datum> data);
 
-  /// How well each machine explains the data, as logarithms up to a constant.
+  /// The log-likelihood of the data under each particle, up to a constant.
   [[nodiscard]] Eigen::ArrayXd log_likelihoods() const;
-  /// One version of the curve, around a machine. `draw` picks the column of each process.
-  [[nodiscard]] Eigen::VectorXd version(Index machine, Index draw, std::mt19937_64& random) const;
+  /// One posterior sample of the curve, around a particle. `draw` picks each process's column.
+  [[nodiscard]] Eigen::VectorXd sample(Index particle, Index draw, std::mt19937_64& random) const;
 
  private:
   struct Hypothesis {
-    Texture texture;
-    /// Turns what a version misses the data by into its correction.
+    Hyperparameters hyper;
+    /// The Kalman gain, which turns a prior sample's residuals into its correction.
     Eigen::MatrixXd gain;
     /// Turns standard normal numbers into the errors of the runs.
     Eigen::MatrixXd error_root;
   };
 
-  [[nodiscard]] Eigen::MatrixXd run_errors(const Texture& texture) const;
-  /// Between every setting and the setting of each datum, for this share of the machines' spread.
-  [[nodiscard]] Eigen::MatrixXd covariance(const Texture& texture, double spread_share) const;
+  [[nodiscard]] Eigen::MatrixXd run_errors(const Hyperparameters& hyper) const;
+  /// The covariance of every setting with each datum's, given this share of the particles' spread.
+  [[nodiscard]] Eigen::MatrixXd covariance(const Hyperparameters& hyper, double spread_share) const;
   [[nodiscard]] std::vector<double> log_evidences() const;
-  void add_hypothesis(const Texture& texture, double log_weight);
+  void add_hypothesis(const Hyperparameters& hyper, double log_weight);
 
   const Curve& curve_;
-  const Departures& departures_;
+  const Discrepancy& discrepancy_;
   std::vector<Datum> data_;
   std::vector<Index> settings_;
   /// The data, less the mean.
   Eigen::VectorXd values_;
-  /// The machines' covariance between every setting and the setting of each datum.
+  /// The particles' covariance between every setting and the setting of each datum.
   Eigen::MatrixXd spread_;
   std::vector<Hypothesis> hypotheses_;
-  /// By machine, then by hypothesis.
+  /// There is a row for each particle, and a column for each hypothesis.
   Eigen::ArrayXXd log_weights_;
 };
 

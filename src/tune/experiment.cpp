@@ -12,14 +12,14 @@
 namespace perwatt {
 namespace {
 
-constexpr double patience = 10;
+constexpr double timeout_factor = 10;
 /// A run that was suspended says nothing of its setting, and is made again.
-constexpr int most_attempts = 4;
-constexpr Seconds least_timeout{10};
-/// For restoring the machine and saving the result.
+constexpr int max_attempts = 4;
+constexpr Seconds min_timeout{10};
+/// The time before a deadline that is kept for restoring the machine and saving the result.
 constexpr Seconds closing_time{5};
-/// No clock or cap makes a run this much shorter. A parameter may, and is believed down to the
-/// second share.
+/// No clock or cap cuts a run to the first share of the baseline's time. A user's parameter may,
+/// and is believed down to the second share.
 constexpr double suspicious_share = 0.2;
 constexpr double absurd_share = 0.02;
 
@@ -55,11 +55,8 @@ void Experiment::judge_length(Trial& trial) {
   const Trial& baseline = tuning_.trials[0];
   const double share = trial.time_per_work() / baseline.time_per_work();
   if (share >= suspicious_share || trial.setting == baseline.setting) return;
-  const bool has_other_parameters = std::ranges::any_of(trial.setting, [&](const Choice& choice) {
-    return effect_of(choice.name) == Effect::free &&
-           choice != *find_choice(baseline.setting, choice.name);
-  });
-  if (share < absurd_share || !has_other_parameters)
+
+  if (share < absurd_share || same_unmodelled_values(trial.setting, baseline.setting))
     trial.failure = "implausibly short; if it is right, prove that with --check";
   add_once(tuning_.warnings, fmt::format("{} is implausibly short, and may have skipped its work. "
                                          "Give a --check command that tests the result.",
@@ -74,12 +71,12 @@ std::optional<Trial> Experiment::try_plan(const Plan& plan, double expected_rati
   const auto timeout =
       tuning_.trials.empty()
           ? rules_.timeout
-          : rules_.timeout.value_or(std::max(expected, tuning_.trials[0].wall_time) * patience +
-                                    least_timeout);
+          : rules_.timeout.value_or(
+                std::max(expected, tuning_.trials[0].wall_time) * timeout_factor + min_timeout);
 
   Seconds start;
   Trial trial;
-  for (int attempt = 1; attempt <= most_attempts; ++attempt) {
+  for (int attempt = 1; attempt <= max_attempts; ++attempt) {
     start = now();
     trial = {.setting = plan.setting,
              .exit_status = 1,
@@ -87,7 +84,7 @@ std::optional<Trial> Experiment::try_plan(const Plan& plan, double expected_rati
     if (trial.failure) break;
     const Run run = runner_.run(plan, within_deadline(timeout));
     if (tuning_.trials.empty() && run.launch_error) launch_status_ = run.exit_status.code;
-    if (run.suspended > Seconds{} && attempt < most_attempts && !signals_.interruption()) continue;
+    if (run.suspended > Seconds{} && attempt < max_attempts && !signals_.interruption()) continue;
     trial = maker_.make(plan, run);
     break;
   }

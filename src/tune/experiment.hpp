@@ -13,7 +13,7 @@ struct TrialRules {
   /// Shell commands that run unmetered around each trial. If either fails, so does the trial.
   std::optional<std::string> prepare;
   std::optional<std::string> check;
-  /// By default, ten times what a trial should take.
+  /// The default is ten times what a trial should take.
   std::optional<Seconds> timeout;
   /// When the allocation ends, by the wall clock.
   std::optional<Seconds> deadline;
@@ -29,11 +29,11 @@ class Experiment {
         rules_(std::move(rules)),
         tuning_(tuning) {}
 
-  /// As TuningHooks::try_plan.
+  /// Implements TuningHooks::try_plan.
   [[nodiscard]] std::optional<Trial> try_plan(const Plan& plan, double expected_ratio);
 
   [[nodiscard]] bool ran_out_of_time() const { return ran_out_of_time_; }
-  /// 127 or 126, if the first run could not start.
+  /// The shell's status 127 or 126, if the first run could not start.
   [[nodiscard]] std::optional<int> launch_status() const { return launch_status_; }
 
  private:

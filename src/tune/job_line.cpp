@@ -5,7 +5,6 @@
 #include <algorithm>
 
 #include "core/file.hpp"
-#include "core/registry.hpp"
 #include "measure/placeholders.hpp"
 
 namespace perwatt {
@@ -49,7 +48,7 @@ std::string job_line(const RunRequest& request, const Trial& best, const std::st
   for (const Choice& choice : best.setting) {
     if (choice.as_found || !best.phases.empty()) continue;
     if (choice.name == "threads") variables = fmt::format("OMP_NUM_THREADS={} ", choice.text);
-    if (Registration<Knob>::find(choice.name) != nullptr)
+    if (is_knob(choice.name))
       options.insert(options.end(), {"--set", choice.name + "=" + choice.text});
   }
   if (!best.phases.empty()) options = {"--profile", profile_file};

@@ -20,30 +20,32 @@ struct Observation {
   double order = 0;
 };
 
-/// Equally likely versions of the truth at every setting. Their spread is the uncertainty.
+/// Equally likely posterior samples of the true time and energy at every setting.
 struct Forecast {
   struct Draw {
     double time = 0;
-    /// 0 where there is no meter.
+    /// This is 0 where there is no meter.
     double energy = 0;
-    /// False where the voltage would be too low.
+    /// This is false where the voltage would be too low.
     bool works = true;
   };
 
-  /// By setting, then by version.
+  /// The draws are indexed by setting, and then by sample.
   std::vector<std::vector<Draw>> draws;
 };
 
-/// Predicts time and power at every setting from a few runs.
+/// Predicts time and power at every setting s from a few runs. Each has the Bayesian model
 ///
-/// Thousands of draws of Physics are weighted by how well they explain the runs. Real curves are
-/// rougher than any of them, so each has a Gaussian process on top, in the logarithms: a smooth
-/// part, a part of its own at each setting, and a wide one along the axes that have no physics.
-/// How rough the curves are is inferred too, and so are the noise and the drift of the runs.
+///   log y = log physics(s; θ) + δ(s) + drift(run) + noise
+///
+/// Thousands of particles θ are drawn from the prior (see Physics), and weighted by their
+/// likelihood. The discrepancy δ is a Gaussian process with a smooth term, an independent term at
+/// each setting, and a wide term along the unmodelled axes. Its scale, the noise and the drift are
+/// inferred too, over a grid of hyperparameters.
 class Model {
  public:
-  /// Without `is_noisy` a run shows the truth exactly, as a recorded one does. `space` must
-  /// outlive the model. `roughness` is as in FittedConstants.
+  /// Without `is_noisy` a run is exact, as in a replay. `space` must outlive the model. `roughness`
+  /// is as in FittedConstants.
   Model(const Space& space, const Observation& baseline, bool is_noisy, std::uint64_t seed,
         double roughness = 1);
   Model(Model&&) noexcept;

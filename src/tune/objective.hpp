@@ -15,7 +15,7 @@ struct Objective {
 
   [[nodiscard]] bool needs_energy() const { return energy_power > 0; }
   [[nodiscard]] double cost(double time, double energy) const;
-  /// Only for a trial that did not fail.
+  /// The trial must not have failed.
   [[nodiscard]] double cost(const Trial& trial) const;
 };
 

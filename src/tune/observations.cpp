@@ -8,7 +8,7 @@
 namespace perwatt {
 namespace {
 
-constexpr std::size_t most_modelled_fresh_runs = 60;
+constexpr std::size_t max_modelled_fresh_runs = 60;
 
 void keep_most_promising(std::vector<Observation>& runs, const Goal& goal) {
   if (runs.size() <= most_modelled_runs) return;
@@ -57,7 +57,7 @@ std::vector<Observation> modelled_observations(const TuningPlan& plan,
   keep_most_promising(runs, plan.goal);
   std::vector<Observation> later = observations_of(plan.space, fresh);
   std::ranges::sort(later, std::greater{}, &Observation::order);
-  later.resize(std::min(later.size(), most_modelled_fresh_runs));
+  later.resize(std::min(later.size(), max_modelled_fresh_runs));
   runs.insert(runs.end(), later.rbegin(), later.rend());
   drop_outliers(runs);
   return runs;

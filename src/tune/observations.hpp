@@ -6,7 +6,7 @@
 
 namespace perwatt {
 
-/// For the model: per unit of work.
+/// Converts trials to the model's observations, which are per unit of work.
 [[nodiscard]] std::vector<Observation> observations_of(const Space& space,
                                                        const std::vector<Trial>& trials);
 

@@ -18,8 +18,8 @@ constexpr double updates_per_trial = 40;
 constexpr std::chrono::milliseconds poll_interval{1};
 
 /// A region has stopped repeating once no call has begun for this long.
-constexpr double calls_of_patience = 10;
-constexpr Seconds least_patience{1};
+constexpr double idle_timeout_in_calls = 10;
+constexpr Seconds min_idle_timeout{1};
 
 std::vector<RegionResult> regions_between(const Measurement& first, const Measurement& last) {
   std::vector<RegionResult> regions = last.regions;
@@ -46,9 +46,9 @@ bool OnlineTrials::choose_region() {
     });
     if (regions.empty()) continue;
     const RegionResult longest = std::ranges::max(regions, {}, &RegionResult::time);
-    patience_ =
-        std::max(least_patience, (so_far->time - first.time) *
-                                     (calls_of_patience / static_cast<double>(longest.calls)));
+    idle_timeout_ = std::max(
+        min_idle_timeout,
+        (so_far->time - first.time) * (idle_timeout_in_calls / static_cast<double>(longest.calls)));
     if (tuning_.region && tuning_.region != longest.name) {
       tuning_.trials.clear();
       add_once(
@@ -65,7 +65,7 @@ bool OnlineTrials::choose_region() {
 }
 
 bool OnlineTrials::await_call() {
-  const Seconds end = now() + patience_;
+  const Seconds end = now() + idle_timeout_;
   for (const auto calls = run_.calls_of(*tuning_.region);
        run_.calls_of(*tuning_.region) == calls;) {
     if (run_.is_over() || now() > end) return false;

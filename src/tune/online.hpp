@@ -6,9 +6,9 @@
 
 namespace perwatt {
 
-/// Makes trials of stretches of one run, in a program that repeats a region. Each lasts whole
-/// calls of it, and as long as the meter needs; all that happens meanwhile counts, per unit of
-/// the region's work, or else per call. What it gets by reference must outlive it.
+/// Makes trials out of intervals of one run, in a program that repeats a region. Each lasts whole
+/// calls of it, and as long as the meter needs. All that happens meanwhile counts, per unit of the
+/// region's work, or else per call. What it gets by reference must outlive it.
 class OnlineTrials {
  public:
   OnlineTrials(LiveRun& run, Tuning& tuning, bool needs_energy)
@@ -16,7 +16,7 @@ class OnlineTrials {
 
   /// Waits until a region repeats, and drops the trials of any other. False if the program ends.
   [[nodiscard]] bool choose_region();
-  /// As TuningHooks::try_plan. Gives none once the region has stopped repeating.
+  /// Implements TuningHooks::try_plan, and gives nothing once the region has stopped repeating.
   [[nodiscard]] std::optional<Trial> try_plan(const Plan& plan);
   /// Until the program ends, keeps `best` in force while the region repeats, and else `baseline`.
   void hold(const Setting& best, const Setting& baseline);
@@ -28,7 +28,7 @@ class OnlineTrials {
   Tuning& tuning_;
   bool needs_energy_;
   std::optional<std::string> wanted_;
-  Seconds patience_;
+  Seconds idle_timeout_;
 };
 
 /// Tunes the first region that repeats for long enough, and then holds the best setting until the
@@ -36,8 +36,8 @@ class OnlineTrials {
 void tune_live(LiveRun& run, const TuningPlan& plan, const std::function<void()>& checkpoint,
                Tuning& tuning);
 
-/// Empty if the tuning that went with `run` has a verdict. `wanted` is the region that the user
-/// named.
+/// Explains why the tuning within `run` has no verdict, or is empty if it has one. `wanted` is the
+/// region that the user named.
 [[nodiscard]] std::string why_online_is_unfinished(const Run& run,
                                                    const std::optional<std::string>& wanted,
                                                    const Tuning& tuning);

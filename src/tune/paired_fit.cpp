@@ -12,10 +12,10 @@ namespace perwatt {
 namespace {
 
 constexpr Index runs_per_drift_term = 6;
-constexpr Index most_drift_terms = 50;
+constexpr Index max_drift_terms = 50;
 /// Runs that agree to the last digit have been rounded, and are not free of noise.
-constexpr double least_noise = 1e-4;
-/// The chance that sound runs lose one as an outlier, and the runs needed for each that is lost.
+constexpr double min_noise = 1e-4;
+/// The chance of wrongly dropping a run as an outlier, and the runs needed for each one dropped.
 constexpr double outlier_chance = 0.01;
 constexpr std::size_t runs_per_outlier = 6;
 
@@ -37,7 +37,7 @@ std::optional<Index> outlier_among(const Eigen::VectorXd& residuals,
   const double explained =
       (residuals.array().square() / (1 - leverages.array()).max(1e-6)).maxCoeff(&worst);
   const double variance = std::max((residuals.squaredNorm() - explained) / (degrees_of_freedom - 1),
-                                   least_noise * least_noise);
+                                   min_noise * min_noise);
   const double chance = 2 * static_cast<double>(residuals.size()) *
                         upper_tail(std::sqrt(explained / variance), degrees_of_freedom - 1);
   return chance < outlier_chance ? std::optional{worst} : std::nullopt;
@@ -67,7 +67,7 @@ bool PairedFit::fit(std::vector<ArmRun>& runs, bool may_drop) {
   const Index count = std::ssize(runs);
   const Index arms = std::ssize(arms_);
   const Index terms = std::min(
-      {(count + std::ssize(outliers_)) / runs_per_drift_term, most_drift_terms, count - arms - 1});
+      {(count + std::ssize(outliers_)) / runs_per_drift_term, max_drift_terms, count - arms - 1});
   const auto [first, last] = std::ranges::minmax(runs, {}, &ArmRun::order);
   const double span = last.order - first.order;
   Eigen::MatrixXd design = Eigen::MatrixXd::Zero(count, arms + terms);
@@ -91,7 +91,7 @@ bool PairedFit::fit(std::vector<ArmRun>& runs, bool may_drop) {
     runs.erase(runs.begin() + *outlier);
     return false;
   }
-  noise_ = std::max(std::sqrt(residuals.squaredNorm() / degrees_of_freedom_), least_noise);
+  noise_ = std::max(std::sqrt(residuals.squaredNorm() / degrees_of_freedom_), min_noise);
   levels_.assign(coefficients.begin(), coefficients.begin() + arms);
   for (Index arm = 0; arm < arms; ++arm)
     covariance_.emplace_back(inverse.col(arm).begin(), inverse.col(arm).begin() + arms);

@@ -12,7 +12,7 @@ struct ArmRun {
   std::size_t arm = 0;
   /// Its place in the order of all runs.
   double order = 0;
-  /// Positive.
+  /// The value must be positive.
   double value = 0;
 };
 
@@ -22,7 +22,7 @@ struct LogRatio {
   double error = 0;
   double degrees_of_freedom = 0;
 
-  /// Of the ratio itself.
+  /// The 95% confidence interval of the ratio itself, and not of its logarithm.
   [[nodiscard]] Interval interval() const;
   /// The one-sided p-value against the hypothesis that the ratio is `ratio` or more.
   [[nodiscard]] double chance_of_at_least(double ratio) const;
@@ -47,13 +47,13 @@ class PairedFit {
   [[nodiscard]] bool is_outlier(double order) const;
 
  private:
-  /// Returns false, and drops it, if a run is an outlier.
+  /// Fits the runs. If `may_drop` and one is an outlier, it removes that and returns false.
   bool fit(std::vector<ArmRun>& runs, bool may_drop);
   [[nodiscard]] std::size_t column_of(std::size_t arm) const;
 
   std::vector<std::size_t> arms_;
   std::vector<double> levels_;
-  /// Of the levels, for a noise of 1.
+  /// The covariance of the levels, for a noise of 1.
   std::vector<std::vector<double>> covariance_;
   std::vector<double> outliers_;
   double degrees_of_freedom_ = 0;

@@ -15,7 +15,7 @@ class PhaseSearch {
   PhaseSearch(const TuningPlan& plan, const Tuning& tuning);
 
   /// Adds what a run at each setting would be worth to the regions.
-  void add_worth(std::vector<double>& worth) const;
+  void add_acquisition(std::vector<double>& acquisition) const;
 
   /// A setting for each phase, with its predicted figures; none unless that beats `single`.
   /// Together they aim inside the `limit` on the slowdown.
@@ -25,8 +25,8 @@ class PhaseSearch {
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
  private:
-  /// A region without the phases within it. The first is all that lies in none.
-  struct Stretch {
+  /// A region less the phases within it. The first segment is the time outside all phases.
+  struct Segment {
     std::string region;
     std::size_t parent = 0;
     double calls = 0;
@@ -36,14 +36,14 @@ class PhaseSearch {
     std::vector<double> times;
     std::vector<double> energies;
   };
-  /// A setting for each stretch.
+  /// The index of a setting for each segment.
   using Assignment = std::vector<std::size_t>;
   struct Totals {
     double time = 0;
     double energy = 0;
   };
 
-  void find_stretches();
+  void find_segments();
   void observe(std::size_t index);
   [[nodiscard]] Totals totals(const Assignment& assignment) const;
   [[nodiscard]] double cost(const Assignment& assignment, double longest) const;
@@ -53,7 +53,7 @@ class PhaseSearch {
   const TuningPlan& plan_;
   const Tuning& tuning_;
   Seconds switch_time_;
-  std::vector<Stretch> stretches_;
+  std::vector<Segment> segments_;
   std::vector<std::string> notes_;
 };
 

@@ -6,7 +6,7 @@
 namespace perwatt {
 namespace {
 
-/// Near enough for any GPU, to turn an offset into a share.
+/// A GPU's top voltage is close enough to this to turn an offset into a share.
 constexpr double top_millivolts = 1000;
 
 double between(double low, double high, std::mt19937_64& random) {
@@ -48,11 +48,10 @@ void Physics::draw_irregularities(std::mt19937_64& random) {
   }
 }
 
-/// The clock of the same device, which need not be among the knobs.
+/// The core domain of the device that `axis` acts on. Its clock need not be among the knobs.
 Physics::Domain& Physics::core_domain_for(const Axis& axis, std::mt19937_64& random) {
   const auto is_of_device = [&](const Axis* other) {
-    return other != nullptr &&
-           (other->name.substr(0, 4) == axis.name.substr(0, 4) || other->name == "core_mhz");
+    return other != nullptr && (!other->device || other->device == axis.device);
   };
   for (Domain& domain : domains_) {
     const bool is_core = domain.clock == nullptr || domain.clock->effect == Effect::core_clock;
@@ -127,7 +126,8 @@ void Physics::obey_cap(std::vector<Domain>& domains, Domain& capped, double cap_
   double high = capped.clock_now;
   for (int halving = 0; halving < 10; ++halving) {
     capped.clock_now = (low + high) / 2;
-    (respond(domains).power > allowed ? high : low) = capped.clock_now;
+    double& bound = respond(domains).power > allowed ? high : low;
+    bound = capped.clock_now;
   }
 }
 

@@ -24,13 +24,13 @@ struct Response {
 /// A power cap lowers the clock until the peak power fits.
 class Physics {
  public:
-  /// The baseline's power tells where a cap starts to bind.
+  /// The baseline's power shows where a cap starts to bind.
   Physics(const Space& space, std::optional<double> baseline_watts, std::mt19937_64& random);
 
   [[nodiscard]] Response at(std::size_t setting) const;
 
  private:
-  /// Clocks are shares of the highest.
+  /// One clock domain. Its clocks are shares of the highest.
   struct Domain {
     const Axis* clock = nullptr;
     const Axis* cap = nullptr;

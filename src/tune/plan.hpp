@@ -20,7 +20,7 @@ struct SearchOptions {
   Goal goal;
   std::optional<std::size_t> budget;
   bool is_exhaustive = false;
-  /// 0, or at least 2. Without it there are as many as the answer needs.
+  /// This is 0 or at least 2. Without it there are as many pairs as the answer needs.
   std::optional<int> confirmation_pairs;
   bool is_per_region = false;
   /// A run shows the truth exactly, as in a replay.
@@ -33,15 +33,15 @@ struct SearchOptions {
 struct FittedConstants {
   /// How far real curves depart from the physics, as a multiple of the model's own scale.
   double roughness = 0.5;
-  /// How much of a run's worth is its own chance to win. The rest is what it tells of the others.
+  /// The weight of expected improvement in the acquisition. The rest is the knowledge gradient's.
   double own_share = 0.3;
 };
 
-/// As SearchOptions, for a given space.
+/// The SearchOptions with their defaults resolved for a given space.
 struct TuningPlan {
   Space space;
   Goal goal;
-  /// Runs for the search, with the baseline.
+  /// The number of runs for the search, including the baseline.
   std::size_t budget = 0;
   /// Try every setting in turn.
   bool is_exhaustive = false;
@@ -61,7 +61,7 @@ struct TuningPlan {
 
 /// How a tuning reaches the machine and the user.
 struct TuningHooks {
-  /// Gives none to stop the tuning, which then stays unfinished. `expected_ratio` is how many
+  /// Runs one trial, or gives nothing to stop the tuning unfinished. `expected_ratio` is how many
   /// times as long as the baseline the run may well take.
   std::function<std::optional<Trial>(const Plan& plan, double expected_ratio)> try_plan;
   /// Called after each trial has been recorded.
@@ -70,10 +70,10 @@ struct TuningHooks {
 
 /// The model's time grows with the cube of this.
 constexpr std::size_t most_modelled_runs = 200;
-/// Of fresh runs, unless the user names their number.
+/// The most pairs of fresh runs, unless the user gives their number.
 constexpr int most_pairs = 10;
 
-/// 5 for one knob and 3 more for each other; for regions, whose optima lie apart, 8 and 6 more.
+/// Gives 5 runs for one knob and 3 for each further one. Regions, whose optima differ, get 8 and 6.
 [[nodiscard]] std::size_t default_budget(std::size_t knobs, bool is_per_region);
 
 /// `settings` has the baseline first. If the user listed them and they fit in the budget, all are
@@ -81,7 +81,7 @@ constexpr int most_pairs = 10;
 [[nodiscard]] TuningPlan plan_tuning(const SearchOptions& options, std::vector<Setting> settings,
                                      bool has_listed_values);
 
-/// With the baseline and the fresh runs. A tuning may stop sooner.
+/// The most runs that a tuning makes, including the baseline and the fresh runs.
 [[nodiscard]] std::size_t most_runs(const TuningPlan& plan);
 
 }  // namespace perwatt

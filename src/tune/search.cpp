@@ -7,46 +7,45 @@
 namespace perwatt {
 namespace {
 
-/// A run that takes less than this share of the time of one that should be as fast casts doubt on
-/// that one.
+/// If a run that should be no faster takes under this share of another's time, that was disturbed.
 constexpr double doubtful_share = 0.9;
-/// Less than this may be the noise of starting a process.
-constexpr Seconds least_doubtful_time{0.2};
+/// A smaller difference may be the noise of starting a process.
+constexpr Seconds min_doubtful_time{0.2};
 
 class Search {
  public:
-  Search(const TuningPlan& plan, const TuningHooks& hooks, Adviser& adviser, Tuning& tuning)
-      : plan_(plan), hooks_(hooks), adviser_(adviser), tuning_(tuning) {}
+  Search(const TuningPlan& plan, const TuningHooks& hooks, Optimizer& optimizer, Tuning& tuning)
+      : plan_(plan), hooks_(hooks), optimizer_(optimizer), tuning_(tuning) {}
 
   bool run() {
     tuning_.runs = 0;
     if (!take_baseline()) return false;
     for (;;) {
-      if (!plan_.is_exhaustive) adviser_.learn();
-      const auto next = plan_.is_exhaustive ? next_untried() : adviser_.next_run();
+      if (!plan_.is_exhaustive) optimizer_.learn();
+      const auto next = plan_.is_exhaustive ? next_untried() : optimizer_.next_run();
       if (!next) break;
       if (!record({plan_.space.settings[*next]}, expected_ratio(*next))) return false;
       if (is_baseline_in_doubt() && !repeat_baseline()) return false;
     }
     if (!plan_.is_exhaustive) return true;
-    adviser_.learn();
-    return !plan_.has_fresh_runs() || repeat_rivals();
+    optimizer_.learn();
+    return !plan_.has_fresh_runs() || repeat_runners_up();
   }
 
  private:
   /// A listed value has no neighbours to show that its one run was delayed, so what is left of the
   /// budget gives the losers a second run. The winner will have fresh ones.
-  bool repeat_rivals() {
+  bool repeat_runners_up() {
     auto& trials = tuning_.trials;
-    const Trial leader = adviser_.favourite({}).value_or(trials[0]);
-    for (const std::size_t i : rivals_of(leader, trials, plan_.goal)) {
+    const Trial leader = optimizer_.recommendation({}).value_or(trials[0]);
+    for (const std::size_t i : runners_up_to(leader, trials, plan_.goal)) {
       if (std::cmp_greater_equal(tuning_.runs, plan_.budget)) break;
       auto second = run_trial(hooks_, {trials[i].setting}, expected_ratio(i), tuning_);
       if (!second) return false;
       if (!second->failure && second->time_per_work() > doubtful_share * trials[i].time_per_work())
         continue;
       trials[i] = std::move(*second);
-      adviser_.learn();
+      optimizer_.learn();
       hooks_.checkpoint();
     }
     return true;
@@ -57,12 +56,9 @@ class Search {
     const Trial& baseline = tuning_.trials[0];
     const Trial& last = tuning_.trials.back();
     return !plan_.is_exact && tuning_.trials.size() == 2 && last.exit_status == 0 &&
-           baseline.time - last.time > least_doubtful_time &&
+           baseline.time - last.time > min_doubtful_time &&
            last.time_per_work() < doubtful_share * baseline.time_per_work() &&
-           std::ranges::all_of(last.setting, [&](const Choice& choice) {
-             return effect_of(choice.name) != Effect::free ||
-                    choice == *find_choice(baseline.setting, choice.name);
-           });
+           same_unmodelled_values(last.setting, baseline.setting);
   }
 
   bool repeat_baseline() {
@@ -72,13 +68,13 @@ class Search {
     if (fresh->failure || fresh->time_per_work() > doubtful_share * trials[0].time_per_work())
       return true;
     trials[0] = std::move(*fresh);
-    adviser_.forget_baseline();
+    optimizer_.forget_baseline();
     std::erase_if(tuning_.warnings, [&](const std::string& warning) {
       return warning.starts_with(describe(trials[1].setting));
     });
     tuning_.warnings.emplace_back(
         "The first run was slow, as from cold caches, so the baseline is a second one.");
-    // It was judged by the slow run.
+    // That trial may have failed only by comparison with the slow baseline.
     if (trials[1].failure) trials.pop_back();
     hooks_.checkpoint();
     return true;
@@ -140,7 +136,7 @@ class Search {
 
   const TuningPlan& plan_;
   const TuningHooks& hooks_;
-  Adviser& adviser_;
+  Optimizer& optimizer_;
   Tuning& tuning_;
 };
 
@@ -153,8 +149,9 @@ std::optional<Trial> run_trial(const TuningHooks& hooks, const Plan& plan, doubl
   return trial;
 }
 
-bool search(const TuningPlan& plan, const TuningHooks& hooks, Adviser& adviser, Tuning& tuning) {
-  return Search{plan, hooks, adviser, tuning}.run();
+bool search(const TuningPlan& plan, const TuningHooks& hooks, Optimizer& optimizer,
+            Tuning& tuning) {
+  return Search{plan, hooks, optimizer, tuning}.run();
 }
 
 }  // namespace perwatt

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "tune/adviser.hpp"
+#include "tune/optimizer.hpp"
 
 namespace perwatt {
 
-/// Runs the baseline and then the settings that are most worth a run, and adds them to the tuning's
-/// trials. The adviser has learnt of them all in the end. False if it was stopped, or the baseline
+/// Runs the baseline and then the settings that the optimizer picks, and adds them to the tuning's
+/// trials, to which the model is then fitted. Returns false if it was stopped or the baseline
 /// failed.
-[[nodiscard]] bool search(const TuningPlan& plan, const TuningHooks& hooks, Adviser& adviser,
+[[nodiscard]] bool search(const TuningPlan& plan, const TuningHooks& hooks, Optimizer& optimizer,
                           Tuning& tuning);
 
 /// Runs a plan, and gives the trial its place in the tuning's order of runs.

@@ -4,18 +4,15 @@
 
 #include <algorithm>
 
-#include "core/registry.hpp"
+#include "job/placement.hpp"
 #include "job/rank.hpp"
-#include "job/reach.hpp"
 #include "measure/profile.hpp"
 #include "tune/online.hpp"
 
 namespace perwatt {
 namespace {
 
-bool is_hardware(const Parameter& parameter) {
-  return Registration<Knob>::find(parameter.name) != nullptr;
-}
+bool is_hardware(const Parameter& parameter) { return is_knob(parameter.name); }
 
 void require_one_tuner(const RunRequest& request, const Objective& objective, const Host& host) {
   if (own_rank() && own_rank()->may_have_peers()) {
@@ -25,7 +22,7 @@ void require_one_tuner(const RunRequest& request, const Objective& objective, co
         "the launcher: perwatt tune --launcher 'mpirun -n 4' ... -- ./app");
   }
   if (!request.launcher.empty()) return;
-  const auto why = why_not_here(reach_of_command(request.command, host), host);
+  const auto why = why_not_here(placement_of_command(request.command, host), host);
   if (why && (objective.needs_energy() || std::ranges::any_of(request.parameters, is_hardware)))
     throw InputError("The meter and the knobs here would not be the work's: " + *why);
 }
@@ -49,7 +46,7 @@ void require_tunable(const TuningRequest& request, const Host& host) {
     throw InputError(
         "--online compares stretches of one run, and --metric has one figure for all of it.");
   const auto can_change_live = [](const Parameter& p) {
-    return is_hardware(p) && p.name != "gpu-voltage-offset";
+    return is_hardware(p) && !has_effect(p.name, Effect::voltage_offset);
   };
   if (request.is_online && (!request.run.launcher.empty() ||
                             !std::ranges::all_of(request.run.parameters, can_change_live))) {

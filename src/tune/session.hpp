@@ -16,7 +16,7 @@ struct TuningRequest {
   SearchOptions search;
   TrialRules rules;
   bool is_online = false;
-  /// As it was typed, since a resumed tuning must have the same.
+  /// The text is kept as typed, since a resumed tuning must have the same.
   std::optional<std::string> base_power;
 };
 
@@ -33,7 +33,7 @@ struct SessionEvents {
 
 struct SessionEnd {
   ExitStatus exit_status;
-  /// Empty if there is a verdict.
+  /// This is empty if there is a verdict.
   std::string why_unfinished;
   /// A later session could go on from the trials so far.
   bool can_resume = false;

@@ -4,33 +4,32 @@
 
 #include <algorithm>
 
-#include "core/registry.hpp"
 #include "core/text.hpp"
+#include "tune/sweep.hpp"
 
 namespace perwatt {
 
-Effect effect_of(const std::string& name) {
-  constexpr std::pair<std::string_view, Effect> effects[] = {
-      {"cpu-clock", Effect::core_clock},
-      {"gpu-clock", Effect::core_clock},
-      {"core_mhz", Effect::core_clock},
-      {"gpu-memory-clock", Effect::memory_clock},
-      {"mem_mhz", Effect::memory_clock},
-      {"uncore-clock", Effect::uncore_clock},
-      {"uncore_mhz", Effect::uncore_clock},
-      {"cpu-cap", Effect::power_cap},
-      {"gpu-cap", Effect::power_cap},
-      {"power_cap_w", Effect::power_cap},
-      {"gpu-voltage-offset", Effect::voltage_offset}};
-  for (const auto& [knob, effect] : effects) {
-    if (knob == name) return effect;
-  }
-  return Effect::free;
+namespace {
+
+Effect modelled_effect(const std::string& name) {
+  const Effect effect = effect_of(name);
+  return effect == Effect::boost ? Effect::unmodelled : effect;
+}
+
+}  // namespace
+
+bool same_unmodelled_values(const Setting& a, const Setting& b) {
+  return std::ranges::all_of(a, [&](const Choice& choice) {
+    return modelled_effect(choice.name) != Effect::unmodelled ||
+           choice == *find_choice(b, choice.name);
+  });
 }
 
 Space::Space(std::vector<Setting> all) : settings(std::move(all)) {
   for (std::size_t a = 0; a < settings[0].size(); ++a) {
-    Axis& axis = axes.emplace_back(Axis{settings[0][a].name, effect_of(settings[0][a].name)});
+    const std::string& name = settings[0][a].name;
+    Axis& axis = axes.emplace_back(Axis{name, modelled_effect(name)});
+    if (const Knob* knob = find_knob(name)) axis.device = knob->device;
     axis.is_ordered =
         std::ranges::all_of(settings, [&](const Setting& s) { return s[a].number.has_value(); });
     std::vector<std::string> texts;
@@ -50,8 +49,10 @@ std::size_t Space::index_of(const Setting& setting) const {
   return std::ranges::find(settings, setting) - settings.begin();
 }
 
-const Axis* Space::axis_named(std::string_view name) const {
-  const auto found = std::ranges::find(axes, name, &Axis::name);
+const Axis* Space::find_axis(Effect effect, std::optional<KnobDevice> device) const {
+  const auto found = std::ranges::find_if(axes, [&](const Axis& axis) {
+    return axis.effect == effect && (!device || axis.device == device);
+  });
   return found == axes.end() ? nullptr : &*found;
 }
 
@@ -80,8 +81,7 @@ std::vector<Setting> combinations(Setting baseline, const std::vector<Parameter>
   }
   // A program may have a default of its own for `threads`, so only hardware counts as the same.
   const auto is_same = [](const Choice& choice, const Choice& found) {
-    return choice == found ||
-           (Registration<Knob>::find(choice.name) != nullptr && choice.number == found.number);
+    return choice == found || (is_knob(choice.name) && choice.number == found.number);
   };
   std::erase_if(settings, [&](const Setting& setting) {
     return setting == baseline ||

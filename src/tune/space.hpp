@@ -3,20 +3,22 @@
 #include <string>
 #include <vector>
 
+#include "controls/knob.hpp"
 #include "measure/parameters.hpp"
 #include "results/setting.hpp"
 
 namespace perwatt {
 
-/// How a knob acts on time and power. No physics applies to a `free` one.
-enum class Effect { core_clock, memory_clock, uncore_clock, power_cap, voltage_offset, free };
+/// Whether two settings agree in every parameter that the physical model does not describe.
+[[nodiscard]] bool same_unmodelled_values(const Setting& a, const Setting& b);
 
-/// For the name of a knob, or of a sweep's column.
-[[nodiscard]] Effect effect_of(const std::string& name);
-
+/// One parameter of the search space.
 struct Axis {
   std::string name;
-  Effect effect = Effect::free;
+  /// Boost is `unmodelled` here, since the physical model has no term for it.
+  Effect effect = Effect::unmodelled;
+  /// Only a knob has a device. A sweep's column does not say which it was.
+  std::optional<KnobDevice> device;
   /// Its value in each setting. Values that are not all numbers are numbered as they come.
   std::vector<double> values;
   bool is_ordered = true;
@@ -31,15 +33,15 @@ struct Space {
   [[nodiscard]] std::size_t size() const { return settings.size(); }
   /// The setting must be one of the space's.
   [[nodiscard]] std::size_t index_of(const Setting& setting) const;
-  /// Null if there is none.
-  [[nodiscard]] const Axis* axis_named(std::string_view name) const;
+  /// The first axis with this effect, on `device` if that is given, or null.
+  [[nodiscard]] const Axis* find_axis(Effect effect, std::optional<KnobDevice> device = {}) const;
 
   std::vector<Setting> settings;
   std::vector<Axis> axes;
 };
 
-/// The baseline, then every combination of the values but one that only sets the hardware as it
-/// was found. Throws InputError if they are too many.
+/// Lists the baseline and then every combination of the values, except one that only repeats the
+/// hardware as found. Throws InputError if there are too many.
 [[nodiscard]] std::vector<Setting> combinations(Setting baseline,
                                                 const std::vector<Parameter>& parameters);
 

@@ -1,6 +1,5 @@
 #include "tune/trial_maker.hpp"
 #include "controls/knob.hpp"
-#include "core/registry.hpp"
 
 #include <fmt/format.h>
 
@@ -12,12 +11,6 @@
 
 namespace perwatt {
 namespace {
-
-bool sets_hardware(const Setting& setting) {
-  return std::ranges::any_of(setting, [](const Choice& choice) {
-    return Registration<Knob>::find(choice.name) != nullptr;
-  });
-}
 
 bool reports_work(const RegionResult& region) {
   return region.work > 0 && std::isfinite(*region.work) && region.time > Seconds{};
@@ -34,8 +27,9 @@ std::optional<std::string> longest_working_region(const Measurement& measurement
 }
 
 std::optional<double> core_voltage(const Measurement& measurement, const Setting& setting) {
-  const bool is_of_gpu = std::ranges::any_of(
-      setting, [](const Choice& choice) { return choice.name.starts_with("gpu-"); });
+  const bool is_of_gpu = std::ranges::any_of(setting, [](const Choice& choice) {
+    return is_knob(choice.name) && find_knob(choice.name)->device == KnobDevice::gpu;
+  });
   for (const GaugeResult& gauge : measurement.gauges) {
     if (gauge.name.ends_with("_voltage_v") && gauge.name.ends_with("cpu_voltage_v") != is_of_gpu &&
         gauge.mean > 0)
@@ -110,7 +104,9 @@ std::optional<std::string> TrialMaker::failure(const Run& run, const Trial& tria
     return fmt::format("killed by a signal ({})", ::strsignal(*run.exit_status.signal));
   if (trial.exit_status != 0) return fmt::format("exit status {}", trial.exit_status);
   if (run.setting_error) return run.setting_error;
-  if (run.reach_error && (needs_energy_ || sets_hardware(trial.setting))) return run.reach_error;
+  if (run.reach_error &&
+      (needs_energy_ || std::ranges::any_of(trial.setting, is_knob, &Choice::name)))
+    return run.reach_error;
   if (run.suspended > Seconds{}) return "it was suspended each time that it ran";
   // A daemon that the baseline has started too is no part of the work.
   const bool has_new_daemons = !tuning_.trials.empty() &&

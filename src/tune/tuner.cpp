@@ -9,10 +9,10 @@
 namespace perwatt {
 namespace {
 
-void adopt_unconfirmed(const Adviser& adviser, Tuning& tuning) {
-  const std::optional<Trial> single = adviser.favourite({});
+void adopt_unconfirmed(const Optimizer& optimizer, Tuning& tuning) {
+  const std::optional<Trial> single = optimizer.recommendation({});
   tuning.best = single.value_or(tuning.trials[0]);
-  if (auto by_region = adviser.favourite_by_region({}))
+  if (auto by_region = optimizer.recommendation_by_region({}))
     tuning.single = std::exchange(tuning.best, std::move(*by_region));
   tuning.winner = tuning.best;
   tuning.outcome = single || tuning.single ? Outcome::unconfirmed_gain : Outcome::no_gain;
@@ -25,18 +25,18 @@ void tune(const TuningPlan& plan, const TuningHooks& hooks, Tuning& tuning) {
   tuning.max_slowdown = plan.goal.max_slowdown;
   tuning.settings = plan.space.size();
   tuning.confirmation = {};
-  Adviser adviser{plan, tuning};
-  if (!search(plan, hooks, adviser, tuning)) return;
-  for (const std::string& note : adviser.notes()) add_once(tuning.warnings, note);
+  Optimizer optimizer{plan, tuning};
+  if (!search(plan, hooks, optimizer, tuning)) return;
+  for (const std::string& note : optimizer.notes()) add_once(tuning.warnings, note);
   if (!plan.has_fresh_runs()) {
-    adopt_unconfirmed(adviser, tuning);
-  } else if (!confirm(plan, hooks, adviser, tuning)) {
+    adopt_unconfirmed(optimizer, tuning);
+  } else if (!confirm(plan, hooks, optimizer, tuning)) {
     return;
   }
   if (tuning.outcome == Outcome::no_gain && tuning.has_no_evidence())
     tuning.outcome = Outcome::inconclusive;
   const auto extreme = [&](const char* objective) {
-    const Trial trial = adviser.best_without_limit(objective_named(objective));
+    const Trial trial = optimizer.best_without_limit(objective_named(objective));
     const bool is_best = trial.setting == tuning.best.setting && tuning.best.phases.empty();
     return is_best ? tuning.best : trial;
   };

@@ -9,13 +9,13 @@ std::vector<VoltageFloor> VoltageFloor::draw(const Space& space,
                                              std::size_t count, std::mt19937_64& random) {
   constexpr int attempts = 200;
   std::vector<VoltageFloor> floors(count);
-  const Axis* offset = space.axis_named("gpu-voltage-offset");
+  const Axis* offset = space.find_axis(Effect::voltage_offset);
   if (offset == nullptr) return floors;
   const double span = offset->values[0] - offset->lowest;
   std::uniform_real_distribution<double> share;
   for (VoltageFloor& floor : floors) {
     floor.offset_ = offset;
-    floor.clock_ = space.axis_named("gpu-clock");
+    floor.clock_ = space.find_axis(Effect::core_clock, offset->device);
     // A failure may have another cause, so in the end a guess need only allow what passed.
     for (int attempt = 0; attempt < 2 * attempts; ++attempt) {
       floor.at_top_clock_ = offset->values[0] - 1.3 * span * share(random);

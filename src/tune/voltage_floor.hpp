@@ -7,10 +7,10 @@
 
 namespace perwatt {
 
-/// A guess at the lowest voltage offset that works. It may be higher at a higher clock.
+/// One posterior sample of the lowest voltage offset that works, which may rise with the clock.
 class VoltageFloor {
  public:
-  /// Guesses that agree with the runs that passed and failed. Without such a knob they allow all.
+  /// Draws floors that agree with the runs, by rejection. Without a voltage knob they allow all.
   [[nodiscard]] static std::vector<VoltageFloor> draw(const Space& space,
                                                       const std::vector<Observation>& observations,
                                                       std::size_t count, std::mt19937_64& random);

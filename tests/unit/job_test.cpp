@@ -5,7 +5,7 @@
 
 #include "core/text.hpp"
 #include "job/hostlist.hpp"
-#include "job/reach.hpp"
+#include "job/placement.hpp"
 
 namespace perwatt {
 namespace {
@@ -34,27 +34,27 @@ TEST(Hostlist, CountsAreRepeatedAsSlurmWritesThem) {
   EXPECT_EQ(count_for_node("4(x2),3", 3), std::nullopt);
 }
 
-TEST(Reach, FollowsTheHostsThatALauncherNames) {
+TEST(WorkPlacement, FollowsTheHostsThatALauncherNames) {
   const Host host{std::nullopt, true};
-  const auto reach = [&](const std::string& line) {
-    const Reach found =
-        reach_of_command(split(replaced(line, "HERE", host.node_name()), ' '), host);
+  const auto placement = [&](const std::string& line) {
+    const WorkPlacement found =
+        placement_of_command(split(replaced(line, "HERE", host.node_name()), ' '), host);
     return std::pair{found.nodes, found.includes_this_host};
   };
-  EXPECT_EQ(reach("mpirun -n 4 ./app --host a,b"), std::pair(1, true));
-  EXPECT_EQ(reach("mpirun --mca btl tcp --host HERE:2,far:2 ./app"), std::pair(2, true));
-  EXPECT_EQ(reach("env A=1 mpiexec.hydra -hosts far,farther ./app"), std::pair(2, false));
-  EXPECT_EQ(reach("srun -wfar[1-3] ./app"), std::pair(3, false));
-  EXPECT_EQ(reach("ssh far ./app"), std::pair(1, false));
-  EXPECT_EQ(reach("grep srun -N4 job.sh"), std::pair(1, true));
+  EXPECT_EQ(placement("mpirun -n 4 ./app --host a,b"), std::pair(1, true));
+  EXPECT_EQ(placement("mpirun --mca btl tcp --host HERE:2,far:2 ./app"), std::pair(2, true));
+  EXPECT_EQ(placement("env A=1 mpiexec.hydra -hosts far,farther ./app"), std::pair(2, false));
+  EXPECT_EQ(placement("srun -wfar[1-3] ./app"), std::pair(3, false));
+  EXPECT_EQ(placement("ssh far ./app"), std::pair(1, false));
+  EXPECT_EQ(placement("grep srun -N4 job.sh"), std::pair(1, true));
 }
 
-RC_GTEST_PROP(Reach, TakesAnyText, ()) {
+RC_GTEST_PROP(WorkPlacement, TakesAnyText, ()) {
   const auto word = rc::gen::element<std::string>("srun ", "mpirun ", "flux run ", "-N", "-w", "-n",
                                                   "--host", "=", " ", ";", "[", "]", "-", ",", "7",
                                                   "0", "(x", ")", "--mca ");
   const std::string text = join(*rc::gen::container<std::vector<std::string>>(word), "");
-  RC_ASSERT(reach_of_command({text}, Host{std::nullopt, true}).nodes >= 1);
+  RC_ASSERT(placement_of_command({text}, Host{std::nullopt, true}).nodes >= 1);
   RC_ASSERT(expand_hostlist(text).size() <= 1'000'000U);
   std::ignore = count_for_node(text, 3);
 }

@@ -1,4 +1,4 @@
-#include "results/sweep.hpp"
+#include "tune/sweep.hpp"
 
 #include <gmock/gmock.h>
 #include <rapidcheck/gtest.h>

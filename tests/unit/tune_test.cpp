@@ -6,7 +6,7 @@
 
 #include "measure/clock_switcher.hpp"
 #include "measure/metric_scanner.hpp"
-#include "tune/outlook.hpp"
+#include "tune/cost_posterior.hpp"
 #include "tune/paired_fit.hpp"
 #include "tune/tuner.hpp"
 
@@ -213,12 +213,12 @@ std::vector<ArmRun> drifting_pairs(std::mt19937& random) {
 
 TEST(PairedFit, ItsIntervalHoldsTheTruthNineteenTimesInTwenty) {
   std::mt19937 random{1};
-  int misses = 0;
+  int residuals = 0;
   for (int i = 0; i < 2000; ++i) {
     const Interval ratio = PairedFit{drifting_pairs(random)}.ratio(1, 0).interval();
-    misses += ratio.low > 0.9 || ratio.high < 0.9 ? 1 : 0;
+    residuals += ratio.low > 0.9 || ratio.high < 0.9 ? 1 : 0;
   }
-  EXPECT_NEAR(misses, 100, 30);
+  EXPECT_NEAR(residuals, 100, 30);
 }
 
 TEST(PairedFit, FindsTheDriftAndAnOutlier) {

@@ -1,4 +1,4 @@
-#include "tune/evidence.hpp"
+#include "tune/paired_comparison.hpp"
 
 #include <algorithm>
 #include <functional>
@@ -18,7 +18,8 @@ PairedFit fit_of(const std::vector<std::vector<Trial>>& arms, Figure figure) {
 
 }  // namespace
 
-Evidence::Evidence(const std::vector<std::vector<Trial>>& arms, const Objective& objective)
+PairedComparison::PairedComparison(const std::vector<std::vector<Trial>>& arms,
+                                   const Objective& objective)
     : cost_(fit_of(arms, [&](const Trial& run) { return objective.cost(run); })) {
   for (std::size_t part = 0; part < arms[0][0].part_times.size(); ++part)
     times_.push_back(fit_of(arms, [&](const Trial& run) { return run.part_times[part]; }));
@@ -29,12 +30,12 @@ Evidence::Evidence(const std::vector<std::vector<Trial>>& arms, const Objective&
   if (std::ranges::all_of(arms, has_energy)) energy_ = fit_of(arms, &Trial::energy_per_work);
 }
 
-LogRatio Evidence::time(std::size_t arm, std::size_t to) const {
+LogRatio PairedComparison::time(std::size_t arm, std::size_t to) const {
   const auto slowing = [&](const PairedFit& part) { return part.ratio(arm, to).estimate; };
   return std::ranges::max_element(times_, {}, slowing)->ratio(arm, to);
 }
 
-Ratios Evidence::ratios(std::size_t arm, std::size_t to) const {
+Ratios PairedComparison::ratios(std::size_t arm, std::size_t to) const {
   Ratios ratios{cost_.ratio(arm, to).interval(), time(arm, to).interval()};
   if (energy_) ratios.energy = energy_->ratio(arm, to).interval();
   return ratios;

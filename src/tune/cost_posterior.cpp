@@ -1,4 +1,4 @@
-#include "tune/outlook.hpp"
+#include "tune/cost_posterior.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -10,13 +10,13 @@
 namespace perwatt {
 namespace {
 
-/// Only the most promising settings are weighed in full.
+/// The knowledge gradient is computed only for this many settings of highest expected improvement.
 constexpr std::size_t shortlist = 32;
-/// What a run may show is told apart into this many outcomes.
+/// The result of a run is discretised into this many outcomes.
 constexpr Index outcomes = 6;
 /// A setting is aimed at only if it keeps the limit with this chance.
 constexpr double aiming_chance = 0.65;
-/// A saving below this share is not what a long shot is taken for.
+/// A setting that is tested on a small chance must have that chance of at least this saving.
 constexpr double notable_saving = 0.01;
 
 std::vector<std::size_t> ascending(const std::vector<double>& values) {
@@ -38,7 +38,8 @@ Interval middle_95_percent(std::vector<double> values) {
 
 }  // namespace
 
-Outlook::Outlook(const Forecast& forecast, const Goal& goal, std::vector<bool> may_choose)
+CostPosterior::CostPosterior(const Forecast& forecast, const Goal& goal,
+                             std::vector<bool> may_choose)
     : may_choose_(std::move(may_choose)), limit_(goal.max_slowdown.value_or(HUGE_VAL)) {
   for (const auto& draws : forecast.draws) {
     auto& slowdowns = slowdowns_.emplace_back();
@@ -59,7 +60,7 @@ Outlook::Outlook(const Forecast& forecast, const Goal& goal, std::vector<bool> m
   }
 }
 
-std::optional<std::size_t> Outlook::long_shot(double least_chance) const {
+std::optional<std::size_t> CostPosterior::best_with_chance(double least_chance) const {
   std::optional<std::size_t> best;
   for (std::size_t i = 1; i < costs_.size(); ++i) {
     const auto gains = std::ranges::count_if(usable_costs_[i],
@@ -72,16 +73,19 @@ std::optional<std::size_t> Outlook::long_shot(double least_chance) const {
   return best;
 }
 
-SlowdownBelief Outlook::slowdown(std::size_t setting) const {
+SlowdownEstimate CostPosterior::slowdown(std::size_t setting) const {
   std::vector<double> values = slowdowns_[setting];
   const Interval middle = middle_95_percent(values);
-  return {middle.estimate, quantile_of(values, aiming_chance), middle.low, middle.high,
-          (quantile_of(values, 0.84) - quantile_of(values, 0.16)) / 2};
+  return {.expected = middle.estimate,
+          .cautious = quantile_of(values, aiming_chance),
+          .low = middle.low,
+          .high = middle.high,
+          .deviation = (quantile_of(values, 0.84) - quantile_of(values, 0.16)) / 2};
 }
 
-double Outlook::saving(std::size_t setting) const { return 1 - mean(costs_[setting]); }
+double CostPosterior::saving(std::size_t setting) const { return 1 - mean(costs_[setting]); }
 
-double Outlook::saving_within_reach() const {
+double CostPosterior::saving_within_reach() const {
   double most = 0;
   for (std::size_t i = 1; i < costs_.size(); ++i) {
     if (may_choose_[i] && slowdown(i).low <= limit_) most = std::max(most, saving(i));
@@ -89,16 +93,16 @@ double Outlook::saving_within_reach() const {
   return most;
 }
 
-double Outlook::expected_improvement(std::size_t setting) const {
+double CostPosterior::expected_improvement(std::size_t setting) const {
   double sum = 0;
   for (std::size_t v = 0; v < usable_costs_[0].size(); ++v)
     sum += std::max(usable_costs_[best_][v] - usable_costs_[setting][v], 0.0);
   return sum / static_cast<double>(usable_costs_[0].size());
 }
 
-// The knowledge gradient: group the versions by what the run would show, and choose anew in each.
-double Outlook::worth_of_knowing(std::size_t setting,
-                                 const std::vector<std::size_t>& choices) const {
+// Groups the samples by what the run would show, and chooses the best setting anew in each group.
+double CostPosterior::knowledge_gradient(std::size_t setting,
+                                         const std::vector<std::size_t>& choices) const {
   const auto order = ascending(usable_costs_[setting]);
   double total = 0;
   for (Index outcome = 0; outcome < outcomes; ++outcome) {
@@ -115,21 +119,21 @@ double Outlook::worth_of_knowing(std::size_t setting,
   return mean(usable_costs_[best_]) - total / static_cast<double>(order.size());
 }
 
-std::vector<double> Outlook::worth_of_runs(const std::vector<bool>& was_tried,
-                                           double own_share) const {
+std::vector<double> CostPosterior::acquisition_values(const std::vector<bool>& was_tried,
+                                                      double own_share) const {
   std::vector<double> improvements(usable_costs_.size());
   for (std::size_t i = 0; i < usable_costs_.size(); ++i)
     improvements[i] = was_tried[i] ? 0 : expected_improvement(i);
   auto choices = ascending(improvements);
   choices.erase(choices.begin(), choices.end() - std::min<Index>(shortlist, std::ssize(choices)));
   choices.push_back(best_);
-  std::vector<double> worth(usable_costs_.size());
+  std::vector<double> acquisition(usable_costs_.size());
   for (const std::size_t setting : choices) {
     if (!was_tried[setting])
-      worth[setting] =
-          own_share * improvements[setting] + (1 - own_share) * worth_of_knowing(setting, choices);
+      acquisition[setting] = own_share * improvements[setting] +
+                             (1 - own_share) * knowledge_gradient(setting, choices);
   }
-  return worth;
+  return acquisition;
 }
 
 std::vector<Prediction> predictions(const Space& space, const Forecast& forecast) {

@@ -3,8 +3,8 @@
 #include <optional>
 #include <vector>
 
-#include "tune/adviser.hpp"
-#include "tune/evidence.hpp"
+#include "tune/optimizer.hpp"
+#include "tune/paired_comparison.hpp"
 
 namespace perwatt {
 
@@ -14,7 +14,7 @@ struct Candidate {
   Trial trial;
   std::vector<Trial> runs;
   /// The baseline's runs of the same rounds.
-  std::vector<Trial> partners;
+  std::vector<Trial> baseline_runs;
   /// It has passed one of the sequential tests.
   bool has_shown_gain = false;
 
@@ -24,34 +24,34 @@ struct Candidate {
 
 /// The candidates of a confirmation, and how each stands after the runs so far. A candidate is
 /// named by its index, and the first is the baseline. What it gets by reference must outlive it.
-class Contest {
+class CandidateSet {
  public:
-  Contest(const TuningPlan& plan, Adviser& adviser, const Trial& baseline)
-      : plan_(plan), adviser_(adviser), candidates_{{baseline}} {}
+  CandidateSet(const TuningPlan& plan, Optimizer& optimizer, const Trial& baseline)
+      : plan_(plan), optimizer_(optimizer), candidates_{{baseline}} {}
 
-  /// Returns its index. A single setting that is a candidate already keeps its runs.
-  std::size_t enter(const Trial& trial);
+  /// Adds a candidate and returns its index. A single setting that is one already keeps its runs.
+  std::size_t add(const Trial& trial);
   [[nodiscard]] Candidate& operator[](std::size_t index) { return candidates_[index]; }
   [[nodiscard]] const Candidate& operator[](std::size_t index) const { return candidates_[index]; }
   [[nodiscard]] std::size_t size() const { return candidates_.size(); }
 
-  /// Renews the evidence and the adviser's model from all fresh runs.
-  void weigh();
-  /// Whether it had two runs or more, and no failure, when the runs were last weighed. The calls
-  /// below are only for such a candidate.
-  [[nodiscard]] bool is_weighed(std::size_t index) const;
-  [[nodiscard]] const Evidence& evidence() const { return *evidence_; }
+  /// Refits the paired comparison and the optimizer's model to all fresh runs.
+  void update();
+  /// Whether it had two runs or more, and no failure, at the last update. The calls below are only
+  /// for such a candidate.
+  [[nodiscard]] bool has_estimate(std::size_t index) const;
+  [[nodiscard]] const PairedComparison& comparison() const { return *comparison_; }
 
   /// Whether the model knows its slowdown, and so adds what the other settings' runs tell of it.
   [[nodiscard]] bool is_modelled(std::size_t index) const;
-  [[nodiscard]] SlowdownBelief slowdown(std::size_t index) const;
-  /// It aims inside the limit, or is expected to keep it and its slowdown is known to a point. Its
-  /// own runs must not clearly say otherwise.
+  [[nodiscard]] SlowdownEstimate slowdown(std::size_t index) const;
+  /// Whether it keeps the limit with a chance of 65%, or of 50% if its slowdown is known to one
+  /// percentage point. Its own runs must not clearly say otherwise.
   [[nodiscard]] bool keeps_limit(std::size_t index) const;
   [[nodiscard]] bool aims_inside_limit(std::size_t index) const;
-  /// It clearly breaks the limit, or clearly saves next to nothing.
-  [[nodiscard]] bool is_refuted(std::size_t index) const;
-  /// It could be recommended, and more runs are unlikely to change that.
+  /// Whether it clearly breaks the limit, or clearly saves next to nothing.
+  [[nodiscard]] bool is_rejected(std::size_t index) const;
+  /// Whether it could be recommended, and more runs are unlikely to change that.
   [[nodiscard]] bool is_settled(std::size_t index) const;
   /// Whether it leaves much of this saving unused.
   [[nodiscard]] bool falls_short_of(std::size_t index, double saving) const;
@@ -67,10 +67,10 @@ class Contest {
   [[nodiscard]] bool is_acceptable(std::size_t index) const;
 
   const TuningPlan& plan_;
-  Adviser& adviser_;
+  Optimizer& optimizer_;
   std::vector<Candidate> candidates_;
-  std::vector<bool> is_weighed_;
-  std::optional<Evidence> evidence_;
+  std::vector<bool> has_estimate_;
+  std::optional<PairedComparison> comparison_;
 };
 
 }  // namespace perwatt

@@ -1,4 +1,4 @@
-#include "measure/sensor_account.hpp"
+#include "measure/sensor_summary.hpp"
 
 #include <fmt/format.h>
 
@@ -19,38 +19,38 @@ SensorFault impossible_reading(Watts power) {
           "Have the meter and its unit checked."};
 }
 
-SensorAccount::SensorAccount(const SensorInfo& sensor, const SensorLog& log, Seconds span)
+SensorSummary::SensorSummary(const SensorInfo& sensor, const SensorLog& log, Seconds span)
     : info(sensor), log_(log), span_(span) {}
 
-bool SensorAccount::is_short() const { return log_.last_read < info.update_period * 2; }
+bool SensorSummary::is_short() const { return log_.last_read < info.update_period * 2; }
 
 // While a run goes on, a slow counter's last update is still to come.
-bool SensorAccount::is_whole(const EnergyTrack& candidate) const {
+bool SensorSummary::is_whole(const EnergyTrack& candidate) const {
   return candidate.total().energy > Joules{} &&
          candidate.total().covered + candidate.pending() >= log_.last_read * (1 - tolerated_gap);
 }
 
 // In a run shorter than a few updates, the power readings say nothing about it.
-const EnergyTrack& SensorAccount::track() const {
+const EnergyTrack& SensorSummary::track() const {
   return !is_whole(log_.counter) && is_whole(log_.power) && !is_short() ? log_.power : log_.counter;
 }
 
 // The readings span a little more than the run.
-std::optional<Joules> SensorAccount::integrated_energy() const {
+std::optional<Joules> SensorSummary::integrated_energy() const {
   if (!is_whole(log_.power)) return std::nullopt;
   return log_.power.total().energy * std::min(span_ / log_.power.total().covered, 1.0);
 }
 
-std::optional<Joules> SensorAccount::energy() const {
+std::optional<Joules> SensorSummary::energy() const {
   if (!is_whole(track())) return std::nullopt;
   return has_only_power() ? integrated_energy() : track().total().energy;
 }
 
-bool SensorAccount::has_never_changed() const {
+bool SensorSummary::has_never_changed() const {
   return has_only_power() && track().longest_plateau().length() >= track().total().time;
 }
 
-SensorFault SensorAccount::fault() const {
+SensorFault SensorSummary::fault() const {
   const Seconds gap =
       log_.last_read - std::max(log_.counter.total().covered, log_.power.total().covered);
   for (const EnergyTrack* readings : {&log_.counter, &log_.power}) {
@@ -70,7 +70,7 @@ SensorFault SensorAccount::fault() const {
           "See what perwatt doctor says of it."};
 }
 
-SensorResult SensorAccount::result() const {
+SensorResult SensorSummary::result() const {
   return {.name = info.name,
           .source = info.source,
           .device_id = info.device_id,
@@ -79,7 +79,7 @@ SensorResult SensorAccount::result() const {
           .shared = info.shared};
 }
 
-std::vector<std::string> SensorAccount::warnings() const {
+std::vector<std::string> SensorSummary::warnings() const {
   std::vector<std::string> warnings;
   if (track().total().time - track().total().covered > Seconds{1e-4}) {
     warnings.push_back(

@@ -10,30 +10,31 @@
 
 namespace perwatt {
 
-/// Tells whether the command has had a signal that perwatt got.
+/// Tells whether the command has already received a signal that perwatt got.
 ///
 /// A terminal, mpirun and some of Slurm's ways of tracking a job signal many processes at once,
 /// while `kill` and Slurm's other ways signal perwatt alone. The signal does not say which it was.
-/// The witness is an idle process beside the command, with the same parent, process group and
-/// cgroup, whose number nobody knows: what reaches it has reached the command too.
-class SignalWitness {
+/// The sentinel is an idle process with the command's parent, process group and cgroup, whose PID
+/// nobody knows. So a signal that reaches it has reached the command too, and any other is
+/// forwarded, about 50 ms late.
+class SignalSentinel {
  public:
   /// The command must have started, and the `signals` must be blocked.
-  SignalWitness(pid_t command, const sigset_t& signals);
-  SignalWitness(const SignalWitness&) = delete;
-  SignalWitness& operator=(const SignalWitness&) = delete;
-  ~SignalWitness();
+  SignalSentinel(pid_t command, const sigset_t& signals);
+  SignalSentinel(const SignalSentinel&) = delete;
+  SignalSentinel& operator=(const SignalSentinel&) = delete;
+  ~SignalSentinel();
 
   [[nodiscard]] pid_t process() const { return process_; }
 
-  /// Moves the witness, if the command has left its process group.
+  /// Moves the sentinel along, if the command has left its process group.
   void follow_command();
 
-  /// Waits briefly, since a sender takes its processes one after another.
+  /// Waits briefly for the signal to reach the sentinel, since a sender signals processes in turn.
   [[nodiscard]] bool has_seen(const siginfo_t& signal);
 
  private:
-  struct Sighting {
+  struct Delivery {
     int signal = 0;
     pid_t sender = 0;
     Seconds time;
@@ -46,7 +47,7 @@ class SignalWitness {
   pid_t commands_group_;
   pid_t process_ = -1;
   File reports_;
-  std::vector<Sighting> sightings_;
+  std::vector<Delivery> deliveries_;
 };
 
 }  // namespace perwatt

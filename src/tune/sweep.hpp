@@ -4,10 +4,14 @@
 #include <string>
 #include <vector>
 
+#include "controls/knob.hpp"
 #include "core/file.hpp"
 #include "results/tuning.hpp"
 
 namespace perwatt {
+
+/// The effect of a knob or of a sweep's column. Any other name is `unmodelled`.
+[[nodiscard]] Effect effect_of(const std::string& name);
 
 /// The column that holds a knob's values in a sweep, given the knob's name or the column's own.
 [[nodiscard]] std::optional<std::string> sweep_column(const std::string& knob);

@@ -1,4 +1,4 @@
-#include "tune/vouching.hpp"
+#include "tune/monotone_bounds.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,11 +6,11 @@
 namespace perwatt {
 namespace {
 
-/// Whether no knob of `lower` exceeds that of `upper`, and their free parameters agree.
+/// Whether no knob of `lower` exceeds that of `upper`, and their unmodelled parameters agree.
 bool lies_below(const Space& space, std::size_t lower, std::size_t upper) {
   return std::ranges::all_of(space.axes, [&](const Axis& axis) {
-    return axis.effect == Effect::free ? axis.values[lower] == axis.values[upper]
-                                       : axis.values[lower] <= axis.values[upper];
+    return axis.effect == Effect::unmodelled ? axis.values[lower] == axis.values[upper]
+                                             : axis.values[lower] <= axis.values[upper];
   });
 }
 
@@ -21,22 +21,22 @@ bool is_safe_to_run(const Space& space, const std::vector<Observation>& observat
   const auto has_failed = [&](const Observation& run) {
     return run.setting == setting && run.has_failed;
   };
-  const Axis* offset = space.axis_named("gpu-voltage-offset");
+  const Axis* offset = space.find_axis(Effect::voltage_offset);
   const bool is_undervolted = offset != nullptr && offset->values[setting] < offset->values[0];
-  const auto vouches = [&](const Observation& run) {
+  const auto is_harsher = [&](const Observation& run) {
     return !run.has_failed && std::ranges::all_of(space.axes, [&](const Axis& axis) {
       const double theirs = axis.values[run.setting];
-      if (axis.effect == Effect::free) return theirs == axis.values[setting];
+      if (axis.effect == Effect::unmodelled) return theirs == axis.values[setting];
       if (axis.effect == Effect::voltage_offset) return theirs <= axis.values[setting];
       return !is_undervolted || theirs >= axis.values[setting];
     });
   };
   return std::ranges::none_of(observations, has_failed) &&
-         std::ranges::any_of(observations, vouches);
+         std::ranges::any_of(observations, is_harsher);
 }
 
-bool is_vouched_for(const Space& space, const std::vector<Observation>& observations,
-                    const Goal& goal, std::size_t setting) {
+bool is_bounded_by_runs(const Space& space, const std::vector<Observation>& observations,
+                        const Goal& goal, std::size_t setting) {
   const auto own = std::ranges::find(observations, setting, &Observation::setting);
   double time = HUGE_VAL;
   double power = HUGE_VAL;

@@ -25,10 +25,10 @@ struct SensorFault {
 
 [[nodiscard]] SensorFault impossible_reading(Watts power);
 
-/// What one sensor's log of a run comes to, seen on its own.
-class SensorAccount {
+/// One sensor's energy and faults over a run, judged without the other sensors.
+class SensorSummary {
  public:
-  SensorAccount(const SensorInfo& sensor, const SensorLog& log, Seconds span);
+  SensorSummary(const SensorInfo& sensor, const SensorLog& log, Seconds span);
 
   /// The counter, unless only the power readings account for the run.
   [[nodiscard]] const EnergyTrack& track() const;

@@ -13,7 +13,7 @@
 namespace perwatt {
 namespace {
 
-using Accounts = std::vector<SensorAccount>;
+using Summaries = std::vector<SensorSummary>;
 
 std::vector<bool> usable_sensors(const std::vector<std::optional<SensorFault>>& faults) {
   std::vector<bool> usable(faults.size());
@@ -21,8 +21,8 @@ std::vector<bool> usable_sensors(const std::vector<std::optional<SensorFault>>& 
   return usable;
 }
 
-/// Finds what should be in the total and is not, each with the reason. A node's meter that gives
-/// way to its parts leaves them a whole total, so that is only a warning.
+/// Lists what should be in the total and is not, each with the reason. If the parts replace a
+/// node's meter they still make a complete total, so that is only a warning.
 std::vector<Unavailable> missing_parts(const SensorSet& set,
                                        const std::vector<std::optional<SensorFault>>& faults,
                                        const std::vector<SensorInfo>& counted,
@@ -60,18 +60,18 @@ std::vector<Unavailable> missing_parts(const SensorSet& set,
   return missing;
 }
 
-void add_total(const Accounts& accounts, const SensorSet& set, Measurement& result) {
-  const auto faults = cross_check(accounts, set, result.time);
+void add_total(const Summaries& summaries, const SensorSet& set, Measurement& result) {
+  const auto faults = cross_check(summaries, set, result.time);
   const auto reasons = exclusions(set.sensors, usable_sensors(faults));
   std::vector<SensorInfo> counted;
-  for (std::size_t i = 0; i < accounts.size(); ++i) {
-    SensorResult& sensor = result.sensors.emplace_back(accounts[i].result());
+  for (std::size_t i = 0; i < summaries.size(); ++i) {
+    SensorResult& sensor = result.sensors.emplace_back(summaries[i].result());
     sensor.note = faults[i] ? faults[i]->cause : reasons[i];
     sensor.counted = reasons[i].empty();
     if (!sensor.counted) continue;
-    counted.push_back(accounts[i].info);
+    counted.push_back(summaries[i].info);
     result.energy = result.energy.value_or(Joules{}) + *sensor.energy;
-    for (std::string& warning : accounts[i].warnings())
+    for (std::string& warning : summaries[i].warnings())
       add_once(result.warnings, std::move(warning));
   }
   const auto missing = missing_parts(set, faults, counted, result);
@@ -86,15 +86,15 @@ void add_total(const Accounts& accounts, const SensorSet& set, Measurement& resu
     add_once(result.warnings, "The total is incomplete. " + why.text());
 }
 
-void add_regions(const Accounts& accounts, const RegionChannel& channel, Measurement& result) {
+void add_regions(const Summaries& summaries, const RegionChannel& channel, Measurement& result) {
   result.regions = channel.regions();
   for (std::size_t r = 0; r < result.regions.size(); ++r) {
     RegionResult& region = result.regions[r];
     const Seconds per_call = region.time * (1 / std::max(static_cast<double>(region.calls), 1.0));
     region.resolved = result.energy.has_value();
-    for (std::size_t i = 0; i < accounts.size(); ++i) {
+    for (std::size_t i = 0; i < summaries.size(); ++i) {
       if (!result.sensors[i].counted) continue;
-      const EnergyTrack& track = accounts[i].track();
+      const EnergyTrack& track = summaries[i].track();
       region.energy = region.energy.value_or(Joules{}) + track.region_energy(r);
       region.resolved = region.resolved && per_call > track.mean_interval() * 4;
     }
@@ -105,12 +105,12 @@ void add_regions(const Accounts& accounts, const RegionChannel& channel, Measure
   for (auto& warning : channel.warnings()) add_once(result.warnings, std::move(warning));
 }
 
-/// Those of the counted sensor with the most points; without one, a hundred for the gauges.
-std::vector<Seconds> trace_times(const Accounts& accounts, bool has_gauges,
+/// The sample times of the counted sensor with the most points, or else 100 times for the gauges.
+std::vector<Seconds> trace_times(const Summaries& summaries, bool has_gauges,
                                  const Measurement& result) {
   const EnergyTrack* finest = nullptr;
-  for (std::size_t i = 0; i < accounts.size(); ++i) {
-    const EnergyTrack& track = accounts[i].track();
+  for (std::size_t i = 0; i < summaries.size(); ++i) {
+    const EnergyTrack& track = summaries[i].track();
     if (result.sensors[i].counted &&
         (finest == nullptr || track.points().size() > finest->points().size()))
       finest = &track;
@@ -122,21 +122,21 @@ std::vector<Seconds> trace_times(const Accounts& accounts, bool has_gauges,
   }
   const Seconds end = finest->total().time;
   for (const EnergyTrack::Point& point : finest->points()) {
-    // The interval up to the end is arbitrarily short, and its power noise, so it joins the last.
+    // The last interval may be arbitrarily short, and so noisy. It then joins the one before it.
     const bool leaves_stub = point.time < end && end - point.time < finest->mean_interval() * 0.5;
     if (point.time > Seconds{} && !leaves_stub) times.push_back(point.time);
   }
   return times;
 }
 
-void add_power_trace(const Accounts& accounts, Measurement& result) {
+void add_power_trace(const Summaries& summaries, Measurement& result) {
   Trace& trace = result.trace;
   trace.total.assign(trace.times.size(), result.energy ? std::optional{Watts{}} : std::nullopt);
-  for (std::size_t i = 0; i < accounts.size() && !trace.times.empty(); ++i) {
+  for (std::size_t i = 0; i < summaries.size() && !trace.times.empty(); ++i) {
     Trace::Series& series = trace.sensors.emplace_back(trace.times.size());
     for (std::size_t t = 0; t < series.size() && result.sensors[i].energy; ++t) {
-      series[t] = accounts[i].track().power_between(t == 0 ? Seconds{} : trace.times[t - 1],
-                                                    trace.times[t]);
+      series[t] = summaries[i].track().power_between(t == 0 ? Seconds{} : trace.times[t - 1],
+                                                     trace.times[t]);
       if (!result.sensors[i].counted) continue;
       trace.total[t] =
           trace.total[t] && series[t] ? std::optional{*trace.total[t] + *series[t]} : std::nullopt;
@@ -147,11 +147,11 @@ void add_power_trace(const Accounts& accounts, Measurement& result) {
 /// `regions` are in the order of the track.
 void add_region_spans(const RegionTrack& track, const std::vector<RegionResult>& regions,
                       Trace& trace) {
-  constexpr std::size_t most_regions = 8;
+  constexpr std::size_t max_regions = 8;
   std::multimap<Seconds, std::size_t, std::greater<>> by_time;
   for (std::size_t r = 0; r < regions.size(); ++r) by_time.emplace(regions[r].time, r);
   for (const auto& [time, r] : by_time) {
-    if (trace.times.empty() || trace.regions.size() == most_regions) return;
+    if (trace.times.empty() || trace.regions.size() == max_regions) return;
     if (auto spans = track.spans_of(r); !spans.empty() && !regions[r].name.empty())
       trace.regions.push_back({regions[r].name, std::move(spans)});
   }
@@ -170,22 +170,22 @@ void add_throttling(const Recording& recording, Measurement& result) {
 
 }  // namespace
 
-Measurement conclude(const Recording& recording, const SensorSet& set, const RegionChannel* regions,
-                     Seconds span) {
-  Accounts accounts;
+Measurement summarize(const Recording& recording, const SensorSet& set,
+                      const RegionChannel* regions, Seconds span) {
+  Summaries summaries;
   for (std::size_t i = 0; i < set.sensors.size(); ++i)
-    accounts.emplace_back(set.sensors[i].info, recording.sensors[i], span);
+    summaries.emplace_back(set.sensors[i].info, recording.sensors[i], span);
   Measurement result{.time = span, .warnings = set.warnings};
   if (recording.was_suspended) {
     add_once(result.warnings,
              "The machine was suspended during the run. That time, and its energy, are left out.");
   }
-  add_total(accounts, set, result);
-  if (regions != nullptr) add_regions(accounts, *regions, result);
-  result.trace.times = trace_times(accounts, !set.gauges.empty(), result);
-  add_power_trace(accounts, result);
+  add_total(summaries, set, result);
+  if (regions != nullptr) add_regions(summaries, *regions, result);
+  result.trace.times = trace_times(summaries, !set.gauges.empty(), result);
+  add_power_trace(summaries, result);
   if (regions != nullptr) add_region_spans(recording.regions, regions->regions(), result.trace);
-  if (result.energy && recording.peaks.moments() > 2 * result.trace.times.size())
+  if (result.energy && recording.peaks.windows() > 2 * result.trace.times.size())
     result.trace.peaks = recording.peaks.peaks(result.sensors);
   for (std::size_t i = 0; i < set.gauges.size(); ++i) {
     if (auto gauge = recording.gauges[i].result(set.gauges[i].name, result.trace.times))

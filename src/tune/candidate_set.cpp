@@ -1,4 +1,4 @@
-#include "tune/contest.hpp"
+#include "tune/candidate_set.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -11,7 +11,7 @@ namespace {
 constexpr double limit_tolerance = 0.01;
 constexpr double precise_slowdown = 0.005;
 /// The limit is tested after every pair, so each test must seldom rule out a setting that keeps it.
-constexpr double refuting_level = 0.002;
+constexpr double rejection_level = 0.002;
 /// A saving that is surely below this share, and may be none, counts as none.
 constexpr double negligible_saving = 0.02;
 /// A candidate is good enough with this share of a larger saving, or within a point of it.
@@ -19,11 +19,11 @@ constexpr double enough_of_a_saving = 0.85;
 constexpr double close_saving = 0.01;
 /// The standard errors at which a one-sided test at 2.5% finds an effect four times in five.
 constexpr double decisive_errors = 2.8;
-constexpr double most_suggested_pairs = 1000;
+constexpr double max_suggested_pairs = 1000;
 
 }  // namespace
 
-std::size_t Contest::enter(const Trial& trial) {
+std::size_t CandidateSet::add(const Trial& trial) {
   for (std::size_t i = 1; i < size() && trial.phases.empty(); ++i) {
     if (!candidates_[i].is_by_region() && candidates_[i].trial.setting == trial.setting) return i;
   }
@@ -31,84 +31,90 @@ std::size_t Contest::enter(const Trial& trial) {
   return size() - 1;
 }
 
-void Contest::weigh() {
+void CandidateSet::update() {
   std::vector<std::vector<Trial>> arms;
   std::vector<Trial> modelled;
-  is_weighed_.clear();
+  has_estimate_.clear();
   for (const Candidate& candidate : candidates_) {
     const auto& runs =
         arms.emplace_back(candidate.has_failed() ? std::vector<Trial>{} : candidate.runs);
-    is_weighed_.push_back(runs.size() >= 2);
+    has_estimate_.push_back(runs.size() >= 2);
     if (!candidate.is_by_region()) modelled.insert(modelled.end(), runs.begin(), runs.end());
   }
-  adviser_.learn(modelled);
-  if (is_weighed_[0]) evidence_.emplace(arms, plan_.goal.objective);
+  optimizer_.learn(modelled);
+  if (has_estimate_[0]) comparison_.emplace(arms, plan_.goal.objective);
 }
 
-bool Contest::is_weighed(std::size_t index) const {
-  return index < is_weighed_.size() && is_weighed_[0] && is_weighed_[index];
+bool CandidateSet::has_estimate(std::size_t index) const {
+  return index < has_estimate_.size() && has_estimate_[0] && has_estimate_[index];
 }
 
-double Contest::limit() const { return plan_.goal.max_slowdown.value_or(HUGE_VAL); }
+double CandidateSet::limit() const { return plan_.goal.max_slowdown.value_or(HUGE_VAL); }
 
-bool Contest::is_modelled(std::size_t index) const {
+bool CandidateSet::is_modelled(std::size_t index) const {
   return !candidates_[index].is_by_region() && candidates_[0].trial.part_times.empty();
 }
 
-SlowdownBelief Contest::slowdown(std::size_t index) const {
+SlowdownEstimate CandidateSet::slowdown(std::size_t index) const {
   if (is_modelled(index))
-    return adviser_.outlook().slowdown(plan_.space.index_of(candidates_[index].trial.setting));
-  const LogRatio time = evidence_->time(index);
+    return optimizer_.posterior().slowdown(plan_.space.index_of(candidates_[index].trial.setting));
+  const LogRatio time = comparison_->time(index);
   const Interval ratio = time.interval();
-  return {ratio.estimate - 1, std::expm1(time.estimate + time.error / 2), ratio.low - 1,
-          ratio.high - 1, time.error};
+  return {.expected = ratio.estimate - 1,
+          .cautious = std::expm1(time.estimate + time.error / 2),
+          .low = ratio.low - 1,
+          .high = ratio.high - 1,
+          .deviation = time.error};
 }
 
-double Contest::saving(std::size_t index) const {
-  if (candidates_[index].is_by_region()) return -std::expm1(evidence_->cost(index).estimate);
-  return adviser_.outlook().saving(plan_.space.index_of(candidates_[index].trial.setting));
+double CandidateSet::saving(std::size_t index) const {
+  if (candidates_[index].is_by_region()) return -std::expm1(comparison_->cost(index).estimate);
+  return optimizer_.posterior().saving(plan_.space.index_of(candidates_[index].trial.setting));
 }
 
-bool Contest::keeps_limit(std::size_t index) const {
-  const SlowdownBelief belief = slowdown(index);
-  return (belief.deviation <= limit_tolerance ? belief.expected : belief.cautious) <= limit() &&
-         evidence_->time(index).interval().low - 1 <= limit();
+bool CandidateSet::keeps_limit(std::size_t index) const {
+  const SlowdownEstimate estimate = slowdown(index);
+  return (estimate.deviation <= limit_tolerance ? estimate.expected : estimate.cautious) <=
+             limit() &&
+         comparison_->time(index).interval().low - 1 <= limit();
 }
 
-bool Contest::aims_inside_limit(std::size_t index) const {
+bool CandidateSet::aims_inside_limit(std::size_t index) const {
   return slowdown(index).cautious <= limit();
 }
 
-bool Contest::is_refuted(std::size_t index) const {
-  const Interval cost = evidence_->cost(index).interval();
+bool CandidateSet::is_rejected(std::size_t index) const {
+  const Interval cost = comparison_->cost(index).interval();
   const bool saves_nothing = cost.low > 1 - negligible_saving && cost.high > 1 - least_saving;
   if (saves_nothing || !plan_.goal.max_slowdown) return saves_nothing;
-  const SlowdownBelief belief = slowdown(index);
-  return belief.low - belief.deviation > limit() ||
-         1 - evidence_->time(index).chance_of_at_least(1 + limit()) < refuting_level;
+  const SlowdownEstimate estimate = slowdown(index);
+  return estimate.low - estimate.deviation > limit() ||
+         1 - comparison_->time(index).chance_of_at_least(1 + limit()) < rejection_level;
 }
 
-bool Contest::is_acceptable(std::size_t index) const {
-  return is_weighed(index) && candidates_[index].has_shown_gain &&
-         evidence_->cost(index).interval().high < 1 && keeps_limit(index);
+bool CandidateSet::is_acceptable(std::size_t index) const {
+  return has_estimate(index) && candidates_[index].has_shown_gain &&
+         comparison_->cost(index).interval().high < 1 && keeps_limit(index);
 }
 
-bool Contest::falls_short_of(std::size_t index, double saving) const {
+bool CandidateSet::falls_short_of(std::size_t index, double saving) const {
   return this->saving(index) < std::min(enough_of_a_saving * saving, saving - close_saving);
 }
 
-bool Contest::is_settled(std::size_t index) const {
-  if (!is_acceptable(index) || std::expm1(evidence_->time(index).estimate) > limit()) return false;
-  const SlowdownBelief belief = slowdown(index);
-  if (!plan_.goal.max_slowdown || belief.deviation <= precise_slowdown) return true;
+bool CandidateSet::is_settled(std::size_t index) const {
+  if (!is_acceptable(index) || std::expm1(comparison_->time(index).estimate) > limit())
+    return false;
+  const SlowdownEstimate estimate = slowdown(index);
+  if (!plan_.goal.max_slowdown || estimate.deviation <= precise_slowdown) return true;
   // While the slowdown is uncertain, a slower setting that saves more may yet prove to keep the
   // limit.
-  return belief.high <= limit() + limit_tolerance &&
-         !(is_modelled(index) && falls_short_of(index, adviser_.outlook().saving_within_reach()));
+  return estimate.high <= limit() + limit_tolerance &&
+         !(is_modelled(index) &&
+           falls_short_of(index, optimizer_.posterior().saving_within_reach()));
 }
 
 // Of two that save about as much, the one with more runs is surer to keep the limit.
-std::optional<std::size_t> Contest::best(bool is_by_region) const {
+std::optional<std::size_t> CandidateSet::best(bool is_by_region) const {
   std::vector<std::size_t> acceptable;
   for (std::size_t i = 1; i < size(); ++i) {
     if (candidates_[i].is_by_region() == is_by_region && is_acceptable(i)) acceptable.push_back(i);
@@ -125,16 +131,16 @@ std::optional<std::size_t> Contest::best(bool is_by_region) const {
   });
 }
 
-int Contest::pairs_to_settle(std::size_t index) const {
+int CandidateSet::pairs_to_settle(std::size_t index) const {
   const auto pairs = static_cast<double>(candidates_[index].runs.size());
   const auto needed = [&](const LogRatio& ratio, double bound, double least_distance) {
     const double distance = std::max(std::abs(ratio.estimate - std::log(bound)), least_distance);
     return pairs * std::pow(decisive_errors * ratio.error / distance, 2);
   };
-  double most = needed(evidence_->cost(index), 1, negligible_saving);
+  double most = needed(comparison_->cost(index), 1, negligible_saving);
   if (!keeps_limit(index))
-    most = std::max(most, needed(evidence_->time(index), 1 + limit(), limit_tolerance));
-  return static_cast<int>(std::ceil(std::min(std::max(most, pairs + 2), most_suggested_pairs)));
+    most = std::max(most, needed(comparison_->time(index), 1 + limit(), limit_tolerance));
+  return static_cast<int>(std::ceil(std::min(std::max(most, pairs + 2), max_suggested_pairs)));
 }
 
 }  // namespace perwatt

@@ -9,15 +9,15 @@
 
 namespace perwatt {
 
-/// What fresh runs alone show, with no model.
-class Evidence {
+/// Compares the candidates by their fresh runs alone, without the model.
+class PairedComparison {
  public:
   /// Each arm has the runs of one candidate, and the first those of the baseline, which are two or
   /// more. An arm may be empty, and no run has failed.
-  Evidence(const std::vector<std::vector<Trial>>& arms, const Objective& objective);
+  PairedComparison(const std::vector<std::vector<Trial>>& arms, const Objective& objective);
 
   [[nodiscard]] LogRatio cost(std::size_t arm) const { return cost_.ratio(arm, 0); }
-  /// Where runs have parts, that of the part that slows most.
+  /// The ratio of the times. Where runs have parts, it is that of the part that slows most.
   [[nodiscard]] LogRatio time(std::size_t arm, std::size_t to = 0) const;
   [[nodiscard]] Ratios ratios(std::size_t arm, std::size_t to = 0) const;
   [[nodiscard]] const PairedFit& cost_fit() const { return cost_; }

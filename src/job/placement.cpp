@@ -1,4 +1,4 @@
-#include "job/reach.hpp"
+#include "job/placement.hpp"
 
 #include <fmt/format.h>
 
@@ -26,22 +26,22 @@ bool names_host(const Words& names, const Host& host) {
   return std::ranges::any_of(names, [&](const auto& name) { return is_name_of(host, name); });
 }
 
-Reach reach_of_srun(const LaunchOptions& options, const Host& host) {
+WorkPlacement placement_of_srun(const LaunchOptions& options, const Host& host) {
   const Allocation& job = allocation();
   const std::string list = options.text({"-w", "--nodelist"}).value_or("");
   const Words named =
       list.find('/') != std::string::npos ? hosts_in_file(list) : expand_hostlist(list);
   const int available = named.empty() ? job.node_count : static_cast<int>(named.size());
   const int most = std::min(available, options.count({"-n", "--ntasks"}).value_or(available));
-  Reach reach{.nodes = std::max(options.count({"-N", "--nodes"}).value_or(most), 1),
-              .includes_this_host = names_host(named, host),
-              .cpu_freq = options.text({"--cpu-freq"})};
+  WorkPlacement placement{.nodes = std::max(options.count({"-N", "--nodes"}).value_or(most), 1),
+                          .includes_this_host = names_host(named, host),
+                          .cpu_freq = options.text({"--cpu-freq"})};
   // Outside a job, srun asks for nodes of its own.
-  if (!named.empty() || job.scheduler != "slurm" || job.excludes(host)) return reach;
+  if (!named.empty() || job.scheduler != "slurm" || job.excludes(host)) return placement;
   // A step that is smaller than the job goes to whichever nodes are free.
-  reach.is_placed = reach.nodes >= job.node_count;
-  reach.includes_this_host = reach.is_placed;
-  return reach;
+  placement.is_placed = placement.nodes >= job.node_count;
+  placement.includes_this_host = placement.is_placed;
+  return placement;
 }
 
 /// Unless it is told otherwise, mpirun fills the slots of one node before it takes the next.
@@ -58,7 +58,7 @@ int nodes_that_mpirun_fills(const LaunchOptions& options, int ranks) {
   return std::max(nodes, 1);
 }
 
-Reach reach_of_mpirun(const LaunchOptions& options, const Host& host) {
+WorkPlacement placement_of_mpirun(const LaunchOptions& options, const Host& host) {
   const auto list = options.text({"-H", "-host", "--host", "-hosts", "--hosts"});
   const auto file =
       options.text({"-hostfile", "--hostfile", "-machinefile", "--machinefile", "-f"});
@@ -74,7 +74,7 @@ Reach reach_of_mpirun(const LaunchOptions& options, const Host& host) {
               !allocation().excludes(host) && allocation().index_of(host).value_or(0) < nodes};
 }
 
-/// The words from the command's own name on, without what only prepares for it.
+/// Drops leading words such as `env A=1` or `timeout 60`, up to the command's own name.
 Words without_prefixes(const Words& words) {
   const auto is_prefix = [](const std::string& word) {
     return word.find('=') != std::string::npos || word.starts_with('-') || parse_number(word) ||
@@ -87,7 +87,7 @@ Words without_prefixes(const Words& words) {
 
 }  // namespace
 
-std::optional<Reach> reach_of_launch(const Words& words, const Host& host) {
+std::optional<WorkPlacement> placement_of_launch(const Words& words, const Host& host) {
   if (words.size() < 2) return std::nullopt;
   const std::string name = Path{words[0]}.filename();
   const std::string family = name.substr(0, name.find('.'));
@@ -96,25 +96,25 @@ std::optional<Reach> reach_of_launch(const Words& words, const Host& host) {
       words, is_flux ? 2U : 1U,
       name == "srun" || is_flux ? LaunchOptions::Syntax::getopt : LaunchOptions::Syntax::mpirun};
   if (options.text({"--help", "--version", "-V", "--usage"})) return std::nullopt;
-  Reach reach;
+  WorkPlacement placement;
   if (name == "srun") {
-    reach = reach_of_srun(options, host);
+    placement = placement_of_srun(options, host);
   } else if (is_flux) {
     // Flux names no nodes, and chooses among them freely.
-    reach.nodes = options.count({"-N", "--nodes"}).value_or(1);
-    reach.includes_this_host = false;
-    reach.is_placed = false;
+    placement.nodes = options.count({"-N", "--nodes"}).value_or(1);
+    placement.includes_this_host = false;
+    placement.is_placed = false;
   } else if (is_among(family, {"mpirun", "mpiexec"}) ||
              is_among(name, {"orterun", "prterun", "oshrun", "aprun", "ibrun", "jsrun"})) {
-    reach = reach_of_mpirun(options, host);
+    placement = placement_of_mpirun(options, host);
   } else {
     return std::nullopt;
   }
-  reach.launcher = name;
-  return reach;
+  placement.launcher = name;
+  return placement;
 }
 
-Reach combined(const Reach& a, const Reach& b) {
+WorkPlacement combined(const WorkPlacement& a, const WorkPlacement& b) {
   if (a.launcher.empty() || b.launcher.empty()) return a.launcher.empty() ? b : a;
   const bool differ = a.includes_this_host != b.includes_this_host;
   return {.launcher = a.launcher,
@@ -124,45 +124,45 @@ Reach combined(const Reach& a, const Reach& b) {
           .cpu_freq = a.cpu_freq ? a.cpu_freq : b.cpu_freq};
 }
 
-Reach within_script(Reach reach, const Host& host) {
-  if (reach.includes_this_host || !allocation().index_of(host)) return reach;
-  reach.includes_this_host = true;
-  reach.nodes = std::max(std::min(reach.nodes + 1, allocation().node_count), 2);
-  return reach;
+WorkPlacement within_script(WorkPlacement placement, const Host& host) {
+  if (placement.includes_this_host || !allocation().index_of(host)) return placement;
+  placement.includes_this_host = true;
+  placement.nodes = std::max(std::min(placement.nodes + 1, allocation().node_count), 2);
+  return placement;
 }
 
-Reach reach_of_command(const Words& command, const Host& host) {
+WorkPlacement placement_of_command(const Words& command, const Host& host) {
   // These hand all of the work to another host.
   const std::string program = command.empty() ? "" : Path{command[0]}.filename();
   if (is_among(program, {"sbatch", "salloc", "qsub", "bsub"}) ||
       (program == "ssh" && !names_host(command, host))) {
     return {.launcher = program, .includes_this_host = false};
   }
-  Reach reach{.nodes = own_rank() ? 1 : allocation().node_count};
+  WorkPlacement placement{.nodes = own_rank() ? 1 : allocation().node_count};
   std::string line = join(command, " ");
   std::ranges::replace_if(
       line, [](char c) { return c == ';' || c == '&' || c == '|'; }, '\n');
   const Words statements = split(line, '\n');
   for (const std::string& statement : statements) {
-    if (const auto launch = reach_of_launch(without_prefixes(split(statement, ' ')), host))
-      reach = combined(reach, *launch);
+    if (const auto launch = placement_of_launch(without_prefixes(split(statement, ' ')), host))
+      placement = combined(placement, *launch);
   }
-  return statements.size() > 1 ? within_script(reach, host) : reach;
+  return statements.size() > 1 ? within_script(placement, host) : placement;
 }
 
-std::optional<std::string> why_not_here(const Reach& reach, const Host& host) {
+std::optional<std::string> why_not_here(const WorkPlacement& placement, const Host& host) {
   constexpr std::string_view remedy =
       "Give the launcher and its options with --launcher, as in: --launcher srun -- ./app";
-  if (!reach.is_placed) {
+  if (!placement.is_placed) {
     return fmt::format("{} runs the work on whichever nodes are free, which need not be {}. {}",
-                       reach.launcher, host.node_name(), remedy);
+                       placement.launcher, host.node_name(), remedy);
   }
-  if (reach.leaves_this_host()) {
+  if (placement.leaves_this_host()) {
     const std::string where =
-        reach.includes_this_host
-            ? fmt::format("on {} nodes, and perwatt is on only one", reach.nodes)
+        placement.includes_this_host
+            ? fmt::format("on {} nodes, and perwatt is on only one", placement.nodes)
             : "elsewhere, not on " + host.node_name();
-    return fmt::format("{} runs the work {}. {}", reach.launcher, where, remedy);
+    return fmt::format("{} runs the work {}. {}", placement.launcher, where, remedy);
   }
   if (own_rank() || !allocation().excludes(host)) return std::nullopt;
   return fmt::format("{} is not one of the job's nodes. {}", host.node_name(), remedy);

@@ -1,4 +1,4 @@
-#include "results/sweep.hpp"
+#include "tune/sweep.hpp"
 
 #include <fmt/ranges.h>
 
@@ -16,10 +16,12 @@
 namespace perwatt {
 namespace {
 
-constexpr std::array<const char*, 4> knob_columns{"core_mhz", "mem_mhz", "uncore_mhz",
-                                                  "power_cap_w"};
+/// A sweep has one column for each of these effects, whichever knob had it.
+constexpr std::array knob_columns{"core_mhz", "mem_mhz", "uncore_mhz", "power_cap_w"};
+constexpr std::array column_effects{Effect::core_clock, Effect::memory_clock, Effect::uncore_clock,
+                                    Effect::power_cap};
 constexpr long names_shown = 5;
-constexpr long most_rows = 1'000'000;
+constexpr long max_rows = 1'000'000;
 /// Columns in which repeats of one setting may differ: those that are read, counts and results.
 constexpr std::string_view incidental_columns =
     "core_mhz mem_mhz uncore_mhz power_cap_w time_s energy_j voltage_v "
@@ -69,7 +71,7 @@ class SweepReader {
   Groups read(const std::optional<std::string>& wanted) {
     std::set<std::string> workloads;
     for (long rows = 1; table_.next(); ++rows) {
-      if (rows > most_rows) table_.fail("a sweep can have a million rows at most");
+      if (rows > max_rows) table_.fail("a sweep can have a million rows at most");
       const std::string workload = unguarded(text("workload"));
       if (!wanted && !workloads.empty() && !workloads.contains(workload) && is_total(workload))
         table_.fail("this row holds totals; delete it, or name the workload with --workload");
@@ -140,12 +142,17 @@ std::string cell(std::optional<double> number) {
 
 }  // namespace
 
+Effect effect_of(const std::string& name) {
+  if (const Knob* knob = find_knob(name)) return knob->effect;
+  const auto* column = std::ranges::find(knob_columns, name);
+  return column == knob_columns.end() ? Effect::unmodelled
+                                      : column_effects[column - knob_columns.begin()];
+}
+
 std::optional<std::string> sweep_column(const std::string& knob) {
-  const std::map<std::string, std::string> columns{
-      {"cpu-clock", "core_mhz"},      {"gpu-clock", "core_mhz"},  {"gpu-memory-clock", "mem_mhz"},
-      {"uncore-clock", "uncore_mhz"}, {"cpu-cap", "power_cap_w"}, {"gpu-cap", "power_cap_w"}};
-  if (std::ranges::count(knob_columns, knob) > 0) return knob;
-  return columns.contains(knob) ? std::optional{columns.at(knob)} : std::nullopt;
+  const auto* effect = std::ranges::find(column_effects, effect_of(knob));
+  if (effect == column_effects.end()) return std::nullopt;
+  return knob_columns[effect - column_effects.begin()];
 }
 
 std::vector<Trial> read_sweep(const Path& file, const std::optional<std::string>& workload) {
