@@ -14,7 +14,10 @@ struct Preset {
 constexpr const char* controller_keys =
     "channel_size=1 address_mapping=rorabacobgch trans_queue_size=32 cmd_queue_size=8";
 
-// docs/memsim.md gives the source of each figure.
+// These are datasheet values at second hand. DDR3's are Micron's, as DRAMSim2 lists them. DDR4's
+// are the speed bin and currents that DRAMsim3 lists, at the exact 0.625 ns. HBM2's timings are
+// gem5's, and its currents are half of DRAMsim3's for 128 pins, so its energy is an estimate. Its
+// pseudo channels are independent here, although real pairs share a command bus.
 constexpr Preset presets[] = {
     {"ddr3-1333",  // 2 Gb, x8, 10-10-10
      "protocol=DDR3 bankgroups=1 banks_per_group=8 rows=32768 columns=1024 BL=8 "
