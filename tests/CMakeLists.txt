@@ -46,10 +46,14 @@ list(JOIN tested_backends "\",\"" tested_backends)
 target_compile_definitions(perwatt_workload_tests PRIVATE
   PERWATT_TESTED_BACKENDS="${tested_backends}" PERWATT_EMULATED_HOSTS="${PROJECT_BINARY_DIR}/emulated")
 
+add_library(fake_clock MODULE fake_node/clock.c fake_node/timeline.c)
+target_compile_options(fake_clock PRIVATE -D_GNU_SOURCE -U_FORTIFY_SOURCE)
+set_target_properties(fake_clock PROPERTIES UNITY_BUILD OFF)
+target_link_libraries(fake_clock PRIVATE ${CMAKE_DL_LIBS})
 add_library(fake_nvml MODULE fake_node/nvml.c)
 add_library(fake_papi MODULE fake_node/papi.c)
 add_library(faulty_blas MODULE system/faulty_blas.c)
-set_target_properties(fake_nvml fake_papi faulty_blas PROPERTIES C_VISIBILITY_PRESET default)
+set_target_properties(fake_clock fake_nvml fake_papi faulty_blas PROPERTIES C_VISIBILITY_PRESET default)
 
 if(MPI_CXX_FOUND)
   add_executable(perwatt_mpi_test system/mpi_test.cpp)

@@ -17,7 +17,7 @@ declare -A debian_packages=(
   [test]="libboost-context-dev libfftw3-dev libfftw3-mpi-dev
           libgtest-dev libgmock-dev librapidcheck-dev libopenblas0-pthread python3-pytest
           python3-fusepy python3-h5py fuse3 libopenmpi-dev openmpi-bin libmpich-dev mpich gfortran
-          python3-scipy chromium groff-base procps"
+          python3-pytest-timeout python3-pytest-xdist python3-scipy chromium groff-base procps"
   [rigs]="slurm-wlm slurmdbd mariadb-server-core mariadb-client-core munge libpmix-dev iproute2
           lammps lammps-examples gromacs qemu-system-x86 busybox-static cpio make xz-utils sudo
           systemd"
@@ -30,7 +30,8 @@ declare -A conda_packages=(
   [build]="cxx-compiler c-compiler binutils cmake ninja libboost-devel cli11 eigen fast_float fmt
            hdf5 howardhinnant_date libarchive libhwloc libhwy nlohmann_json nodejs pkg-config
            re2 tomlplusplus tzdata zlib"
-  [test]="fftw gtest gmock rapidcheck libopenblas pytest h5py openmpi fortran-compiler scipy"
+  [test]="fftw gtest gmock rapidcheck libopenblas pytest pytest-timeout pytest-xdist h5py openmpi
+          fortran-compiler scipy"
   [rigs]=""
   [lint]="clang-tools=14 black flake8 mypy shellcheck"
   [bench]=""

@@ -86,7 +86,10 @@ class Policy:
         self.require_online()
         request = self.request | {which: int(text)}
         if self.qos:
-            self.shown_until = (time.monotonic() + 0.003, {w: self.show(w) for w in request})
+            self.shown_until = (
+                time.monotonic() + self.node.qos_delay,
+                {w: self.show(w) for w in request},
+            )
         elif request["min"] > request["max"]:
             refuse(errno.EINVAL)
         self.node.settle()

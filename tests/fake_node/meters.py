@@ -1,7 +1,6 @@
 """The routes to the node's energy besides powercap. Each meters the node's own power law."""
 
 import errno
-import time
 
 from fake_node.node import DRAM_WATTS
 from fake_node.tree import refuse
@@ -86,7 +85,7 @@ def add_acpi(node, watts, number=1, label="", milliseconds=50, is_stuck=False):
     """A working meter's last digit moves. A stuck one's driver repeats the last value it had."""
 
     def microwatts():
-        milliwatts = 0 if is_stuck else int(time.monotonic() * 1000 / milliseconds) % 7
+        milliwatts = 0 if is_stuck else int(node.clock() * 1000 / milliseconds) % 7
         return int(watts * 1e6) + 1000 * milliwatts
 
     files = {"power1_average": microwatts, "power1_average_interval": milliseconds}

@@ -5,17 +5,18 @@ the clock takes a time in 1 / f, so its energy is least at f = (80 / (2 × 5))^(
 """
 
 import shutil
-from pathlib import Path
+import time
 from statistics import mean
 
+from built import BUILD
 from fake_node.amd_gpu import Radeon
 from fake_node.counter import Counter
 from fake_node.cpufreq import Policy
 from fake_node.knobs import add_boost, add_rapl_limit, add_uncore
+from fake_node.meter_log import RAPL_RANGE_JOULES
 from fake_node.nvidia import NvidiaGpu
 from fake_node.tree import CAN_MOUNT, Mirrored, Mounted, Tree
 
-BUILD = Path(__file__).resolve().parents[2] / "build" / "release"
 STATIC_WATTS = 75
 DYNAMIC_WATTS_AT_1GHZ = 5
 DRAM_WATTS = 5
@@ -25,8 +26,11 @@ REST_OF_NODE_WATTS = 40
 class FakeNode:
     """Describe it with the add_ methods, then `serve` it."""
 
-    def __init__(self, root, packages=2, driver="intel_pstate", qos=True):
+    def __init__(self, root, packages=2, driver="intel_pstate", qos=True, clock=time.monotonic):
         self.root = root
+        self.clock = clock
+        # Simulated time stands while a program waits for a new clock, so that must show at once.
+        self.qos_delay = 0.003 if clock is time.monotonic else 0
         self.tree = Tree()
         self.devices = Tree()
         self.servers = []
@@ -60,7 +64,7 @@ class FakeNode:
         self.load = float(text)
 
     def counter(self, watts, joules=0.0):
-        self.counters.append(Counter(watts, joules))
+        self.counters.append(Counter(self.clock, watts, joules))
         return self.counters[-1]
 
     def settle(self):
@@ -81,7 +85,7 @@ class FakeNode:
             self.package_watts(package) + DRAM_WATTS * self.load for package in self.packages
         )
 
-    def add_zone(self, folder, name, watts, range_joules=262143.328850):
+    def add_zone(self, folder, name, watts, range_joules=RAPL_RANGE_JOULES):
         counter = self.counter(watts, joules=range_joules * 0.9)
         files = {
             "name": name,
@@ -104,6 +108,11 @@ class FakeNode:
         self.add_zone("intel-rapl:1", "psys", lambda: self.cpu_watts() + REST_OF_NODE_WATTS)
         self.add_zone("intel-rapl-mmio:0", "package-0", lambda: self.package_watts(0), **options)
         return self
+
+    def counted_zones(self):
+        """The counters of add_rapl that make up a right total."""
+        zones = [f"{2 * package:x}{part}" for package in self.packages for part in ("", ":1")]
+        return [f"class/powercap/intel-rapl:{zone}/energy_uj" for zone in zones]
 
     def install(self, built, name):
         (self.root / "lib").mkdir(parents=True, exist_ok=True)

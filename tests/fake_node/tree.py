@@ -131,7 +131,7 @@ class Mounted:
             target=fusepy.FUSE, args=(Operations(), str(folder)), kwargs=options, daemon=True
         )
         self.thread.start()
-        assert ready.wait(10), "FUSE did not mount"
+        assert ready.wait(120), "FUSE did not mount"
 
     def close(self):
         os.spawnlp(os.P_WAIT, "fusermount", "fusermount", "-uz", str(self.folder))

@@ -15,7 +15,7 @@ def pytest_configure():
         signal.signal(number, signal.SIG_DFL)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def running_cluster():
     if os.geteuid() != 0 or not CAN_MOUNT:
         pytest.skip("not here: the cluster needs root and FUSE")
@@ -33,6 +33,7 @@ def slurm(running_cluster):
     cluster = running_cluster
     cluster.work = cluster.make_users_folder("work")
     found = cluster.settings()
+    cluster.forget_readings()
     yield cluster
     cluster.run("scancel --me")
     cluster.wait_for_jobs()

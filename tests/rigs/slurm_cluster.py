@@ -9,7 +9,8 @@ import time
 from pathlib import Path
 
 from fake_node import FakeNode
-from harness import BUILD, wait_until
+from fake_node.meter_log import MeterLog
+from harness import BUILD, TIMEOUT_S, wait_until
 
 FILES = Path(__file__).parent / "slurm"
 USER, UID = "scientist", 4242
@@ -50,7 +51,7 @@ class SlurmCluster:
         self.prefix = self.folder / "prefix"
         self.home = self.make_users_folder("home")
         self.work = self.home
-        self.nodes, self.counters = {}, {}
+        self.nodes, self.rapl_logs, self.cray_logs = {}, {}, {}
         self.daemons = None
 
     def start(self):
@@ -91,12 +92,14 @@ class SlurmCluster:
         node.add_rapl().add_cpu_knobs()
         for policy in node.policies:
             add_userspace_governor(node, policy)
-        counter = self.counters[name] = node.counter(node.cpu_watts)
+        counter = node.counter(node.cpu_watts)
         for_slurm = {
             "energy": lambda: f"{int(counter.joules())} J",
             "power": lambda: f"{int(node.cpu_watts())} W",
         }
         node.tree.add("slurm/pm_counters", for_slurm)
+        self.rapl_logs[name] = MeterLog(node)
+        self.cray_logs[name] = MeterLog(node, ["slurm/pm_counters/energy"], joules_per_unit=1)
         self.nodes[name] = node.serve()
         (node.root / "run/perwatt").mkdir(parents=True)
         (node.root / "run/perwatt").chmod(0o1777)
@@ -175,11 +178,11 @@ class SlurmCluster:
         write_script(self.work / "job.sh", script)
         return self.run(f"sbatch --parsable --open-mode=append {options} job.sh", **more).strip()
 
-    def wait_for_jobs(self, seconds=300):
-        deadline = time.monotonic() + seconds
+    def wait_for_jobs(self):
+        deadline = time.monotonic() + 2 * TIMEOUT_S
         while self.run("squeue --noheader"):
             assert time.monotonic() < deadline, self.run("squeue; sinfo -R")
-            time.sleep(0.1)
+            time.sleep(0.2)
 
     def output(self, job):
         return (self.work / f"slurm-{job}.out").read_text()
@@ -193,10 +196,18 @@ class SlurmCluster:
         return self.output(job)
 
     def wait_for_files(self, pattern, count=1):
-        wait_until(lambda: len(list(self.work.glob(pattern))) >= count, seconds=120)
+        wait_until(lambda: len(list(self.work.glob(pattern))) >= count)
 
     def result(self, name="result.json"):
         return json.loads((self.work / name).read_text())
+
+    def forget_readings(self):
+        for log in [*self.rapl_logs.values(), *self.cray_logs.values()]:
+            log.readings.clear()
+
+    def metered_joules(self):
+        """What the counters of both nodes showed to perwatt in its last run."""
+        return sum(self.rapl_logs[name].joules()[-1] for name in ("n1", "n2"))
 
     def settings(self):
         return {name: node.settings() for name, node in self.nodes.items()}

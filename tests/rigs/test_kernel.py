@@ -1,6 +1,7 @@
 """The CPU's knobs on real kernels. Every hidden request and register bit must end as it was."""
 
 import json
+import os
 import random
 from collections import Counter
 
@@ -13,6 +14,8 @@ ONLY_SHORT_TERM = 0x183B000DC02F8
 UNCLAMPED = 0x083B0001482F8
 LOCKED = 1 << 63 | 0x183B0001582F8
 SWITCH_BITS = 0x18000
+# For each kernel. Every 12 pair each driver with each register.
+SCENARIOS = int(os.environ.get("PERWATT_KERNEL_SEEDS", 24))
 
 
 @pytest.fixture(scope="module", params=SERIES)
@@ -124,8 +127,8 @@ def test_doctors_rules_grant_every_knob_through_systemd_tmpfiles(node):
     assert node.leaves_all_as_found(script).out.split() == ["1000000", "60000000"]
 
 
-class Weather:
-    """One seeded run: the state that the node is found in, the knobs, and what befalls the run."""
+class Scenario:
+    """One seeded run: the state in which the node is found, the knobs, and what happens then."""
 
     def __init__(self, node, seed):
         self.node = node
@@ -174,18 +177,20 @@ class Weather:
         return "\n".join([*steps, "echo 1 >$cpu/cpu3/online; await no_journal"])
 
 
-def test_50_runs_with_heat_turbo_switches_hotplug_and_sigkill(node):
+@pytest.mark.timeout(60 * SCENARIOS)
+def test_runs_with_heat_turbo_switches_hotplug_and_sigkill(node):
     events = Counter()
-    for seed in range(50):
+    first = SCENARIOS * SERIES.index(node.series)
+    for seed in range(first, first + SCENARIOS):
         register = [0x183B0001582F8, ONLY_SHORT_TERM, UNCLAMPED][seed % 3]
-        weather = Weather(node.reset(DRIVERS[seed % 4], power_limit=register, msr_safe=1), seed)
-        weather.prepare()
+        scenario = Scenario(node.reset(DRIVERS[seed % 4], power_limit=register, msr_safe=1), seed)
+        scenario.prepare()
         found = node.settings()
-        run = node(weather.script())
+        run = node(scenario.script())
         assert node.settings() == found, f"seed {seed}: {run.args}\n{run.err}"
         if "refused" in run.out:
             assert "hides their own limits" in run.err, f"seed {seed}"
             events["refused"] += 1
         else:
-            events.update(weather.events)
-    assert events["refused"] <= 12 and len(events) == 8, events
+            events.update(scenario.events)
+    assert events["refused"] <= SCENARIOS / 3 and len(events.keys() - {"refused"}) == 7, events

@@ -8,16 +8,21 @@ from harness import wait_until, watts
 from slurm_cluster import USER, write_script
 
 MEASURE = "perwatt measure --json result.json"
+# perwatt finds an srun within a script by looking, so that must outlast any delay of perwatt's.
+SEEN_STEP = "sleep 2"
 # It blocks the signals and takes them one by one, so that it sees each that is not sent while the
 # same one is still pending.
 COUNTER = """#!/usr/bin/python3 -S
-import os, signal
+import os, signal, time
 wanted = [signal.SIGUSR1, signal.SIGTERM, signal.SIGRTMIN + 2]
 signal.pthread_sigmask(signal.SIG_BLOCK, wanted)
 name = os.environ["SLURM_JOB_ID"] + "-" + os.environ["SLURM_PROCID"]
+# perwatt is ready once it has started its signal sentinel too.
+while len(open(f"/proc/{os.getppid()}/task/{os.getppid()}/children").read().split()) < 2:
+    time.sleep(0.05)
 open("ready-" + name, "w").close()
 seen = []
-while info := signal.sigtimedwait(wanted, 1.5 if signal.SIGTERM in seen else 120):
+while info := signal.sigtimedwait(wanted, 1.5 if signal.SIGTERM in seen else 500):
     seen.append(info.si_signo)
     open(f"got-{info.si_signo}-{name}", "w").close()
 open("seen-" + name, "w").write(" ".join(map(str, seen)))
@@ -59,18 +64,19 @@ def test_a_warning_signal_reaches_the_program_once(slurm, line, how, ranks):
 
 @pytest.mark.parametrize("command", ["srun sleep 0.3", "./script"])
 def test_the_login_host_is_neither_metered_nor_tuned(slurm, command):
-    write_script(slurm.work / "script", "sleep 0.1; srun sleep 0.3")
+    write_script(slurm.work / "script", f"sleep 0.1; srun {SEEN_STEP}")
     for allocation in ("salloc -w n1", ""):
         output = slurm.run(f"{allocation} {MEASURE} -- {command}")
         assert slurm.result()["energy_j"] is None and not slurm.result()["sensors"]
         assert "not on login" in output and "--launcher" in output
     for words in ("tune --over cpu-clock", "tune --over threads", "measure --set cpu-clock=2GHz"):
         assert "--launcher" in slurm.run(f"salloc -w n1 perwatt {words} -- {command}", status=2)
-    slurm.run(f"salloc -w n1 perwatt tune --over threads --objective time --confirm 0 -- {command}")
+    words = "tune --over threads --objective time --confirm 0 --check true"
+    slurm.run(f"salloc -w n1 perwatt {words} -- {command}")
 
 
 def test_a_script_that_launches_on_two_nodes_gets_no_verdict_from_one(slurm):
-    write_script(slurm.work / "script", "srun sleep 0.3")
+    write_script(slurm.work / "script", f"srun {SEEN_STEP}")
     lines = f"{MEASURE} -- ./script; perwatt tune --over cpu-clock --json tuning.json -- ./script"
     assert "--launcher" in slurm.batch("-N2 --exclusive", lines, status=1)
     assert slurm.result()["energy_covers"].startswith("1 of 2 nodes")
@@ -82,7 +88,7 @@ def test_a_step_on_another_node_is_not_billed_to_this_one(slurm):
         f"perwatt measure --json {node}.json -- srun -N1 -n1 --job-name x -w {node} sleep 0.3"
         for node in ("n1", "n2")
     ]
-    write_script(slurm.work / "script", "sleep 0.3; srun -N1 -n1 -w n2 sleep 0.3")
+    write_script(slurm.work / "script", f"sleep 0.3; srun -N1 -n1 -w n2 {SEEN_STEP}")
     others = {
         "any": "srun -N1 -n1 sleep 0.3",
         "both": "./script",
@@ -108,7 +114,7 @@ def test_a_script_that_is_submitted_from_a_step_is_no_rank(slurm):
 
 @pytest.mark.parametrize("binding", ["cores", "none"])
 def test_the_clock_of_an_srun_within_the_command_is_checked(slurm, binding):
-    line = f"{MEASURE} -- srun --cpu-bind={binding} --cpu-freq=1500000 sleep 1"
+    line = f"{MEASURE} -- srun --cpu-bind={binding} --cpu-freq=1500000 sleep 3"
     assert ("never seen" in slurm.batch("-N1 -n2", line)) == (binding == "none")
 
 
@@ -157,11 +163,11 @@ def test_a_job_without_its_environment_keeps_every_node(slurm):
 
 
 def test_a_requeued_job_keeps_both_results(slurm):
-    line = "sh -c 'touch ready$SLURM_RESTART_COUNT; sleep $((SLURM_RESTART_COUNT ? 1 : 60))'"
+    line = "sh -c 'touch ready$SLURM_RESTART_COUNT; sleep $((SLURM_RESTART_COUNT ? 1 : 600))'"
     job = slurm.submit("-N2 --account=physics", f"srun {MEASURE} --html r.html -- {line}")
     slurm.wait_for_files("result.json")
     slurm.run(f"scontrol requeue {job}")
-    wait_until(lambda: slurm.run(f"squeue -h -j {job} -o %t") == "PD\n", seconds=60)
+    wait_until(lambda: slurm.run(f"squeue -h -j {job} -o %t") == "PD\n")
     slurm.run(f"scontrol update job={job} starttime=now")
     slurm.wait_for_jobs()
     first, second = slurm.result(f"result.{job}-before-restart1.json"), slurm.result()
@@ -173,11 +179,14 @@ def test_a_requeued_job_keeps_both_results(slurm):
 
 
 def test_a_suspended_job_says_so(slurm):
-    job = slurm.submit("-N2", f"srun {MEASURE} -- sh -c 'touch ready; sleep 8'")
+    job = slurm.submit("-N2", f"srun {MEASURE} -- sh -c 'until [ -e go ]; do sleep 0.1; done'")
     slurm.wait_for_files("result.json")
     slurm.run(f"scontrol suspend {job}", as_root=True)
-    time.sleep(4)
+    # Slurm sends SIGTSTP, and SIGSTOP two seconds later.
+    wait_until(lambda: slurm.run("ps -C perwatt -o state=").split() == ["T", "T"])
+    time.sleep(2)
     slurm.run(f"scontrol resume {job}", as_root=True)
+    (slurm.work / "go").touch()
     slurm.wait_for_jobs()
     assert slurm.result()["runs"][0]["suspended_s"] > 1 and "suspended" in slurm.output(job)
 
@@ -193,11 +202,13 @@ def test_tune_starts_no_trial_that_would_outlast_the_job(slurm):
 def test_a_clock_that_slurm_ignores_is_a_failure_with_its_cause(slurm, binding):
     launcher = f"srun --cpu-bind={binding} --cpu-freq={{f}}"
     words = f"--over f=3000000,1500000 --launcher '{launcher}' --confirm 0 --max-slowdown none"
-    script = f"perwatt tune {words} --json result.json -- sleep 0.6; true"
+    script = f"perwatt tune {words} --json result.json -- sleep 2; true"
     output = slurm.batch("-N2 -n4", script)
     slow = slurm.result()["trials"][1]
     if binding == "cores":
-        assert slow["failure"] is None and watts(slow) == pytest.approx(2 * 96.9, rel=0.03)
+        assert slow["failure"] is None
+        assert slow["achieved_clocks_mhz"]["cpu-clock"] == pytest.approx(1500, rel=0.03)
+        assert 2 * 2 * 96.8 < slow["energy_j"] == pytest.approx(slurm.metered_joules())
     else:
         assert "Slurm ignored --cpu-freq=1500000" in slow["failure"] and "3GHz" in slow["failure"]
         assert "No detectable gain" not in output
@@ -215,4 +226,5 @@ def test_slurms_energy_counter_is_a_sensor_too(slurm):
     """Without a sysroot, perwatt reads the files that Slurm's pm_counters plugin reads."""
     slurm.run(f"srun -N1 --exclusive env -u PERWATT_SYSROOT {MEASURE} -- sleep 3")
     assert [sensor["source"] for sensor in slurm.result()["sensors"]] == ["cray"]
-    assert watts(slurm.result()) == pytest.approx(215, rel=0.02)
+    assert watts(slurm.result()) > 0.99 * 215
+    assert any(slurm.result()["energy_j"] in log.joules() for log in slurm.cray_logs.values())

@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from itertools import product
 from pathlib import Path
 
 import pytest
@@ -17,8 +18,8 @@ lmp -in in.melt -log none -var seconds $1 || exit
 read -r after _ <$PERWATT_SYSROOT/sys/slurm/pm_counters/energy
 echo $before $after >>counters-${PERWATT_SYSROOT##*/}
 """
-INSIDE = "perwatt measure --json result.json -- ./app 6"
-OUTSIDE = "perwatt measure --json result.json --launcher {} -- ./app 6"
+INSIDE = "perwatt measure --json result.json -- ./app 1"
+OUTSIDE = "perwatt measure --json result.json --launcher {} -- ./app 1"
 SRUN = "srun --mpi=pmix"
 
 
@@ -48,8 +49,9 @@ def check_total(slurm, output):
     ]
     assert result["energy_covers"] == "2 nodes, each 1 CPU package + DRAM"
     assert result["energy_complete"] and not result["warnings"]
-    print(f"perwatt {result['energy_j']:.0f} J, counters {counted_joules(slurm)} J")
-    assert result["energy_j"] == pytest.approx(counted_joules(slurm), rel=0.01)
+    # perwatt's readings enclose those of the ranks, which are whole joules on each of two nodes.
+    assert result["energy_j"] == pytest.approx(slurm.metered_joules())
+    assert result["energy_j"] > counted_joules(slurm) - 2 > 400
     assert not list(slurm.work.glob("*.parts-*"))
 
 
@@ -86,22 +88,29 @@ def test_from_an_interactive_shell_on_a_node(lammps, shell, line):
     assert lammps.result("alone.json")["nodes"] == []
 
 
-def test_a_run_of_a_minute_agrees_with_sacct(lammps):
-    lammps.batch(NODES, f"{SRUN} perwatt measure --json result.json -- ./app 60")
-    job = lammps.result()["job"]["id"]
-    ask = f"sacct --noheader --parsable2 --jobs {job}.0 --format state,consumedenergyraw"
-    wait_until(lambda: lammps.run(ask).startswith("COMPLETED"), seconds=60)
+def test_a_longer_run_agrees_with_sacct(lammps):
+    step = f"{SRUN} perwatt measure --json result.json -- sh -c './app 1 && sleep 40'"
+    lammps.batch(NODES, f"date +%s.%N >times; {step} && date +%s.%N >>times")
+    result = lammps.result()
+    ask = f"sacct --noheader --parsable2 -j {result['job']['id']}.0 -o state,consumedenergyraw"
+    wait_until(lambda: lammps.run(ask).startswith("COMPLETED"))
     slurms = int(lammps.run(ask).split("|")[1])
-    print(f"perwatt {lammps.result()['energy_j']:.0f} J, sacct {slurms} J")
-    assert lammps.result()["energy_j"] == pytest.approx(slurms, rel=0.01)
+    print(f"perwatt {result['energy_j']:.0f} J, sacct {slurms} J")
+    # Slurm also meters the start and the end of the step, with readings of up to a second ago,
+    # or two if its poll is delayed.
+    start, end = map(float, (lammps.work / "times").read_text().split())
+    uncertain_s = end - start - result["time_s"] + 2.5
+    assert result["energy_j"] == pytest.approx(slurms, abs=2 * 215 * uncertain_s)
 
 
 def test_the_clock_is_tuned_on_both_nodes_through_the_launcher(lammps):
-    words = "--over cpu-clock=2GHz,1GHz --max-slowdown none --json result.json"
-    lammps.batch(NODES, f"perwatt tune {words} --launcher '{SRUN}' -- ./app 2")
+    words = "--over cpu-clock=1GHz --check true --max-slowdown none --json result.json"
+    lammps.batch(NODES, f"perwatt tune {words} --launcher '{SRUN}' -- ./app 1")
     result = lammps.result()
     assert result["outcome"] == "confirmed_gain" and result["energy_covers"].startswith("2 nodes")
     assert result["best"]["setting"] == {"cpu-clock": 1000}
     for trial in result["trials"]:
-        watts = 2 * (80 + 5 * (trial["setting"]["cpu-clock"] / 1000) ** 3)
-        assert trial["energy_j"] / trial["time_s"] == pytest.approx(watts, rel=0.03)
+        clock = trial["setting"]["cpu-clock"]
+        assert trial["achieved_clocks_mhz"]["cpu-clock"] == pytest.approx(clock)
+        on_each_node = [lammps.rapl_logs[name].joules() for name in ("n1", "n2")]
+        assert pytest.approx(trial["energy_j"]) in map(sum, product(*on_each_node))

@@ -18,7 +18,7 @@ def within_cluster(script):
 
 
 def leave_parts_of_a_killed_job(slurm):
-    job = slurm.submit("-N2", "srun perwatt measure --json job.json -- sleep 60")
+    job = slurm.submit("-N2", "srun perwatt measure --json job.json -- sleep 600")
     slurm.wait_for_files("job.json.parts-*/node-*", 2)
     (parts,) = slurm.work.glob("job.json.parts-*")
     shutil.copytree(parts, slurm.work / "killed", ignore=shutil.ignore_patterns(".*"))
@@ -54,7 +54,7 @@ def test_the_manuals_epilog_restores_the_node_of_a_killed_job(slurm):
     slurm.set_epilog(re.sub(r"(?<!\S)/\S*/bin/perwatt", f"{slurm.prefix}/bin/perwatt", epilog))
     found = slurm.settings()
     # This program outlasts Slurm's patience, and SIGKILL then takes perwatt and its watchdog too.
-    stubborn = "sh -c 'trap \"\" TERM; touch ready-$$; exec sleep 60'"
+    stubborn = "sh -c 'trap \"\" TERM; touch ready-$$; exec sleep 600'"
     job = slurm.submit(
         "-N2 --exclusive", f"srun perwatt measure --set cpu-clock=2GHz -- {stubborn}"
     )

@@ -42,7 +42,9 @@ def small(words):
         return with_values(words, {"--hpl-log": "HPL.out"})
     if command == "tune" and "--replay" not in words:
         words = ["cpu-clock=2GHz" if word == "cpu-clock" else word for word in words]
-        return ["tune", "--confirm", "0", *words[1:]]
+        # One delayed run of a moment would make all the others implausibly short.
+        check = [] if {"--check", "--online"} & set(words) else ["--check", "true"]
+        return ["tune", "--confirm", "0", *check, *words[1:]]
     return words
 
 

@@ -6,8 +6,9 @@ from pathlib import Path
 
 import pytest
 from fake_node import FakeNode
+from fake_node.clock import SimulatedClock
 from fake_node.tree import CAN_MOUNT
-from harness import OPEN_MPI, Perwatt
+from harness import OPEN_MPI, SIMULATED_TIME, Perwatt
 
 LAUNCHERS = {
     "Open MPI": OPEN_MPI,
@@ -45,11 +46,13 @@ def pytest_runtest_makereport(item):
 
 
 @pytest.fixture
-def perwatt():
+def perwatt(request):
     """On a host with no sensor and no knob, until a fake node is served."""
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         os.chmod(folder, 0o755)  # Some tests act as another user.
         program = Perwatt(Path(folder))
+        if request.node.get_closest_marker("clock") == SIMULATED_TIME.mark:
+            program.simulate_time()
         yield program
         program.close()
 
@@ -59,8 +62,12 @@ def new_node(perwatt):
     """Makes the fake node that `perwatt` runs on."""
     nodes = []
 
-    def make(**options):
-        nodes.append(FakeNode(options.pop("root", perwatt.sysroot), **options))
+    def make(root=perwatt.sysroot, **options):
+        if perwatt.clock:
+            if not CAN_MOUNT:
+                pytest.skip("not here: only FUSE can keep up with simulated time")
+            options["clock"] = SimulatedClock(root)
+        nodes.append(FakeNode(root, **options))
         return nodes[-1]
 
     yield make

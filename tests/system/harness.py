@@ -1,4 +1,9 @@
-"""Runs the built program as a user would."""
+"""Runs the built program as a user would.
+
+A test must hold however the machine schedules it. One that asserts a time, a power or the outcome
+of a tuning is marked SIMULATED_TIME: its programs then take exactly as long as they sleep. Any
+other waits for events, and compares with what really happened.
+"""
 
 import json
 import os
@@ -6,21 +11,29 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parents[2]
-BUILD = ROOT / "build" / "release"
+import pytest
+from built import BUILD, ROOT  # noqa: F401 (the tests take ROOT from here)
+from fake_node.clock import LIBRARY, SimulatedClock
+
 PROGRAM = str(BUILD / "perwatt")
 OPEN_MPI = ["mpirun", "--allow-run-as-root", "--oversubscribe", "--bind-to", "none"]
-PACED = [sys.executable, "-S", str(ROOT / "tests/fake_node/paced.py")]
+SIMULATED_TIME = pytest.mark.clock("simulated")
+REAL_TIME = pytest.mark.clock("real")
+# A shell command that stops a program until the test has left a `with perwatt.at_gate()`.
+WAIT_AT_GATE = "cat ../gate"
+# Only a test that fails waits this long.
+TIMEOUT_S = 240
 
 
-def wait_until(condition, seconds=10):
-    deadline = time.monotonic() + seconds
+def wait_until(condition):
+    start = time.monotonic()
     while not condition():
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.002)
+        waited = time.monotonic() - start
+        assert waited < TIMEOUT_S, "waited in vain"
+        time.sleep(min(0.002 + waited / 10, 0.1))
 
 
 def marking(script):
@@ -35,15 +48,46 @@ def work(name, amount): library.perwatt_region_work(name, ctypes.c_double(amount
     return [sys.executable, "-S", "-c", prelude + script]
 
 
-def kill_with_children(process):
-    """Takes the watchdog too, as a batch system may."""
-    process.send_signal(signal.SIGSTOP)
-    children = []
+def paced(gigacycles):
+    """A command that takes as long as that much work would at the fake node's clock."""
+    script = f"""
+import os
+policy = os.environ["PERWATT_SYSROOT"] + "/sys/devices/system/cpu/cpufreq/policy0"
+gigahertz = int(open(policy + "/scaling_max_freq").read()) / 1e6
+begin(b"compute"); sleep({gigacycles} / gigahertz); work(b"compute", {gigacycles}); end(b"compute")
+"""
+    return marking(script)
+
+
+def children_of(pid):
     with suppress(OSError):
-        children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
-    for pid in [*map(int, children), process.pid]:
+        return list(map(int, Path(f"/proc/{pid}/task/{pid}/children").read_text().split()))
+    return []
+
+
+def process_status(pid):
+    """The fields of /proc/PID/status. A process that is gone counts as a zombie."""
+    with suppress(OSError):
+        lines = Path(f"/proc/{pid}/status").read_text().splitlines()
+        return {key: value.strip() for key, value in (line.split(":", 1) for line in lines)}
+    return {"Name": "", "State": "Z"}
+
+
+def send_sigkill_with_children(process):
+    """Takes the watchdog too, as a batch system may. Returns the children."""
+    process.send_signal(signal.SIGSTOP)
+    children = children_of(process.pid)
+    for pid in [*children, process.pid]:
         with suppress(ProcessLookupError):
             os.kill(pid, signal.SIGKILL)
+    return children
+
+
+def kill_with_children(process):
+    """Returns once they have all ended, and so hold no lock."""
+    children = send_sigkill_with_children(process)
+    process.wait()
+    wait_until(lambda: all(process_status(pid)["State"][0] in "ZX" for pid in children))
 
 
 def during(perwatt, node, words, **options):
@@ -78,12 +122,19 @@ class Perwatt:
         self.result_file = folder / "result.json"
         self.folder.mkdir()
         self.sysroot.mkdir()
+        os.mkfifo(folder / "gate")
+        self.gate = folder / "gate"
+        self.clock = None
         self.program = PROGRAM
         self.started = []
         dropped = ("PERWATT_", "OMP_", "CUDA_", "SLURM_", "SUDO_", "XDG_")
         self.environment = {k: v for k, v in os.environ.items() if not k.startswith(dropped)}
         self.environment.update(PERWATT_SYSROOT=str(self.sysroot), XDG_STATE_HOME=str(self.state))
         self.environment.update(XDG_CACHE_HOME=str(self.cache))
+
+    def simulate_time(self):
+        self.clock = SimulatedClock(self.sysroot)
+        self.environment["LD_PRELOAD"] = str(LIBRARY)
 
     def start(self, words, *command, env=None, prefix=(), save=True, **options):
         """`words` is split at spaces, and `command` follows a --."""
@@ -104,7 +155,7 @@ class Perwatt:
         return process
 
     def finish(self, process, status=0):
-        process.out, process.err = process.communicate(timeout=120)
+        process.out, process.err = process.communicate(timeout=TIMEOUT_S)
         assert process.returncode == status, process.err
         process.result = self.result() if self.result_file.exists() else None
         return process
@@ -114,10 +165,36 @@ class Perwatt:
 
     def hold(self, words, **options):
         """Starts a run that lasts until it is stopped."""
-        process = self.start(words, "sh", "-c", "touch ready; exec sleep 60", **options)
+        process = self.start(words, "sh", "-c", ": > ready; exec sleep infinity", **options)
         wait_until((self.folder / "ready").exists)
         (self.folder / "ready").unlink()
         return process
+
+    @contextmanager
+    def at_gate(self):
+        """Waits until a program has reached WAIT_AT_GATE, and holds it there."""
+        opened = []
+
+        def has_reader():
+            with suppress(OSError):
+                opened.append(os.open(self.gate, os.O_WRONLY | os.O_NONBLOCK))
+            return opened
+
+        wait_until(has_reader)
+        yield
+        os.close(opened[0])
+
+    def processes(self):
+        """All that run in this test's own folder, watchdogs and orphans included."""
+        found = []
+        for name in filter(str.isdigit, os.listdir("/proc")):
+            with suppress(OSError):
+                if os.readlink(f"/proc/{name}/cwd") == str(self.folder):
+                    found.append(int(name))
+        return found
+
+    def await_all_processes(self):
+        wait_until(lambda: not self.processes())
 
     def add_modules(self, *names):
         """A simulated host has only the back ends that it is given."""
@@ -134,6 +211,9 @@ class Perwatt:
     def close(self):
         for process in self.started:
             with suppress(ProcessLookupError):
-                os.killpg(process.pid, 9)
+                os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+        for pid in self.processes() if self.started else []:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
         self.started.clear()

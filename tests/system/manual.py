@@ -7,9 +7,9 @@ import shutil
 import sys
 from types import SimpleNamespace
 
+from green500_files import log, trace
 from harness import BUILD, ROOT, marking
-from test_green500 import log, trace
-from test_memsim import DEVICE, DRAMSIM2, save_device
+from memsim_files import DEVICE, DRAMSIM2, save_device
 
 PAGES = sorted([ROOT / "README.md", *ROOT.glob("docs/**/*.md")])
 MATRIX = "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n2 1 2\n"
@@ -17,7 +17,7 @@ TRACE = "0x0 READ 0\n0x40 WRITE 5\n"
 APP = """
 import os
 is_online = b"--online" in open(f"/proc/{os.getppid()}/cmdline", "rb").read()
-for _ in range(60 if is_online else 1):
+for _ in range(150 if is_online else 1):
     begin(b"step"); sleep(0.06); work(b"step", 1); end(b"step")
 """
 

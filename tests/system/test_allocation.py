@@ -6,7 +6,9 @@ The variables are set by hand, as each system's documentation or source gives th
 import os
 
 import pytest
-from harness import OPEN_MPI, counted
+from harness import OPEN_MPI, REAL_TIME, SIMULATED_TIME, counted
+
+pytestmark = SIMULATED_TIME
 
 ONE_CPU = ["taskset", "--cpu-list", "0"]
 
@@ -31,7 +33,7 @@ def launch(perwatt, cluster, variables_of):
         variables = {name: str(value) for name, value in variables_of(rank).items()}
         variables["PERWATT_SYSROOT"] = f"{perwatt.sysroot}{rank // 2}"
         words = f"measure --set cpu-clock=2GHz --json {perwatt.result_file}"
-        ranks.append(perwatt.start(words, "sleep", "0.6", env=variables, save=False))
+        ranks.append(perwatt.start(words, "sleep", "0.1", env=variables, save=False))
     for rank in ranks:
         perwatt.finish(rank)
     assert [node["ranks"] for node in perwatt.result()["nodes"]] == [[0, 1], [2, 3]]
@@ -46,6 +48,7 @@ def test_pals_without_a_size_takes_the_nodes_of_the_pbs_job(perwatt, cluster):
     assert (job["scheduler"], job["id"]) == ("pbs", "7.pbs")
 
 
+@REAL_TIME
 def test_flux_within_a_slurm_step_has_its_own_ranks(perwatt, cluster):
     def variables_of(rank):
         flux = dict(FLUX_JOB_ID=f"ƒ{os.getpid()}", FLUX_JOB_SIZE=4, FLUX_JOB_NNODES=2)

@@ -4,7 +4,7 @@ import subprocess
 import sys
 
 import pytest
-from harness import ROOT, by_name
+from harness import ROOT, SIMULATED_TIME, by_name
 
 
 @pytest.fixture(scope="module")
@@ -56,6 +56,7 @@ def test_the_deb_needs_no_optional_runtime_and_runs_the_suite(perwatt, tmp_path)
     assert "every workload is verified" in perwatt("suite --small").out
 
 
+@SIMULATED_TIME
 def test_gpu_check_passes_a_sound_gpu_and_fails_an_unsound_one(unpacked, perwatt, new_node):
     node = new_node().add_nvidia(300).add_nvidia(200)
     node.tree.add("fake-nvml/1", {"field_186_scope_0": 150_000})

@@ -1,10 +1,10 @@
 """Which of several sensors make the total, and what explains the power."""
 
-import time
-
 import pytest
 from fake_node import meters
-from harness import by_name, counted, marking, wait_until, watts
+from harness import SIMULATED_TIME, by_name, counted, marking, wait_until, watts
+
+pytestmark = SIMULATED_TIME
 
 BRIEFLY = ("sleep", "0.4")
 
@@ -136,14 +136,12 @@ def test_the_trace_holds_clocks_voltage_temperature_and_throttling(perwatt, moun
     node.gpus[0].reasons = 0x224
     node.tree.add("class/hwmon/hwmon0", {"name": "coretemp", "temp1_input": 71_000})
     counts = {0x10: 2e9, 0xE7: 1e9, 0xE8: 1.4e9}
-    more = {
-        address: lambda rate=rate: int(time.monotonic() * rate) for address, rate in counts.items()
-    }
+    more = {address: lambda rate=rate: int(node.clock() * rate) for address, rate in counts.items()}
     meters.add_msr(node, more=more | {0x198: lambda: 7168 << 32})
     node.serve()
     run = perwatt("measure", "sleep", "1.5")
     means = {gauge["name"]: gauge["mean"] for gauge in run.result["gauges"]}
-    assert means.pop("cpu_clock_mhz") == pytest.approx(2800, rel=0.03)
+    assert means.pop("cpu_clock_mhz") == pytest.approx(2800, rel=1e-3)
     assert means == pytest.approx(
         {
             "cpu_voltage_v": 0.875,
@@ -179,7 +177,7 @@ def test_a_wrong_node_meter_gives_way_to_its_parts(
     node.serve()
     run = perwatt("measure", "sleep", "1.2")
     assert run.result["energy_covers"] == "2 CPU packages + DRAM" and run.result["energy_complete"]
-    assert watts(run.result) == pytest.approx(node.cpu_watts(), rel=0.05)
+    assert watts(run.result) == pytest.approx(node.cpu_watts(), rel=1e-3)
     assert cause in by_name(run.result["sensors"])["acpi"]["note"]
     assert cause in run.err and "longer run" not in run.err
 
@@ -193,7 +191,7 @@ def test_the_first_run_settles_whether_a_meter_is_too_slow(perwatt, mounted_node
     run = perwatt(["measure", "--runs", "2", *launcher_words], "sh", "-c", script)
     assert run.result["energy_covers"].endswith("2 CPU packages + DRAM")
     for one in run.result["runs"]:
-        assert watts(one) == pytest.approx(node.cpu_watts(), rel=0.2)
+        assert watts(one) == pytest.approx(node.cpu_watts(), rel=1e-3)
 
 
 def psys_around_cores(node):
@@ -226,4 +224,4 @@ def test_an_online_tuning_does_not_wait_for_a_slow_meter(perwatt, mounted_node):
     node.serve()
     script = 'while True: begin(b"step"); sleep(0.05); end(b"step")'
     perwatt.start("tune --over cpu-clock=1GHz,2GHz --online", *marking(script))
-    wait_until(lambda: {"1000000", "2000000"} <= {text for _, text in node.tree.write_log}, 30)
+    wait_until(lambda: {"1000000", "2000000"} <= {text for _, text in node.tree.write_log})

@@ -22,11 +22,6 @@ def hold_clock(perwatt):
     return perwatt.hold("measure --set cpu-clock=2GHz")
 
 
-def kill_with_watchdog(process):
-    kill_with_children(process)
-    process.wait()
-
-
 @pytest.mark.parametrize("qos", [True, False])
 @pytest.mark.parametrize("driver", DRIVERS)
 def test_pins_and_restores_the_sites_own_limits(perwatt, mounted_node, driver, qos):
@@ -76,7 +71,7 @@ def test_the_watchdog_restores_after_sigkill_of_the_whole_group(perwatt, mounted
 def test_the_journal_is_replayed_after_the_watchdog_dies_too(perwatt, mounted_node, words):
     node = mounted_node().serve()
     found = node.settings()
-    kill_with_watchdog(hold_clock(perwatt))
+    kill_with_children(hold_clock(perwatt))
     assert node.settings() != found and "perwatt restore" in perwatt("doctor").out
     run = perwatt(words, save=False)
     assert "Restored cpu-clock" in run.out + run.err
@@ -86,7 +81,7 @@ def test_the_journal_is_replayed_after_the_watchdog_dies_too(perwatt, mounted_no
 
 def test_a_journal_from_before_the_boot_is_discarded(perwatt, mounted_node):
     node = mounted_node().serve()
-    kill_with_watchdog(hold_clock(perwatt))
+    kill_with_children(hold_clock(perwatt))
     [journal] = node.journals()
     journal.write_text(json.dumps(json.loads(journal.read_text()) | {"boot_id": "earlier"}))
     node.tree.write_log.clear()
@@ -229,7 +224,7 @@ def test_amd_pstates_lowest_clock_as_a_minimum_is_not_taken_for_none(perwatt, mo
 def test_a_readers_locks_do_not_keep_a_dead_run_alive(perwatt, mounted_node):
     node = mounted_node().serve()
     found = node.settings()
-    kill_with_watchdog(hold_clock(perwatt))
+    kill_with_children(hold_clock(perwatt))
     with node.journals()[0].open() as reader:
         fcntl.flock(reader, fcntl.LOCK_EX)
         fcntl.lockf(reader, fcntl.LOCK_SH)
@@ -242,8 +237,8 @@ def test_a_kill_at_any_write_leaves_the_sites_requests(perwatt, mounted_node):
     node.policies[0].request = {"min": 1_500_000, "max": 2_500_000}
     node.policies[1].firmware_limit = 2_200_000
     found = node.settings()
-    perwatt("measure --set cpu-clock=2GHz", "true")
-    for fatal in range(len(node.tree.write_log)):
+    # A restore writes more if the limits are slow to show, so this goes on until a run survives.
+    for fatal in itertools.count():
         writes = itertools.count()
 
         def kill_at_that_write(*_, writes=writes, fatal=fatal):
@@ -253,9 +248,12 @@ def test_a_kill_at_any_write_leaves_the_sites_requests(perwatt, mounted_node):
 
         perwatt.started.clear()
         node.tree.before_write = kill_at_that_write
-        assert perwatt.start("measure --set cpu-clock=2GHz", "true").wait() == -signal.SIGKILL
-        wait_until(lambda: node.journals() == [])
-        assert node.settings() == found, f"write {fatal}"
+        status = perwatt.start("measure --set cpu-clock=2GHz", "true").wait()
+        perwatt.await_all_processes()
+        assert (node.settings(), node.journals()) == (found, []), f"write {fatal}"
+        if status != -signal.SIGKILL:
+            break
+    assert status == 0 and fatal == next(writes) > 16
 
 
 def test_plain_files_get_back_what_they_held(perwatt, new_node):
@@ -321,7 +319,7 @@ def test_nothing_is_written_without_the_right_or_a_journal(perwatt, mounted_node
 
 def test_read_only_also_stops_a_replay(perwatt, mounted_node):
     node = mounted_node().serve()
-    kill_with_watchdog(hold_clock(perwatt))
+    kill_with_children(hold_clock(perwatt))
     node.tree.write_log.clear()
     assert "PERWATT_READ_ONLY" in perwatt("restore", env={"PERWATT_READ_ONLY": "1"}, status=1).err
     assert node.tree.write_log == [] and len(node.journals()) == 1

@@ -1,5 +1,7 @@
 from fake_node import meters
-from harness import by_name
+from harness import SIMULATED_TIME, by_name
+
+pytestmark = SIMULATED_TIME
 
 
 def test_everything_that_is_absent_has_a_reason_and_a_remedy(perwatt):

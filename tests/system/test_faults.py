@@ -7,11 +7,10 @@ import signal
 import subprocess
 import threading
 import time
-from collections import Counter
 
 import pytest
 from fake_node.tree import refuse
-from harness import kill_with_children, wait_until
+from harness import send_sigkill_with_children, wait_until
 
 EVERY_KNOB = "measure " + " ".join(
     f"--set {assignment}"
@@ -30,72 +29,82 @@ def node(mounted_node):
     return node.serve()
 
 
-class Saboteur:
+class FaultInjector:
     """Kills perwatt at its n-th write or after a delay, and fails writes at random."""
 
     def __init__(self, node, seed, writes, seconds):
+        self.node = node
+        self.found = node.settings()
         self.random = random.Random(seed)
         self.spares_watchdog = seed % 2 == 0
         self.failure_rate = 0.1 if seed % 4 < 2 else 0
-        self.writes_left = self.random.randrange(writes) if seed % 5 < 3 else None
+        self.writes_left = self.random.randrange(writes) if seed % 5 < 4 else None
         self.delay = self.random.uniform(0, seconds)
+        self.was_changed_at_kill = False
         self.started = threading.Event()
         node.tree.before_write = self.before_write
 
-    def strike(self):
+    def kill(self):
         self.started.wait()
+        self.was_changed_at_kill = self.node.settings() != self.found
         if self.spares_watchdog:
             os.killpg(self.process.pid, signal.SIGKILL)
         else:
-            kill_with_children(self.process)
+            send_sigkill_with_children(self.process)
 
     def before_write(self, path, text):
         if self.writes_left is not None:
             self.writes_left -= 1
             if self.writes_left == -1:
-                self.strike()
+                self.kill()
         if self.random.random() < self.failure_rate:
             refuse(errno.EIO)
 
-    def attend(self, process):
+    def run(self, process):
+        """Returns whether the process was killed."""
         self.process = process
         self.started.set()
         if self.writes_left is None:
             time.sleep(self.delay)
-            self.strike()
+            self.kill()
         process.wait()
+        self.writes_left = None
+        return process.returncode == -signal.SIGKILL
 
 
 def test_200_kills_with_failing_writes(perwatt, node):
     found = node.settings()
-    run = perwatt(EVERY_KNOB, "sleep", "0.02")
-    writes = len(node.tree.write_log)
     start = time.monotonic()
-    perwatt(EVERY_KNOB, "sleep", "0.02")
-    seconds = time.monotonic() - start
+    run = perwatt(EVERY_KNOB, "sleep", "0.02")
+    seconds = min(time.monotonic() - start, 0.5)
+    writes = len(node.tree.write_log)
     assert writes > 30 and run.result["runs"][0]["setting_error"] is None
 
-    kills = Counter()
+    quiet = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, save=False)
+    kills = []
     for seed in range(1000):
         node.tree.write_log.clear()
-        saboteur = Saboteur(node, seed, writes, seconds)
-        quiet = dict(stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, save=False)
-        saboteur.attend(perwatt.start(EVERY_KNOB, "sleep", "0.02", **quiet))
-        if saboteur.process.returncode == -signal.SIGKILL:
-            kills["with a change in force" if node.settings() != found else "without"] += 1
-        saboteur.writes_left = None
+        faults = FaultInjector(node, seed, writes, seconds)
+        if faults.run(perwatt.start(EVERY_KNOB, "sleep", "0.02", **quiet)):
+            kills.append(faults.was_changed_at_kill)
         # The journal comes before the watchdog, and both before the first write.
-        has_written = node.tree.write_log or node.settings() != found
-        if saboteur.spares_watchdog and not saboteur.failure_rate and has_written:
-            wait_until(lambda: node.journals() == [], seconds=2)
-        for _ in range(20):
-            if node.journals():
-                perwatt.start("restore --stale", **quiet).wait()
+        if faults.spares_watchdog and not faults.failure_rate and node.tree.write_log:
+            perwatt.await_all_processes()
+            assert node.journals() == [], f"seed {seed}"
+        # This races with a watchdog that is left. It is tried again after a failed write, and
+        # while a dying process still owns the journal.
+        wait_until(lambda: not node.journals() or restores(perwatt, node, **quiet))
+        perwatt.await_all_processes()
         assert (node.settings(), node.journals()) == (found, []), f"seed {seed}"
         perwatt.started.clear()
-        if kills.total() == 200:
+        if len(kills) >= 200 and sum(kills) > 100:
             break
-    assert kills.total() == 200 and kills["with a change in force"] > 100
+    assert len(kills) >= 200 and sum(kills) > 100
+
+
+def restores(perwatt, node, **options):
+    perwatt.start("restore --stale", **options).wait()
+    return not node.journals()
 
 
 def test_racing_perwatts_never_save_each_others_values(perwatt, node):

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 from fake_node.amd_gpu import Mi250Die, Mi300, add_kfd
 from fake_node.tree import refuse
-from harness import by_name, during, kill_with_children
+from harness import SIMULATED_TIME, by_name, during, kill_with_children
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,6 @@ def test_a_renumbered_gpu_gets_its_own_value_back(perwatt, mounted_node):
     first, second = node.gpus
     process = perwatt.hold("measure --set gpu-cap=400W", env={"CUDA_VISIBLE_DEVICES": "0"})
     kill_with_children(process)
-    process.wait()
     first.state["limit"], second.state["limit"] = 333_000, first.state["limit"]
     node.tree.add(first.folder, {"uuid": second.uuid})
     node.tree.add(second.folder, {"uuid": first.uuid})
@@ -62,6 +61,7 @@ def test_a_renumbered_gpu_gets_its_own_value_back(perwatt, mounted_node):
     assert (first.state["limit"], second.state["limit"]) == (333_000, 250_000)
 
 
+@SIMULATED_TIME
 def test_tune_runs_its_baseline_as_found(perwatt, mounted_node):
     node = mounted_node().add_amd_gpu().serve()
     level = (
@@ -122,7 +122,6 @@ def test_an_instinct_takes_its_lowest_clock_and_is_restored_after_a_kill(perwatt
     process = perwatt.hold("measure --set gpu-clock=500MHz")
     assert gpu.mhz() == 501
     kill_with_children(process)
-    process.wait()
     site_does(node, gpu, "auto")
     perwatt("restore --stale")
     assert node.settings() == found

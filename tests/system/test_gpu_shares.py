@@ -8,7 +8,9 @@ from fake_node.amd_gpu import Mi250Die, Mi300, add_kfd
 from fake_node.device_cgroups import VARIABLE, DeviceCgroups
 from fake_node.intel_gpu import add_intel_gpu
 from fake_node.tree import refuse
-from harness import OPEN_MPI, by_name, counted, watts
+from harness import OPEN_MPI, SIMULATED_TIME, by_name, counted, watts
+
+pytestmark = SIMULATED_TIME
 
 ON_CPU_0 = ["taskset", "-c", "0"]
 SHARED = ", shared with other jobs"
@@ -200,7 +202,7 @@ def test_a_gpu_in_another_ranks_cgroup_is_metered_until_the_last_rank_ends(
     script = 'if [ "$OMPI_COMM_WORLD_RANK" = 1 ]; then sleep 2.1; fi'
     result = perwatt("measure", "sh", "-c", script, prefix=ranks_in_cgroups(0, 1, 3, 3)).result
     assert "3 GPUs" in result["energy_covers"] and result["energy_complete"]
-    assert watts(result) == pytest.approx(1100, rel=0.07) and result["warnings"] == []
+    assert watts(result) == pytest.approx(1100, rel=0.05) and result["warnings"] == []
     devices = {sensor["device_id"] for sensor in result["sensors"]}
     assert devices == {node.gpus[number].uuid for number in (0, 1, 3)}
     assert sum(gauge["name"].endswith("_memory_clock_mhz") for gauge in result["gauges"]) == 3

@@ -4,7 +4,7 @@ import json
 
 import pytest
 from fake_node import knobs
-from harness import by_name, during, kill_with_children
+from harness import SIMULATED_TIME, by_name, during, kill_with_children
 
 ON_CPU_0 = ["taskset", "-c", "0"]
 
@@ -95,7 +95,6 @@ def test_the_watts_go_back_even_if_the_register_cannot(perwatt, node):
     found = node.serve().settings()
     process = perwatt.hold("measure --set cpu-cap=100W")
     kill_with_children(process)
-    process.wait()
     [journal] = node.journals()
     content = json.loads(journal.read_text())
     for state in content["saved"]:
@@ -105,6 +104,7 @@ def test_the_watts_go_back_even_if_the_register_cannot(perwatt, node):
     assert node.settings() == found and node.journals() == [journal]
 
 
+@SIMULATED_TIME
 def test_a_package_that_draws_more_than_its_cap_is_named(perwatt, node):
     for zone in ["intel-rapl:0", "intel-rapl:2"]:
         node.tree.add(f"class/powercap/{zone}", {"constraint_1_time_window_us": 1000})
@@ -114,6 +114,7 @@ def test_a_package_that_draws_more_than_its_cap_is_named(perwatt, node):
     assert "did not hold" not in perwatt("measure --set cpu-cap=245W", "sleep", "0.5").err
 
 
+@SIMULATED_TIME
 def test_a_run_that_missed_its_clock_says_so(perwatt, mounted_node):
     node = mounted_node().add_nvidia().serve()
     words = "measure --set cpu-clock=2.5GHz --set gpu-clock=1905MHz"
@@ -175,7 +176,6 @@ def test_restore_waits_for_a_run_that_lies_over_set(perwatt, node):
     process = perwatt.hold("measure --set cpu-clock=1GHz")
     perwatt("restore", status=1)
     kill_with_children(process)
-    process.wait()
     perwatt("restore")
     assert node.settings() == found
 

@@ -1,4 +1,4 @@
-"""The build refuses an #include that crosses the layers of src/, shown on a project in miniature."""
+"""The build refuses an #include that crosses the layers of src/, shown on a miniature project."""
 
 import subprocess
 

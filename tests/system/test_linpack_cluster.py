@@ -4,10 +4,9 @@ import os
 import re
 import signal
 import sys
-from pathlib import Path
 
 import pytest
-from harness import BUILD, OPEN_MPI, PROGRAM, wait_until
+from harness import BUILD, OPEN_MPI, PROGRAM, TIMEOUT_S, children_of, wait_until
 
 
 def write_hpl_dat(perwatt, sizes="50 131", blocks="7 64", grids=((1, 1),), device=6, limit=16):
@@ -114,11 +113,10 @@ def test_a_failure_on_one_rank_ends_all_with_one_message(perwatt, launcher):
 
 
 def test_a_killed_rank_leaves_no_other_waiting(perwatt):
-    process = perwatt.start("linpack -n 9000", prefix=[*OPEN_MPI, "-n", "2"])
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children")
-    wait_until(lambda: len(children.read_text().split()) == 2)
-    os.kill(int(children.read_text().split()[1]), signal.SIGKILL)
-    assert process.wait(20) != 0
+    process = perwatt.start("linpack -n 9000 --runs 1000", prefix=[*OPEN_MPI, "-n", "2"])
+    wait_until(lambda: len(children_of(process.pid)) == 2)
+    os.kill(children_of(process.pid)[1], signal.SIGKILL)
+    assert process.wait(TIMEOUT_S) != 0
 
 
 def test_messages_above_the_piece_size_arrive_whole(perwatt):

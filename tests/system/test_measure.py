@@ -106,7 +106,7 @@ def test_piped_data_is_refused_for_several_runs(perwatt, delay):
     with subprocess.Popen(
         ["sh", "-c", f"sleep {delay}; echo data"], stdout=subprocess.PIPE
     ) as feed:
-        run = perwatt("measure --runs 50", "sleep", "0.1", stdin=feed.stdout, status=2)
+        run = perwatt("measure --runs 2000", "sleep", "0.1", stdin=feed.stdout, status=2)
     assert "piped" in run.err
 
 
@@ -153,6 +153,6 @@ def test_bad_usage_exits_2_and_names_the_cause(perwatt, words, cause):
 
 
 def test_an_interrupted_series_is_saved_as_unfinished(perwatt):
-    script = 'trap "exit 0" TERM; kill -TERM $PPID; sleep 1 >/dev/null 2>&1 & wait'
+    script = 'trap "exit 0" TERM; kill -TERM $PPID; sleep infinity >/dev/null 2>&1 & wait'
     result = perwatt("measure --runs 3", "sh", "-c", script, status=-signal.SIGTERM).result
     assert not result["finished"] and result["exit_status"] is None

@@ -3,7 +3,7 @@
 import subprocess
 
 import pytest
-from harness import PROGRAM, watts
+from harness import PROGRAM, SIMULATED_TIME, watts
 
 RATE = ["--metric", r"Performance:\s+([0-9.]+)"]
 
@@ -132,6 +132,7 @@ def test_bad_usage_runs_nothing(perwatt, words, cause):
     assert cause in run.err and run.out == ""
 
 
+@SIMULATED_TIME
 def test_runs_of_a_fixed_duration_are_compared_by_their_rates(perwatt, new_node):
     new_node().add_rapl().serve()
     for name, rate in [("a.json", 10), ("b.json", 20)]:
@@ -142,7 +143,7 @@ def test_runs_of_a_fixed_duration_are_compared_by_their_rates(perwatt, new_node)
         perwatt.result_file.rename(perwatt.folder / name)
     run = perwatt("compare a.json b.json --html page.html")
     assert run.result["metric"]["ratio"] == pytest.approx(20.2 / 10.2, rel=1e-3)
-    assert run.result["metric_yield"]["ratio"] == pytest.approx(2, rel=0.3)
+    assert run.result["metric_yield"]["ratio"] == pytest.approx(20.2 / 10.2, rel=1e-3)
     assert "98.0% more ns/day" in run.result["verdict"] and "ns per kWh" in run.out
     assert "b.json.count" in (perwatt.folder / "page.html").read_text()
 

@@ -6,7 +6,19 @@ import shutil
 import signal
 
 import pytest
-from harness import PACED, by_name, marking, wait_until, watts
+from harness import (
+    SIMULATED_TIME,
+    TIMEOUT_S,
+    WAIT_AT_GATE,
+    by_name,
+    marking,
+    paced,
+    wait_until,
+    watts,
+)
+
+# It runs for long enough to be saved once.
+UNTIL_KILLED = ["sh", "-c", "sleep 1.5; exec sleep infinity"]
 
 
 def srun(perwatt, words, *command, nodes, tasks=2, absent=(), env=lambda rank: {}):
@@ -32,6 +44,7 @@ def finish(perwatt, ranks):
     return "".join(perwatt.finish(rank).err for rank in ranks)
 
 
+@SIMULATED_TIME
 def test_four_ranks_on_two_nodes_count_each_node_once(perwatt, cluster, mpirun):
     nodes = [node.serve() for node in cluster()]
     found = [node.settings() for node in nodes]
@@ -41,7 +54,7 @@ def test_four_ranks_on_two_nodes_count_each_node_once(perwatt, cluster, mpirun):
         ("node0", [0, 1]),
         ("node1", [2, 3]),
     ]
-    assert all(watts(node) == pytest.approx(120, rel=0.03) for node in run.result["nodes"])
+    assert all(watts(node) == pytest.approx(120, rel=1e-3) for node in run.result["nodes"])
     assert run.result["energy_j"] == pytest.approx(
         sum(node["energy_j"] for node in run.result["nodes"])
     )
@@ -49,7 +62,7 @@ def test_four_ranks_on_two_nodes_count_each_node_once(perwatt, cluster, mpirun):
         run.result["energy_covers"] == "2 nodes, each 1 CPU package + DRAM"
         and run.result["energy_complete"]
     )
-    assert run.result["trace"]["power_w"][5] == pytest.approx(240, rel=0.15)
+    assert run.result["trace"]["power_w"][5] == pytest.approx(240, rel=1e-3)
     [region] = run.result["regions"]
     assert (region["calls"], region["work"]) == (4, 20) and run.err.count("covers") == 1
     assert [node.settings() for node in nodes] == found
@@ -70,6 +83,7 @@ def test_the_launchers_variables_and_descriptors_reach_the_application(perwatt, 
     ]
 
 
+@SIMULATED_TIME
 def test_a_launcher_serves_measure_and_tune_and_sets_every_node(perwatt, cluster, mpirun):
     nodes = [node.serve() for node in cluster()]
     found = [node.settings() for node in nodes]
@@ -77,7 +91,7 @@ def test_a_launcher_serves_measure_and_tune_and_sets_every_node(perwatt, cluster
     result = perwatt(
         ["measure", "--runs", "2", "--set", "cpu-clock=1GHz", *launcher], "sleep", "0.3"
     ).result
-    assert len(result["runs"]) == 2 and watts(result) == pytest.approx(170, rel=0.1)
+    assert len(result["runs"]) == 2 and watts(result) == pytest.approx(170, rel=1e-3)
     words = [
         "tune",
         "--over",
@@ -88,7 +102,7 @@ def test_a_launcher_serves_measure_and_tune_and_sets_every_node(perwatt, cluster
         "0",
         *launcher,
     ]
-    result = perwatt(words, *PACED, "1").result
+    result = perwatt(words, *paced(1)).result
     assert result["best"]["setting"] == {"cpu-clock": 2000} and result["baseline"]["as_found"] == [
         "cpu-clock"
     ]
@@ -97,12 +111,14 @@ def test_a_launcher_serves_measure_and_tune_and_sets_every_node(perwatt, cluster
     assert not list(perwatt.folder.parent.glob("*.parts-*"))
 
 
+@SIMULATED_TIME
 def test_a_launchers_own_option_is_a_knob(perwatt):
     words = ["tune", "--over", "f=1,a b", "--launcher", "env F={f}", "--confirm", "0"]
     assert "On node: " in perwatt(words, "printenv", "F", status=1).err
     assert perwatt([*words, "--objective", "time"], "printenv", "F").out == "1\na b\n"
 
 
+@SIMULATED_TIME
 def test_one_sampler_covers_the_gpus_of_all_ranks_until_the_last_ends(perwatt, cluster):
     [node] = cluster(1)
     node.add_nvidia().add_nvidia().add_nvidia().serve()
@@ -121,12 +137,12 @@ def test_one_sampler_covers_the_gpus_of_all_ranks_until_the_last_ends(perwatt, c
     assert perwatt.result()["time_s"] >= 0.7
 
 
+@SIMULATED_TIME
 def test_an_outlier_and_a_node_without_a_meter_are_named(perwatt, cluster):
     nodes = cluster(5)
     nodes[2].load = 1.4
     for node in nodes[:4]:
         node.serve()
-    nodes[4].root.mkdir()
     text = finish(
         perwatt,
         srun(perwatt, f"measure --json {perwatt.result_file}", "sleep", "1", nodes=5, tasks=1),
@@ -142,13 +158,13 @@ def test_an_outlier_and_a_node_without_a_meter_are_named(perwatt, cluster):
 def test_a_failing_rank_ends_at_once_and_a_missing_node_is_named(perwatt, cluster):
     for node in cluster():
         node.serve()
-    script = '[ "$SLURM_PROCID" = 1 ] && exec sleep 60; sleep 0.2; exit 9'
+    script = '[ "$SLURM_PROCID" = 1 ] && exec sleep infinity 3> ../gate; : < ../gate; exit 9'
     first, second = srun(
         perwatt, f"measure --json {perwatt.result_file}", "sh", "-c", script, nodes=2, absent=[2, 3]
     )
-    assert first.wait(5) == 9
+    assert first.wait(TIMEOUT_S) == 9
     second.terminate()
-    assert second.wait(5) == -signal.SIGTERM
+    assert second.wait(TIMEOUT_S) == -signal.SIGTERM
     result = perwatt.result()
     assert result["energy_covers"].startswith("1 of 2 nodes") and "ranks 2-3" in " ".join(
         result["warnings"]
@@ -164,10 +180,11 @@ def test_ranks_may_measure_one_command_after_another(perwatt, cluster, mpirun):
     assert run.err.count("2 nodes, each") == 2
 
 
+@SIMULATED_TIME
 def test_the_parts_of_a_killed_job_merge_later(perwatt, cluster):
     for node in cluster():
         node.serve()
-    ranks = srun(perwatt, "measure --set cpu-clock=2GHz --json job.json", "sleep", "60", nodes=2)
+    ranks = srun(perwatt, "measure --set cpu-clock=2GHz --json job.json", *UNTIL_KILLED, nodes=2)
 
     def parts_with_energy():
         parts = perwatt.folder.glob("job.json.parts-*/node-*")
@@ -179,7 +196,7 @@ def test_the_parts_of_a_killed_job_merge_later(perwatt, cluster):
     assert not json.loads((perwatt.folder / "job.json").read_text())["finished"]
     [parts] = perwatt.folder.glob("job.json.parts-*")
     run = perwatt(f"merge {parts}")
-    assert len(run.result["nodes"]) == 2 and watts(run.result) == pytest.approx(240, rel=0.2)
+    assert len(run.result["nodes"]) == 2 and watts(run.result) == pytest.approx(240, rel=1e-3)
     assert not run.result["finished"] and "Simulated" in run.out and "had not ended" in run.out
     assert "cpu-clock=2GHz" in run.out and run.result["job"]["id"] == str(os.getpid())
     damaged = next(parts.glob("node-*"))
@@ -187,14 +204,15 @@ def test_the_parts_of_a_killed_job_merge_later(perwatt, cluster):
     assert damaged.name in perwatt(f"merge {parts}", status=2).err
 
 
+@SIMULATED_TIME
 def test_a_killed_run_leaves_a_readable_result(perwatt, new_node):
     node = new_node().add_rapl().serve()
-    process = perwatt.start("measure", "sleep", "60")
+    process = perwatt.start("measure", *UNTIL_KILLED)
     wait_until(perwatt.result_file.exists)
     os.killpg(process.pid, signal.SIGKILL)
     result = perwatt.result()
     assert not result["finished"] and result["exit_status"] is None and result["trace"]["power_w"]
-    assert watts(result) == pytest.approx(node.cpu_watts(), rel=0.05)
+    assert watts(result) == pytest.approx(node.cpu_watts(), rel=1e-3)
 
 
 @pytest.mark.parametrize("words", ["tune --over threads", "measure --runs 2"])
@@ -203,22 +221,20 @@ def test_several_ranks_do_not_tune_or_repeat(perwatt, words):
     assert "--launcher" in perwatt(words, "true", env=rank, status=2).err
 
 
+@SIMULATED_TIME
 def test_the_parts_of_a_failed_command_stay_out_of_the_next_result(perwatt, cluster):
     for node in cluster():
         node.serve()
-    failing = srun(
-        perwatt,
-        "measure --json job.json",
-        "sh",
-        "-c",
-        "sleep 0.$((SLURM_PROCID * 7 + 2)); exit 3",
-        nodes=2,
-        tasks=1,
-    )
-    assert [rank.wait() for rank in failing] == [3, 3]
+    late = f": > started; {WAIT_AT_GATE}; sleep 5"
+    early = "until [ -e started ]; do sleep 0.1; done"
+    script = f"if [ $SLURM_PROCID = 1 ]; then {late}; else {early}; fi; exit 3"
+    first, second = srun(perwatt, "measure --json job.json", "sh", "-c", script, nodes=2, tasks=1)
+    with perwatt.at_gate():
+        assert first.wait() == 3
+    assert second.wait() == 3
     finish(perwatt, srun(perwatt, "measure --json job.json", "sleep", "0.1", nodes=2, tasks=1))
     result = json.loads((perwatt.folder / "job.json").read_text())
-    assert result["exit_status"] == 0 and result["time_s"] < 0.6 and result["energy_complete"]
+    assert result["exit_status"] == 0 and result["time_s"] < 0.2 and result["energy_complete"]
 
 
 def test_the_applications_own_arguments_are_not_the_launchers(perwatt, new_node):
@@ -228,6 +244,7 @@ def test_the_applications_own_arguments_are_not_the_launchers(perwatt, new_node)
     assert "nodes" not in perwatt("measure", *command).result["energy_covers"]
 
 
+@SIMULATED_TIME
 def test_figures_from_simulated_nodes_say_so_on_a_real_head_node(perwatt, new_node):
     new_node(packages=1).add_rapl().serve()
     real = {"PERWATT_SYSROOT": "", "PERWATT_READ_ONLY": "1"}

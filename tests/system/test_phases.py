@@ -5,7 +5,9 @@ import signal
 from itertools import product
 
 import pytest
-from harness import PROGRAM, marking
+from harness import PROGRAM, REAL_TIME, SIMULATED_TIME, marking
+
+pytestmark = SIMULATED_TIME
 
 PRELUDE = """
 import os
@@ -63,7 +65,7 @@ def test_two_phases_get_within_two_percent_of_the_ideal(perwatt, mounted_node):
     applied = perwatt("measure --profile profile", *command).result
     assert applied["runs"][0]["switches"] >= 2
     assert sum(r["energy_j"] for r in applied["regions"][:2]) == pytest.approx(
-        cpu_joules(*clocks), rel=0.06
+        cpu_joules(*clocks), rel=0.02
     )
     assert node.settings() == found and node.journals() == []
 
@@ -132,14 +134,16 @@ def test_a_region_too_short_to_repay_a_switch_is_left_alone(perwatt, mounted_nod
     assert "'brief' is left alone" in run.err and run.result["best"]["phases"] == []
 
 
+@REAL_TIME
 def test_linpack_takes_the_same_path(perwatt, mounted_node):
     """The fake clock does not slow it, so this shows only the plumbing."""
     node = mounted_node(packages=1).add_rapl().serve()
     found = node.settings()
-    linpack = [PROGRAM, "linpack", "-n", "3000"]
+    linpack = [PROGRAM, "linpack", "-n", "2500"]
     words = "tune --over cpu-clock=1GHz,2GHz --per-region --max-slowdown none --confirm 0"
-    words += " --profile profile"
-    assert perwatt(words, *linpack).result["outcome"] == "unconfirmed_gain"
+    result = perwatt(f"{words} --check true --profile profile", *linpack).result
+    assert all(trial["failure"] is None and trial["energy_j"] > 0 for trial in result["trials"])
+    assert {trial["setting"]["cpu-clock"] for trial in result["trials"]} == {1000, 2000, 3000}
     perwatt("measure --profile profile", *linpack)
     write_profile(perwatt, {"linpack.update_bound": "2GHz", "linpack.panel_bound": "1GHz"})
     node.tree.write_log.clear()

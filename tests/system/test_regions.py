@@ -1,7 +1,7 @@
 import subprocess
 
 import pytest
-from harness import BUILD, PROGRAM, by_name, marking
+from harness import BUILD, PROGRAM, SIMULATED_TIME, by_name, marking
 
 
 def test_the_example_runs_alone_and_under_the_meter(perwatt):
@@ -14,6 +14,7 @@ def test_the_example_runs_alone_and_under_the_meter(perwatt):
     assert 0 < step["time_s"] < run.result["time_s"]
 
 
+@SIMULATED_TIME
 def test_each_region_gets_the_energy_of_its_own_time(perwatt, mounted_node):
     node = mounted_node(packages=1).add_rapl().serve()
     high = node.cpu_watts()
@@ -29,7 +30,7 @@ for _ in range(1000): begin(b"brief"); end(b"brief")
     regions = by_name(result["regions"])
     assert list(regions) == ["all", "high", "low", "brief"]
     for name, watts in {"high": high, "low": node.cpu_watts()}.items():
-        assert regions[name]["energy_j"] / regions[name]["time_s"] == pytest.approx(watts, rel=0.1)
+        assert regions[name]["energy_j"] / regions[name]["time_s"] == pytest.approx(watts, rel=0.02)
     assert regions["high"]["energy_j"] + regions["low"]["energy_j"] < regions["all"]["energy_j"]
     assert regions["all"]["resolved"] and not regions["brief"]["resolved"]
 

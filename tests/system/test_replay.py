@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from harness import PACED
+from harness import SIMULATED_TIME, paced
 
 HEADER = "workload,core_mhz,mem_mhz,uncore_mhz,power_cap_w,voltage_v,time_s,energy_j"
 ROWS = {
@@ -82,11 +82,12 @@ def test_bad_sweeps_are_named_with_their_line(perwatt, rows, cause):
     assert "sweep.csv" in error and cause in error
 
 
+@SIMULATED_TIME
 def test_csv_writes_what_replay_reads(perwatt, new_node):
     new_node().add_rapl().serve()
     words = "tune --over cpu-clock=1GHz,2GHz --max-slowdown none --confirm 0"
     words += " --csv out.csv --workload =cmd"
-    live = perwatt(words, *PACED, "0.5").result
+    live = perwatt(words, *paced(0.5)).result
     assert (
         (perwatt.folder / "out.csv")
         .read_text()

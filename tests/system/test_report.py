@@ -5,7 +5,7 @@ import re
 from statistics import median
 
 import pytest
-from harness import BUILD, marking
+from harness import BUILD, SIMULATED_TIME, marking
 from pytest import approx
 from reports import FIXTURES, REPORTED, Page, report, stored
 
@@ -186,8 +186,9 @@ def test_a_node_that_stands_out_is_named(perwatt):
     assert list(page.values("Mean power by node", "Stands out")) == ["node2"]
 
 
+@SIMULATED_TIME
 def test_html_is_the_report_of_the_result_with_its_regions_shaded(perwatt, new_node):
-    new_node(packages=1).add_rapl().serve(mount=False)
+    new_node(packages=1).add_rapl().serve()
     script = "sleep(0.1); begin(b'solve'); sleep(0.6); end(b'solve')"
     result = perwatt("measure --html direct.html", *marking(script)).result
     page = report(perwatt, perwatt.result_file)

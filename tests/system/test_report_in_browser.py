@@ -5,7 +5,7 @@ import json
 
 import pytest
 from browser import CHROMIUM, Browser
-from harness import marking
+from harness import SIMULATED_TIME, marking
 from reports import REPORTED, Page, report, stored
 
 pytestmark = pytest.mark.skipif(not CHROMIUM, reason="Chromium is not installed")
@@ -72,6 +72,7 @@ def test_the_browser_would_notice_an_error_and_a_request(perwatt, browser):
     file = perwatt.folder / "faulty.html"
     file.write_text("<img src=absent.png><script>absent()</script>")
     browser.open(file)
+    browser.await_event("Log.entryAdded")
     assert len(browser.complaints()) == 2 and len(browser.requests()) == 2
 
 
@@ -87,8 +88,9 @@ def test_a_chart_is_saved_and_printed(perwatt, browser, tmp_path):
     assert browser.call("Page.printToPDF")["data"] and browser.complaints() == []
 
 
+@SIMULATED_TIME
 def test_hostile_text_stays_text_in_the_page_and_its_csv(perwatt, new_node, browser, tmp_path):
-    new_node(packages=1).add_rapl().serve(mount=False)
+    new_node(packages=1).add_rapl().serve()
     script = f"begin({HOSTILE.encode()!r}); sleep(0.6); end({HOSTILE.encode()!r})"
     result = perwatt("measure", *marking(script), HOSTILE).result
     result["machine"]["hostname"] = HOSTILE

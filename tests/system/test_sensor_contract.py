@@ -1,13 +1,14 @@
 """What every sensor must do. A new one needs only an entry in SENSORS."""
 
-import time
 from dataclasses import dataclass
 from typing import Callable
 
 import pytest
 from fake_node import meters
 from fake_node.intel_gpu import add_intel_gpu
-from harness import by_name, counted, wait_until, watts
+from harness import SIMULATED_TIME, WAIT_AT_GATE, by_name, counted, watts
+
+pytestmark = SIMULATED_TIME
 
 PACKAGE_WATTS = 210
 BURST = (
@@ -77,7 +78,6 @@ def test_energy_is_within_a_thousandth_of_the_truth(perwatt, case):
     if case.is_counter:
         case.node.set_load(0)
         truth = case.node.counter(lambda: case.watts * case.node.load)
-        time.sleep(0.1)
         result = perwatt(["measure", *case.options], "sh", "-c", BURST).result
         assert result["energy_j"] == pytest.approx(truth.joules(), rel=0.001)
     else:
@@ -88,11 +88,10 @@ def test_energy_is_within_a_thousandth_of_the_truth(perwatt, case):
 
 
 def test_a_failure_spares_the_command_and_is_never_zero_joules(perwatt, case):
-    process = perwatt.start(
-        ["measure", *case.options], "sh", "-c", "touch ready; sleep 0.3; echo done"
-    )
-    wait_until((perwatt.folder / "ready").exists)
-    meters.fail_readings(case.node)
+    script = f"{WAIT_AT_GATE}; sleep 0.3; echo done"
+    process = perwatt.start(["measure", *case.options], "sh", "-c", script)
+    with perwatt.at_gate():
+        meters.fail_readings(case.node)
     run = perwatt.finish(process)
     assert run.out == "done\n" and run.result["energy_j"] is None and "not measured" in run.err
 

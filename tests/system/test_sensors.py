@@ -1,13 +1,13 @@
 """Energy on the fake node against its truth."""
 
 import errno
-import statistics
-import time
 
 import pytest
 from fake_node import meters
 from fake_node.tree import refuse
-from harness import by_name, counted, watts, wait_until
+from harness import REAL_TIME, SIMULATED_TIME, WAIT_AT_GATE, by_name, counted, watts
+
+pytestmark = SIMULATED_TIME
 
 
 def test_overlapping_zones_count_once_across_many_wraps(perwatt, mounted_node):
@@ -15,16 +15,19 @@ def test_overlapping_zones_count_once_across_many_wraps(perwatt, mounted_node):
     run = perwatt("measure", "sleep", "2")
     assert counted(run.result) == {"package-0", "package-0/dram", "package-1", "package-1/dram"}
     assert len(run.result["sensors"]) == 8
-    assert watts(run.result) == pytest.approx(node.cpu_watts(), rel=0.02)
+    assert watts(run.result) == pytest.approx(node.cpu_watts(), rel=1e-3)
     assert run.result["energy_covers"] == "2 CPU packages + DRAM"
     assert run.result["energy_complete"] and run.result["warnings"] == []
 
 
+@REAL_TIME
 def test_plain_files_serve_too(perwatt, new_node):
-    node = new_node(packages=1).add_rapl().serve(mount=False)
-    assert watts(perwatt("measure", "sleep", "1").result) == pytest.approx(
-        node.cpu_watts(), rel=0.05
-    )
+    node = new_node(packages=1)
+    node.add_zone("intel-rapl:0", "package-0", lambda: 0)
+    node.serve(mount=False).close()
+    counter = node.root / "sys/class/powercap/intel-rapl:0/energy_uj"
+    script = f"echo $(($(cat {counter}) + 25000000)) > new; mv new {counter}; sleep 0.1"
+    assert perwatt("measure", "sh", "-c", script).result["energy_j"] == pytest.approx(25)
 
 
 def test_the_trace_shows_a_step_in_power(perwatt, mounted_node):
@@ -34,11 +37,10 @@ def test_the_trace_shows_a_step_in_power(perwatt, mounted_node):
     script = f'sleep 1; {lower}; do echo 1000000 > "$f"; done; sleep 1'
     result = perwatt("measure", "sh", "-c", script).result
     times, powers = result["trace"]["time_s"], result["trace"]["power_w"]
-    # On a busy machine one late reading moves energy between neighbouring samples.
     early = [power for power, time in zip(powers, times) if time < 0.9]
     late = [power for power, time in zip(powers, times) if time > times[-1] - 0.8]
-    assert statistics.median(early) == pytest.approx(before, rel=0.1)
-    assert statistics.median(late) == pytest.approx(node.cpu_watts(), rel=0.1)
+    assert early and early == pytest.approx([before] * len(early), rel=1e-3)
+    assert late and late == pytest.approx([node.cpu_watts()] * len(late), rel=1e-3)
     area = sum(power * (end - start) for power, start, end in zip(powers, [0] + times, times))
     assert area == pytest.approx(result["energy_j"], rel=0.01)
 
@@ -91,11 +93,11 @@ def test_a_job_on_part_of_a_package_has_shared_energy(perwatt, new_node):
 def test_gpus_add_to_the_cpus(perwatt, mounted_node):
     node = mounted_node().add_rapl().add_nvidia(300).add_nvidia(100).serve()
     result = perwatt("measure", "sleep", "2.5").result
-    assert watts(result) == pytest.approx(node.cpu_watts() + 400, rel=0.04)
+    assert watts(result) == pytest.approx(node.cpu_watts() + 400, rel=0.02)
     assert result["energy_covers"] == "2 CPU packages + DRAM + 2 GPUs"
     gpu = by_name(result["sensors"])["gpu-1"]
     assert gpu["device_id"] == node.gpus[1].uuid
-    assert gpu["integrated_energy_j"] / result["time_s"] == pytest.approx(100, rel=0.02)
+    assert gpu["integrated_energy_j"] / result["time_s"] == pytest.approx(100, rel=1e-3)
 
 
 @pytest.mark.parametrize("lacking", [["energy_mj"], ["energy_mj", "field_186_scope_0"]])
@@ -104,7 +106,7 @@ def test_a_gpu_without_a_counter_has_its_power_integrated(perwatt, new_node, lac
     for name in lacking:
         node.tree.remove(f"fake-nvml/0/{name}")
     node.serve()
-    assert watts(perwatt("measure", "sleep", "0.6").result) == pytest.approx(250, rel=0.05)
+    assert watts(perwatt("measure", "sleep", "0.6").result) == pytest.approx(250, rel=1e-3)
 
 
 def test_a_counter_that_disagrees_with_the_power_is_flagged(perwatt, new_node):
@@ -136,10 +138,9 @@ def test_a_mig_slice_counts_as_its_parent_and_shared(perwatt, new_node, slice):
 
 def test_a_lost_gpu_leaves_the_command_alone_and_the_total_incomplete(perwatt, mounted_node):
     node = mounted_node().add_rapl().add_nvidia().serve()
-    process = perwatt.start("measure", "sh", "-c", "touch ready; sleep 1; echo done")
-    wait_until((perwatt.folder / "ready").exists)
-    time.sleep(0.3)
-    node.tree.before_read = lambda path: path.startswith("fake-nvml") and refuse(errno.ENODEV)
+    process = perwatt.start("measure", "sh", "-c", f"sleep 0.3; {WAIT_AT_GATE}; sleep 1; echo done")
+    with perwatt.at_gate():
+        node.tree.before_read = lambda path: path.startswith("fake-nvml") and refuse(errno.ENODEV)
     run = perwatt.finish(process)
     assert run.out == "done\n" and not run.result["energy_complete"]
     assert by_name(run.result["sensors"])["gpu-0"]["energy_j"] is None
@@ -186,7 +187,7 @@ def test_an_old_kernels_dram_unit_is_corrected_on_sapphire_rapids(
     node.serve()
     sensors = by_name(perwatt("measure", "sleep", "0.5").result["sensors"])
     ratio = sensors["package-0/dram"]["energy_j"] / sensors["package-0"]["energy_j"]
-    assert ratio == pytest.approx(share, rel=0.1)
+    assert ratio == pytest.approx(share, rel=1e-3)
 
 
 def test_an_old_papi_that_starts_again_from_zero_loses_nothing(perwatt, mounted_node):
@@ -203,9 +204,7 @@ def test_an_old_papi_that_starts_again_from_zero_loses_nothing(perwatt, mounted_
         "fake-papi", {"rapl:::PACKAGE_ENERGY:PACKAGE0": nanojoules, "range": 64 * 10**9}
     )
     node.serve()
-    process = perwatt.hold("measure")
-    wait_until(lambda: len(reads) > 12)
-    process.terminate()
-    result = perwatt.finish(process, status=-15).result
+    result = perwatt("measure", "sleep", "0.5").result
+    assert len(reads) > 12
     # Adding the event and starting it each read it once.
     assert result["energy_j"] == pytest.approx(25 * (len(reads) - 3))

@@ -1,15 +1,20 @@
 import json
 import signal
-from pathlib import Path
+from statistics import geometric_mean
 
 import pytest
-from harness import OPEN_MPI, wait_until
+from fake_node import meters
+from fake_node.meter_log import MeterLog
+from harness import OPEN_MPI, wait_until, watts
 
 WORKLOADS = ["linpack", "fft", "spmv", "nbody"]
+IDLE_SECONDS = 0.3
 
 
-def test_runs_every_workload_on_every_device_and_writes_both_files(perwatt, new_node):
-    node = new_node().add_rapl().serve()
+def test_runs_every_workload_on_every_device_and_writes_both_files(perwatt, mounted_node):
+    node = mounted_node().add_rapl()
+    log = MeterLog(node)
+    node.serve()
     perwatt.add_emulated_gpu()
     run = perwatt("suite --small", save=False)
     page, file = sorted(perwatt.folder.iterdir())
@@ -21,8 +26,11 @@ def test_runs_every_workload_on_every_device_and_writes_both_files(perwatt, new_
     assert all(r["verified"] and r["flops_per_byte"] > 0 for r in suite["results"])
     assert all(d["fma_peak_gflops"] > 0 < d["memory_bandwidth_gb_s"] for d in suite["devices"])
     linpack = suite["results"][0]
-    assert linpack["gflops"] / linpack["gflops_per_w"] == pytest.approx(node.cpu_watts(), rel=0.3)
-    assert suite["nodes"][0]["idle_power_w"] == pytest.approx(node.cpu_watts(), rel=0.2)
+    assert linpack["gflops"] / linpack["gflops_per_w"] == pytest.approx(watts(linpack))
+    # The readings enclose what is timed, so a late one can only add to the power.
+    least = 0.999 * node.cpu_watts()
+    assert watts(linpack) > least and pytest.approx(linpack["energy_j"], rel=1e-4) in log.joules()
+    assert least < suite["nodes"][0]["idle_power_w"] <= log.joules()[0] / IDLE_SECONDS
 
 
 def test_a_failed_workload_loses_no_other(perwatt):
@@ -35,10 +43,12 @@ def test_a_failed_workload_loses_no_other(perwatt):
     assert perwatt.result_file.with_suffix(".html").exists()
 
 
-def test_names_a_hungry_node(perwatt, cluster):
-    nodes = cluster(3)
-    nodes[1].load = 2
-    for node in nodes:
+def test_names_a_hungry_node(perwatt, new_node):
+    """These meters show power, so a late reading changes nothing."""
+    for number, load in enumerate([1, 2, 1]):
+        node = new_node(root=perwatt.sysroot.with_name(f"node{number}"), packages=1)
+        node.load = load
+        meters.add_hsmp(node)
         node.serve()
     on_nodes = ["sh", "-c", 'PERWATT_SYSROOT=$PERWATT_SYSROOT$OMPI_COMM_WORLD_RANK exec "$@"', "-"]
     ranks = [*OPEN_MPI, "-n", "3"]
@@ -56,10 +66,14 @@ def test_recommends_a_default_and_puts_the_clock_back(perwatt, mounted_node):
     suite = perwatt(words).result
     baseline, low = suite["sweep"]
     # The real CPUs keep their speed, and the fake ones fall from 215 W to 85.
-    for run in low["workloads"]:
-        assert run["energy_j"] / run["time_s"] == pytest.approx(85, rel=0.3)
-    assert not low["steady"] and low["energy_ratio"] < baseline["energy_ratio"] == 1
-    is_confirmed = suite["confirmed_energy_interval"][1] < 1
+    assert 84.9 < min(map(watts, low["workloads"])) < 214.9 < min(map(watts, baseline["workloads"]))
+    ratios = [
+        (watts(slow) / slow["gflops"]) / (watts(fast) / fast["gflops"])
+        for slow, fast in zip(low["workloads"], baseline["workloads"], strict=True)
+    ]
+    assert low["energy_ratio"] == pytest.approx(geometric_mean(ratios))
+    assert not low["steady"] and baseline["energy_ratio"] == 1
+    is_confirmed = (suite["confirmed_energy_interval"] or [1, 1])[1] < 1
     assert is_confirmed == (suite["outcome"] == "confirmed_gain")
     assert suite["recommended"] == (low if is_confirmed else baseline)["setting"]
     assert node.settings() == before and not node.journals()
@@ -72,14 +86,13 @@ def test_an_interruption_keeps_the_scores_and_restores_the_clock(perwatt, mounte
     before = node.settings()
     perwatt.add_emulated_gpu()
     process = perwatt.start("suite --small --over cpu-clock=1GHz --settle 0.2")
-    wait_until(lambda: node.settings() != before, seconds=90)
-    children = Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text().split()
+    wait_until(lambda: node.settings() != before)
     process.send_signal(signal.SIGTERM)
     suite = perwatt.finish(process, status=-signal.SIGTERM).result
     assert not suite["finished"] and suite["recommended"] is None and len(suite["results"]) == 8
     assert [run["backend"] for run in suite["sweep"][0]["workloads"]] == ["cpu", "cuda"] * 4
     assert suite["sweep"][0]["steady"] and node.settings() == before
-    wait_until(lambda: not any(Path("/proc", child, "exe").exists() for child in children))
+    perwatt.await_all_processes()
 
 
 def test_a_default_needs_a_meter(perwatt):

@@ -11,7 +11,7 @@ import subprocess
 from contextlib import suppress
 
 import pytest
-from harness import BUILD, OPEN_MPI
+from harness import BUILD, OPEN_MPI, SIMULATED_TIME
 from reports import Page, stored
 
 MANUAL = BUILD / "manual"
@@ -89,7 +89,8 @@ def test_colour_is_only_for_a_terminal_that_wants_it(perwatt):
 def test_progress_gives_the_time_left_on_a_terminal_only(perwatt):
     shown = on_a_terminal(perwatt, "measure --runs 2", "true")
     assert re.search(r"Run 1 of 2\r\nRun 2 of 2, about \d+ (s|min) left", shown)
-    shown = on_a_terminal(perwatt, "tune --over n=1,2 --objective time --confirm 0", "true", "{n}")
+    words = "tune --over n=1,2 --objective time --confirm 0 --check true"
+    shown = on_a_terminal(perwatt, words, "true", "{n}")
     assert re.search(r"Run 2, about \d+ (s|min) left: n=2", shown)
     shown = on_a_terminal(perwatt, "fft --size 8 --tune none --runs 2 --repeat 1")
     assert re.search(r"Timing: 50%, \d+ (s|min) left", shown)
@@ -121,6 +122,7 @@ def test_a_trace_is_plotted_with_its_peak(perwatt):
 @pytest.mark.parametrize(
     "name", ['=HYPERLINK("x","y")', "@SUM(1;2)", " +1", "-2", "'=3", "</script>"]
 )
+@SIMULATED_TIME
 def test_a_name_in_a_sweep_stays_text(perwatt, name):
     words = "tune --over n=1,2 --objective time --confirm 0 --csv out.csv".split()
     perwatt([*words, f"--workload={name}"], "true", "{n}")

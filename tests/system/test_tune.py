@@ -1,10 +1,11 @@
 import json
 import signal
 import subprocess
-import time
 
 import pytest
-from harness import PACED, PROGRAM, marking, wait_until
+from harness import PROGRAM, REAL_TIME, SIMULATED_TIME, WAIT_AT_GATE, marking, paced
+
+pytestmark = SIMULATED_TIME
 
 CLOCKS = "--over cpu-clock=1GHz,1.5GHz,2GHz,2.5GHz"
 
@@ -12,11 +13,11 @@ CLOCKS = "--over cpu-clock=1GHz,1.5GHz,2GHz,2.5GHz"
 def test_finds_the_optimum_of_the_power_law_and_leaves_all_as_found(perwatt, new_node):
     node = new_node().add_rapl().serve()
     found = node.settings()
-    run = perwatt(f"tune {CLOCKS} --max-slowdown none", *PACED, "1.2")
+    run = perwatt(f"tune {CLOCKS} --max-slowdown none", *paced(1.2))
     baseline, best = run.result["baseline"], run.result["best"]
     assert best["setting"] == {"cpu-clock": 2000} and run.result["outcome"] == "confirmed_gain"
     assert baseline["setting"] == {"cpu-clock": 3000} and baseline["as_found"] == ["cpu-clock"]
-    assert best["energy_j"] / baseline["energy_j"] == pytest.approx(60 / (80 / 3 + 45), rel=0.05)
+    assert best["energy_j"] / baseline["energy_j"] == pytest.approx(60 / (80 / 3 + 45), rel=0.01)
     assert (
         len(run.result["trials"]) == 5 and 2 <= len(run.result["confirmation"]["winner_runs"]) <= 10
     )
@@ -24,7 +25,7 @@ def test_finds_the_optimum_of_the_power_law_and_leaves_all_as_found(perwatt, new
     assert run.result["verdict"].startswith("Use cpu-clock=2GHz: it saves 1")
     assert "only part of the node" in run.err and "Up to 24 more runs" in run.err
     achieved = [trial["achieved_clocks_mhz"]["cpu-clock"] for trial in run.result["trials"]]
-    assert achieved == pytest.approx([3000, 1000, 1500, 2000, 2500], rel=0.03)
+    assert achieved == pytest.approx([3000, 1000, 1500, 2000, 2500], rel=1e-3)
     assert "achieved clock" in run.err
     assert run.result["job_line"].startswith("perwatt measure --set cpu-clock=2GHz -- ")
     assert run.result["fastest"] == baseline and run.result["least_energy"] == best
@@ -35,7 +36,7 @@ def test_finds_the_optimum_of_the_power_law_and_leaves_all_as_found(perwatt, new
 
 def test_keeps_the_baseline_when_every_saving_is_too_slow(perwatt, new_node):
     new_node().add_rapl().serve()
-    result = perwatt("tune --over cpu-clock=2GHz", *PACED, "0.9").result
+    result = perwatt("tune --over cpu-clock=2GHz", *paced(0.9)).result
     assert result["best"] == result["baseline"] and "5% slowdown limit" in result["verdict"]
 
 
@@ -98,27 +99,25 @@ begin(b"solve"); sleep(0.4); work(b"solve", steps); end(b"solve")
         "tune --over job=short,efficient --objective time --confirm 0", *marking(script)
     ).result
     assert result["region"] == "solve" and result["best"]["setting"] == {"job": "efficient"}
-    assert result["best"]["work"] == 10 and result["best"]["time_s"] < 0.6
+    assert result["best"]["work"] == 10 and result["best"]["time_s"] == pytest.approx(0.4, rel=0.02)
 
 
 def test_a_clock_that_does_not_hold_never_wins(perwatt, mounted_node):
     node = mounted_node().add_rapl().serve()
     for policy in node.policies:
         policy.firmware_limit = 2_000_000
-    result = perwatt("tune --over cpu-clock=2.5GHz --confirm 0", *PACED, "0.2", status=1).result
+    result = perwatt("tune --over cpu-clock=2.5GHz --confirm 0", *paced(0.2), status=1).result
     assert "read 2GHz" in result["trials"][1]["failure"] and result["best"] == result["baseline"]
 
 
 def test_ctrl_c_restores_the_clock_and_keeps_the_finished_trials(perwatt, mounted_node):
     node = mounted_node().add_rapl().serve()
     found = node.settings()
-    script = (
-        "echo >> count; [ $(wc -l < count) -lt 3 ] || { touch ready; exec sleep 60; }; sleep 0.05"
-    )
+    script = f"echo >> count; [ $(wc -l < count) -lt 3 ] || {{ exec {WAIT_AT_GATE}; }}; sleep 0.05"
     process = perwatt.start(f"tune {CLOCKS}", "sh", "-c", script, save=False)
-    wait_until((perwatt.folder / "ready").exists)
-    process.send_signal(signal.SIGINT)
-    run = perwatt.finish(process, status=-signal.SIGINT)
+    with perwatt.at_gate():
+        process.send_signal(signal.SIGINT)
+        run = perwatt.finish(process, status=-signal.SIGINT)
     assert node.settings() == found and node.journals() == []
     [saved] = perwatt.state.glob("perwatt/tune-*.json")
     result = json.loads(saved.read_text())
@@ -135,9 +134,14 @@ def test_a_failed_baseline_ends_the_tuning(perwatt):
     assert "never entered region 'x'" in perwatt(words + " --region x", "true", status=1).err
 
 
+@REAL_TIME
 def test_linpack_is_an_ordinary_client(perwatt):
     run = perwatt(
-        "tune --over threads=1,2 --objective time --confirm 0", PROGRAM, "linpack", "-n", "500"
+        "tune --over threads=1,2 --objective time --confirm 0 --check true",
+        PROGRAM,
+        "linpack",
+        "-n",
+        "500",
     )
     assert run.result["region"] == "linpack.solve"
     assert {trial["work"] for trial in run.result["trials"]} == {500 * 500 * (2 / 3 * 500 + 1.5)}
@@ -166,7 +170,7 @@ def test_bad_usage_exits_2_and_names_the_cause(perwatt, words, cause):
 
 def test_five_runs_find_the_optimum_in_the_hardwares_range(perwatt, mounted_node):
     mounted_node().add_rapl().serve()
-    result = perwatt("tune --over cpu-clock --max-slowdown none --confirm 0", *PACED, "1").result
+    result = perwatt("tune --over cpu-clock --max-slowdown none --confirm 0", *paced(1)).result
     assert len(result["trials"]) <= 5 and len(result["predictions"]) == 21
     gigahertz = result["best"]["setting"]["cpu-clock"] / 1000
     assert 80 / gigahertz + 5 * gigahertz**2 < 60 * 1.02
@@ -177,7 +181,7 @@ def test_base_power_moves_the_optimum_up(perwatt, mounted_node):
     words = (
         "tune --over cpu-clock=1.5GHz,2GHz,2.5GHz --max-slowdown none --confirm 0 --base-power 150W"
     )
-    result = perwatt(words, *PACED, "1.5").result
+    result = perwatt(words, *paced(1.5)).result
     assert result["best"]["setting"] == {"cpu-clock": 2500} and "part of the node" not in str(
         result
     )
@@ -189,7 +193,7 @@ def test_a_hung_trial_is_killed_with_its_children_and_the_rest_go_on(perwatt):
     result = perwatt(words, "sh", "-c", script).result
     assert [trial["failure"] is None for trial in result["trials"]] == [True, False, True]
     assert "hung" in result["trials"][1]["failure"]
-    time.sleep(1.2)
+    perwatt.await_all_processes()
     assert not (perwatt.folder / "survivor").exists()
 
 
@@ -219,7 +223,7 @@ def test_prepare_and_check_surround_each_trial_unmetered(perwatt):
 def test_stops_before_the_allocation_ends_and_resumes_later(perwatt):
     words = "tune --over x=a,b,c,d --objective time --confirm 0"
     command = ["sh", "-c", "echo {x} >> log; sleep 0.4"]
-    end = {"SLURM_JOB_END_TIME": str(time.time() + 6.3), "SLURM_JOB_NODELIST": "n1"}
+    end = {"SLURM_JOB_END_TIME": str(perwatt.clock.unix_time() + 6.3), "SLURM_JOB_NODELIST": "n1"}
     first = perwatt(words, *command, env=end, status=1)
     done = len(first.result["trials"])
     assert 0 < done < 4 and "--resume" in first.err

@@ -7,10 +7,17 @@ import signal
 import subprocess
 import sys
 import time
-from pathlib import Path
 
 import pytest
-from harness import OPEN_MPI, marking, wait_until
+from harness import (
+    OPEN_MPI,
+    SIMULATED_TIME,
+    WAIT_AT_GATE,
+    children_of,
+    marking,
+    process_status,
+    wait_until,
+)
 
 # It takes signals one by one until SIGHUP, which the test sends last.
 COUNTER = """
@@ -25,8 +32,18 @@ while (number := signal.sigwaitinfo(signal.valid_signals()).si_signo) != signal.
 
 
 def family(pid):
-    children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
-    return [pid, *(member for child in children for member in family(int(child)))]
+    return [pid, *(member for child in children_of(pid) for member in family(child))]
+
+
+def sentinels(pid):
+    """Those that have taken their own name, and so can tell perwatt of signals."""
+    named = [member for member in family(pid) if process_status(member)["Name"] == "pw-sentinel"]
+    return [member for member in named if b"measure" not in command_line(member)]
+
+
+def command_line(pid):
+    with open(f"/proc/{pid}/cmdline", "rb") as file:
+        return file.read()
 
 
 def to_each(pids, number):
@@ -49,8 +66,9 @@ SENDERS = {
 @pytest.mark.parametrize("sender", SENDERS)
 def test_a_signal_arrives_once_however_it_is_sent(perwatt, sender, session):
     process = perwatt.start("measure", sys.executable, "-S", "-c", COUNTER, session)
-    wait_until(lambda: list(perwatt.folder.glob("ready-*")))
-    time.sleep(0.3)
+    wait_until(lambda: list(perwatt.folder.glob("ready-*")) and sentinels(process.pid))
+    if session == "leave":
+        wait_until(lambda: os.getpgid(sentinels(process.pid)[0]) != process.pid)
     for number in (signal.SIGUSR1, signal.SIGRTMIN + 1, signal.SIGRTMIN + 1, signal.SIGTERM):
         SENDERS[sender](process.pid, int(number))
         assert process.stdout.readline() == f"{int(number)}\n"
@@ -62,7 +80,9 @@ def test_a_signal_arrives_once_however_it_is_sent(perwatt, sender, session):
 def test_mpirun_passes_a_signal_to_each_rank_once(perwatt):
     command = [sys.executable, "-S", "-c", COUNTER, "stay"]
     process = perwatt.start("measure", *command, prefix=[*OPEN_MPI, "-n", "2"])
-    wait_until(lambda: len(list(perwatt.folder.glob("ready-*"))) == 2)
+    wait_until(
+        lambda: len(list(perwatt.folder.glob("ready-*"))) == 2 == len(sentinels(process.pid))
+    )
     process.send_signal(signal.SIGUSR1)
     assert [process.stdout.readline() for _ in range(2)] == ["10\n"] * 2
     time.sleep(0.3)
@@ -82,14 +102,29 @@ def test_the_environment_and_ignored_signals_are_as_they_were(perwatt):
     assert perwatt("measure", *probe, preexec_fn=ignore).out == plain
 
 
+def await_stop(pid):
+    """Waits until perwatt has stopped, or else has had two turns since its command did."""
+
+    def is_stopped(member):
+        return process_status(member)["State"].startswith("T")
+
+    def turns():
+        return int(process_status(pid)["voluntary_ctxt_switches"])
+
+    wait_until(lambda: any(map(is_stopped, family(pid)[:2])))
+    before = turns()
+    wait_until(lambda: is_stopped(pid) or turns() > before + 2)
+
+
 def suspend_once(perwatt, words, stop, seconds=1):
     """Stops the first run while it waits at a pipe, so that it can neither end nor be forking."""
     script = "echo >> runs; if [ -p gate ]; then read line < gate; rm gate; fi; sleep 0.2 # {n}"
     os.mkfifo(perwatt.folder / "gate")
     process = perwatt.start(words, "sh", "-c", script)
     with open(perwatt.folder / "gate", "w"):
-        wait_until(lambda: len(family(process.pid)) == 3)  # With the signal witness.
+        wait_until(lambda: len(family(process.pid)) == 3)  # With the signal sentinel.
         stop(process.pid, signal.SIGSTOP)
+        await_stop(process.pid)
         time.sleep(seconds)
         stop(process.pid, signal.SIGCONT)
     return perwatt.finish(process), len((perwatt.folder / "runs").read_text())
@@ -110,17 +145,24 @@ def test_a_suspended_repeat_is_replaced(perwatt):
 
 
 def test_a_suspended_trial_is_not_hung_and_runs_again(perwatt):
-    words = "tune --over n=1,2 --objective time --confirm 0 --trial-timeout 2s"
-    run, count = suspend_once(perwatt, words, os.killpg, seconds=2.5)
+    words = "tune --over n=1,2 --objective time --confirm 0 --trial-timeout 5s --check true"
+    run, count = suspend_once(perwatt, words, os.killpg, seconds=5.5)
     assert count == 3 and [trial["failure"] for trial in run.result["trials"]] == [None, None]
 
 
+def start_sleeper(prefix):
+    """A shell command that returns once its background process has become sleep."""
+    is_sleeping = '{ read name < /proc/$!/comm; [ "$name" = sleep ]; }'
+    return f"{prefix} sleep infinity >/dev/null 2>&1 & until {is_sleeping}; do :; done"
+
+
+@SIMULATED_TIME
 @pytest.mark.parametrize("prefix", ["", "setsid"])
 def test_work_left_in_the_background_is_no_saving(perwatt, prefix):
-    background = f"{prefix} sleep 1.5 >/dev/null 2>&1 &"
+    background = start_sleeper(prefix)
     run = perwatt("measure", "sh", "-c", background)
     assert run.result["runs"][0]["left_running"] == ["sleep"] and "background" in run.err
-    script = f"if [ {{x}} = 2 ]; then {background} sleep 0.1; else sleep 0.3; fi"
+    script = f"if [ {{x}} = 2 ]; then {background}; sleep 0.1; else sleep 0.3; fi"
     words = "tune --over x=1,2 --objective time"
     process = perwatt.start(words, "sh", "-c", script)
     process.communicate()
@@ -128,14 +170,19 @@ def test_work_left_in_the_background_is_no_saving(perwatt, prefix):
     assert not perwatt.result()["outcome"].endswith("confirmed_gain")
 
 
-def test_the_wait_for_another_ranks_daemon_is_not_metered(perwatt):
-    script = "setsid sleep 2 >/dev/null 2>&1 & sleep 0.1"
+@SIMULATED_TIME
+@pytest.mark.parametrize("rank", [0, 1])
+def test_the_wait_for_another_ranks_daemon_is_not_metered(perwatt, rank):
+    """That wait takes 0.5 s. The other rank holds the gate until it ends."""
+    last = f"{WAIT_AT_GATE}; {start_sleeper('setsid')}"
+    script = f"if [ $OMPI_COMM_WORLD_RANK = {rank} ]; then {last}; else exec 3> ../gate; fi"
     result = perwatt("measure", "sh", "-c", script, prefix=[*OPEN_MPI, "-n", "2"]).result
-    assert result["runs"][0]["left_running"] == ["sleep"] and result["time_s"] < 0.6
+    assert result["runs"][0]["left_running"] == ["sleep"] and result["time_s"] < 0.45
 
 
 def test_an_orphan_that_ends_in_time_is_not_mentioned(perwatt):
-    run = perwatt("measure", "sh", "-c", "(sleep 0.05 &); sleep 0.5")
+    orphan = "pid=$(sleep 0.05 >/dev/null & echo $!)"
+    run = perwatt("measure", "sh", "-c", orphan + "; while [ -e /proc/$pid ]; do sleep 0.01; done")
     assert run.result["runs"][0]["left_running"] == [] and "Warning" not in run.err
 
 
@@ -186,7 +233,7 @@ def test_a_closed_stdout_loses_no_result(perwatt):
 )
 def test_a_terminated_workload_keeps_its_finished_repeats(perwatt, words):
     process = perwatt.start(f"{words} --runs 1000")
-    wait_until(perwatt.result_file.exists, seconds=60)
+    wait_until(perwatt.result_file.exists)
     process.terminate()
     [result] = perwatt.finish(process, status=-signal.SIGTERM).result["results"]
     assert result["gflops"] > 0 and result["times_s"] and not result["finished"]
@@ -198,6 +245,7 @@ def test_control_characters_do_not_reach_the_terminal(perwatt):
     assert "a?2Jé" in perwatt("measure", *marking(f"begin({name}); end({name})")).err
 
 
+@SIMULATED_TIME
 def test_quiet_leaves_one_line_or_none(perwatt, new_node):
     assert "not measured" in perwatt("measure --quiet", "true").err
     new_node().add_rapl().serve()

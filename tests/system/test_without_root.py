@@ -9,7 +9,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from harness import BUILD, PROGRAM, kill_with_children, wait_until
+from harness import BUILD, PROGRAM, SIMULATED_TIME, WAIT_AT_GATE, kill_with_children, wait_until
 
 NOBODY = 65534
 UNDER_SUDO = {"SUDO_UID": str(NOBODY), "SUDO_GID": str(NOBODY)}
@@ -55,6 +55,7 @@ def cleanup_state(command, folder, uid=NOBODY):
     return dict(kind="cleanup", device="x", values={"uid": uid, "gid": uid}, texts=texts)
 
 
+@SIMULATED_TIME
 def test_site_scripts_are_a_knob_and_are_not_metered(perwatt):
     words = [
         "tune",
@@ -136,7 +137,7 @@ def test_under_sudo_commands_and_files_are_the_users(as_root, mounted_node):
         "--meter-command",
         "id -u",
     ]
-    script = f"id -u; id -G; echo $USER; LD_LIBRARY_PATH=. {example}"
+    script = f"id -u; id -G; echo $USER ${{PERWATT_REGIONS#*:}}; LD_LIBRARY_PATH=. {example}"
     run = as_root(words, "sh", "-c", script, env=UNDER_SUDO, save=False)
     assert (
         run.out.split()[:3] == [str(NOBODY), str(NOBODY), "nobody"]
@@ -147,7 +148,8 @@ def test_under_sudo_commands_and_files_are_the_users(as_root, mounted_node):
         result.stat().st_uid == NOBODY
         and json.loads(result.read_text())["regions"][0]["calls"] == 10
     )
-    assert node.tree.write_log and not list(Path("/dev/shm").glob("perwatt-*"))
+    channel = Path(run.out.split()[3])
+    assert node.tree.write_log and channel.parent == Path("/dev/shm") and not channel.exists()
 
 
 def test_under_sudo_the_result_cannot_replace_a_file_of_roots(as_root):
@@ -167,7 +169,6 @@ def test_root_replays_a_users_journal_with_that_users_rights(as_root, mounted_no
     words = ["measure", "--set", "cpu-clock=2GHz", "--cleanup", "id -u > log; echo $SECRET >> log"]
     process = as_root.hold(words, **AS_NOBODY)
     kill_with_children(process)
-    process.wait()
     changed = node.settings()
     node.tree.only_root_writes = True
     assert "Permission denied" in as_root("restore", env={"SECRET": "root's"}, status=1).err
@@ -190,7 +191,6 @@ def test_no_journal_of_a_users_fails_the_epilog_or_holds_up_roots(as_root, mount
     found = node.settings()
     process = as_root.hold("measure --set cpu-clock=2GHz")
     kill_with_children(process)
-    process.wait()
     folder = runtime_folder(node, NOBODY) / "perwatt"
     place_journal(folder, NOBODY, [dict(kind="cpu-clock", device="policy0")], is_kept=True)
     place_journal(folder, NOBODY, [dict(kind="fan", device="policy1")], "journal-2.json")
@@ -214,17 +214,20 @@ def test_a_knob_that_a_trusted_user_left_changed_fails_the_epilog(as_root, mount
     assert "'false' ended" in as_root("restore --stale").err
     process = as_root.hold("measure --set cpu-clock=2GHz", **AS_NOBODY)
     kill_with_children(process)
-    process.wait()
     node.tree.only_root_writes = True
     assert "Permission denied" in as_root("restore --stale", status=1).err
 
 
+@SIMULATED_TIME
 def test_a_users_stopped_replays_hold_up_the_epilog_for_one_minute_in_all(as_root, new_node):
     folder = runtime_folder(new_node(), NOBODY) / "perwatt"
     stop = cleanup_state("echo ran >> log; kill -STOP 0", as_root.folder)
     for name in ["journal-1.json", "journal-2.json"]:
         place_journal(folder, NOBODY, [stop], name)
-    assert as_root("restore --stale").err.count("ran out of time") == 2
+    process = as_root.start("restore --stale")
+    wait_until(lambda: (as_root.folder / "log").exists() and log(as_root))
+    as_root.clock.skip(60)
+    assert as_root.finish(process).err.count("ran out of time") == 2
     assert log(as_root) == ["ran"]
 
 
@@ -286,8 +289,9 @@ def test_a_replayed_cleanup_has_its_own_folder_and_variables_or_does_not_run(per
 def test_knobs_do_not_wait_for_a_slow_cleanup(perwatt, mounted_node):
     node = mounted_node().serve()
     found = node.settings()
-    perwatt.hold(["measure", "--set", "cpu-clock=1GHz", "--cleanup", "sleep 2.5"]).kill()
-    wait_until(lambda: node.settings() == found, seconds=2)
+    perwatt.hold(["measure", "--set", "cpu-clock=1GHz", "--cleanup", WAIT_AT_GATE]).kill()
+    with perwatt.at_gate():
+        wait_until(lambda: node.settings() == found)
     wait_until(lambda: node.journals() == [])
 
 

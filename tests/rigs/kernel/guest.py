@@ -14,7 +14,7 @@ QEMU = """qemu-system-x86_64 -accel tcg,thread=single -machine q35 -cpu Skylake-
 # On a busy host the timer seems dead to the check at boot, which then panics.
 BOOT_OPTIONS = "console=ttyS0 quiet panic=-1 mitigations=off tsc=reliable no_timer_check"
 PRELUDE = (HERE / "prelude.sh").read_text()
-PATIENCE_S = 300
+TIMEOUT_S = 500
 
 
 def make_initrd(kernel, folder):
@@ -57,7 +57,7 @@ class Guest:
         )
 
     def await_status(self):
-        has_answered = select.select([self.qemu.stdout], [], [], PATIENCE_S)[0]
+        has_answered = select.select([self.qemu.stdout], [], [], TIMEOUT_S)[0]
         line = self.qemu.stdout.readline() if has_answered else b""
         assert line, "The guest does not answer:\n" + self.console.read_text(errors="replace")
         return int(line)

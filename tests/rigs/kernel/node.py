@@ -3,7 +3,7 @@
 import shutil
 from contextlib import closing, contextmanager
 
-from fake_node.node import BUILD
+from built import BUILD
 from rigs.kernel.guest import Guest
 
 SERIES = ["6.1", "6.12"]

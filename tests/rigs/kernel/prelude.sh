@@ -5,9 +5,9 @@ cpu=/sys/devices/system/cpu
 zone=/sys/class/powercap/intel-rapl:0
 hidden=/sys/module/testcpu/parameters
 
-# await COMMAND...: until it succeeds, for at most a minute.
+# await COMMAND...: until it succeeds, for at most four minutes.
 await() {
-  local deadline=$((SECONDS + 60))
+  local deadline=$((SECONDS + 240))
   until "$@"; do
     ((SECONDS < deadline)) || { echo "Waited in vain for: $*" >&2 && return 1; }
     read -rt 0.1 <>/run/silence || true # A sleep that starts no process.
