@@ -7,10 +7,13 @@
 namespace perwatt {
 
 /// Tests `condition` every `period` until it holds. Returns false if the timeout comes first.
+/// The last test begins after the timeout, so a caller that was descheduled gives up no sooner.
 template <class Condition>
 bool wait_until(Condition condition, Seconds timeout, Seconds period) {
-  for (const Seconds deadline = now() + timeout; !condition();) {
-    if (now() > deadline) return false;
+  for (const Seconds deadline = now() + timeout;;) {
+    const bool is_last = now() > deadline;
+    if (condition()) return true;
+    if (is_last) return false;
     std::this_thread::sleep_for(to_duration(period));
   }
   return true;
