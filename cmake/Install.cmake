@@ -25,7 +25,7 @@ install(DIRECTORY bindings/python DESTINATION ${CMAKE_INSTALL_DATADIR}/perwatt
         PATTERN __pycache__ EXCLUDE)
 install(DIRECTORY include/perwatt TYPE INCLUDE)
 install(DIRECTORY docs examples TYPE DOC)
-install(FILES README.md CHANGELOG.md TYPE DOC)
+install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE NOTICES.md TYPE DOC)
 
 # What makes an installation relocatable. The C and C++ runtimes stay the node's own, since its
 # GPU driver and BLAS were built against those.

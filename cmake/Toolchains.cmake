@@ -11,8 +11,8 @@ if(NOT PERWATT_MODULES)
   return()
 endif()
 
-# perwatt_command(VARIABLE HELP word...) makes a command line that the user may replace.
-macro(perwatt_command variable help)
+# perwatt_command_line(VARIABLE HELP word...) makes a command line that the user may replace.
+macro(perwatt_command_line variable help)
   set(${variable} "" CACHE STRING "${help}")
   if(${variable})
     separate_arguments(${variable} UNIX_COMMAND "${${variable}}")
@@ -31,7 +31,7 @@ if(PERWATT_NVCC)
   if(known_codes MATCHES sm_100)
     list(APPEND generations -gencode arch=compute_100,code=sm_100)
   endif()
-  perwatt_command(PERWATT_CUDA_FLAGS "The GPUs for which nvcc compiles" ${generations})
+  perwatt_command_line(PERWATT_CUDA_FLAGS "The GPUs for which nvcc compiles" ${generations})
   set(nvcc ${PERWATT_NVCC} -x cu -ftz=true -Xcompiler=-fPIC,-fvisibility=hidden ${PERWATT_CUDA_FLAGS})
   cmake_path(GET PERWATT_NVCC PARENT_PATH cuda_bin)
   set(nvcc_link -Wno-deprecated-gpu-targets -Xlinker=--exclude-libs,ALL
@@ -45,7 +45,7 @@ if(PERWATT_HIPCC)
   if(NOT version MATCHES "HIP version: [45]\\.")
     list(APPEND generations --offload-arch=gfx942)
   endif()
-  perwatt_command(PERWATT_HIP_FLAGS "The GPUs for which hipcc compiles" ${generations})
+  perwatt_command_line(PERWATT_HIP_FLAGS "The GPUs for which hipcc compiles" ${generations})
 endif()
 
 find_program(PERWATT_SYCL_COMPILER NAMES icpx acpp)
@@ -56,7 +56,7 @@ if(PERWATT_SYCL_COMPILER)
     # Its default lets the compiler reorder sums.
     set(sycl_flags -fsycl -fp-model=precise -fno-offload-fp32-prec-sqrt -fno-offload-fp32-prec-div)
   endif()
-  perwatt_command(PERWATT_SYCL_FLAGS "The SYCL compiler's flags, such as its targets" ${sycl_flags})
+  perwatt_command_line(PERWATT_SYCL_FLAGS "The SYCL compiler's flags, such as its targets" ${sycl_flags})
 endif()
 
 find_package(Kokkos QUIET OPTIONAL_COMPONENTS separable_compilation)

@@ -23,6 +23,7 @@ declare -A debian_packages=(
           systemd"
   [lint]="clang-format clang-tidy black flake8 mypy shellcheck"
   [bench]="hpcc librsb-dev procps python3-venv"
+  [plain]="make"
   [deb]="dpkg-dev"
   [toolchains]="hipcc clang-19 libtrilinos-kokkos-dev qemu-user g++-aarch64-linux-gnu"
 )
@@ -35,6 +36,7 @@ declare -A conda_packages=(
   [rigs]=""
   [lint]="clang-tools=14 black flake8 mypy shellcheck"
   [bench]=""
+  [plain]="make"
   [deb]=""
   [toolchains]=""
 )

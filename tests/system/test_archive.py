@@ -4,7 +4,9 @@ import subprocess
 import sys
 
 import pytest
-from harness import ROOT, SIMULATED_TIME, by_name
+from harness import BUILD, ROOT, SIMULATED_TIME, by_name
+
+IS_FROM_CONDA = not sys.executable.startswith("/usr/")
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +31,27 @@ def test_brings_its_own_libraries(unpacked):
     assert all(str(unpacked) in line for line in snapshots.splitlines() if "libhdf5" in line)
 
 
+def notices_in(prefix):
+    """Checks perwatt's own, and returns the names of the others."""
+    folder = prefix / "share/doc/perwatt"
+    for name in ["LICENSE", "NOTICES.md"]:
+        assert (folder / name).read_text() == (ROOT / name).read_text()
+    return {file.name for file in folder.glob("licenses/*") if file.stat().st_size > 0}
+
+
+@pytest.mark.skipif(IS_FROM_CONDA, reason="not here: only Debian's packages have these notices")
+def test_the_archive_has_the_notices_of_what_it_holds(unpacked):
+    names = notices_in(unpacked)
+    assert {"libeigen3-dev", "libjs-chart.js", "zlib1g", "LGPL-2.1"} <= names
+    for library in ["libboost", "libhdf5", "libhwloc", "libarchive"]:
+        assert any(name.startswith(library) for name in names), library
+
+
+def test_a_plain_installation_has_the_licence(tmp_path):
+    subprocess.run(["cmake", "--install", BUILD, "--prefix", tmp_path], check=True)
+    assert notices_in(tmp_path) == set()
+
+
 def test_doctor_names_the_archives_helper_for_sudoers(unpacked, perwatt, mounted_node):
     node = mounted_node().serve()
     node.tree.forbidden = set(node.tree.writers)
@@ -51,6 +74,8 @@ def test_the_deb_needs_no_optional_runtime_and_runs_the_suite(perwatt, tmp_path)
     assert "libhwy" in needs and not any(name in needs for name in ["mpi", "cuda", "hip", "kokkos"])
     subprocess.run(["dpkg-deb", "--extract", deb, tmp_path], check=True)
     assert (tmp_path / "usr/share/man/man1/perwatt-suite.1.gz").exists()
+    assert {"libeigen3-dev", "libjs-chart.js"} <= notices_in(tmp_path / "usr")
+    assert "the perwatt authors" in (tmp_path / "usr/share/doc/perwatt/copyright").read_text()
     assert (tmp_path / "usr/bin/perwatt-helper").stat().st_mode & 0o7777 == 0o755
     perwatt.program = str(tmp_path / "usr/bin/perwatt")
     assert "every workload is verified" in perwatt("suite --small").out
