@@ -89,18 +89,20 @@ def test_from_an_interactive_shell_on_a_node(lammps, shell, line):
 
 
 def test_a_longer_run_agrees_with_sacct(lammps):
+    """It has one task, since under load Slurm can leave a node out of the sum of a larger step."""
     step = f"{SRUN} perwatt measure --json result.json -- sh -c './app 1 && sleep 40'"
-    lammps.batch(NODES, f"date +%s.%N >times; {step} && date +%s.%N >>times")
+    lammps.batch("-N1 -n1 --exclusive", f"date +%s.%N >times; {step} && date +%s.%N >>times")
     result = lammps.result()
     ask = f"sacct --noheader --parsable2 -j {result['job']['id']}.0 -o state,consumedenergyraw"
     wait_until(lambda: lammps.run(ask).startswith("COMPLETED"))
-    slurms = int(lammps.run(ask).split("|")[1])
-    print(f"perwatt {result['energy_j']:.0f} J, sacct {slurms} J")
+    slurms = int(lammps.run(ask).split("|")[1].strip() or 0)
+    if slurms == 0:
+        pytest.skip("not here: Slurm has recorded no energy for the step")
     # Slurm also meters the start and the end of the step, with readings of up to a second ago,
     # or two if its poll is delayed.
     start, end = map(float, (lammps.work / "times").read_text().split())
     uncertain_s = end - start - result["time_s"] + 2.5
-    assert result["energy_j"] == pytest.approx(slurms, abs=2 * 215 * uncertain_s)
+    assert result["energy_j"] == pytest.approx(slurms, abs=215 * uncertain_s)
 
 
 def test_the_clock_is_tuned_on_both_nodes_through_the_launcher(lammps):

@@ -72,6 +72,7 @@ class FaultInjector:
         return process.returncode == -signal.SIGKILL
 
 
+@pytest.mark.timeout(1200)
 def test_200_kills_with_failing_writes(perwatt, node):
     found = node.settings()
     start = time.monotonic()

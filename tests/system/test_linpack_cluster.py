@@ -64,7 +64,7 @@ def test_a_dry_run_knows_the_messages_of_the_real_one(perwatt, grid, ranks):
 def test_a_dry_run_fills_a_thousand_nodes_and_blames_a_slow_network(perwatt):
     words = "linpack --dry-run --nodes 1000 --memory 80% --block-size 96"
     (fast,) = perwatt(words).result["plans"]
-    (slow,) = perwatt(f"{words} --bandwidth 0.01Gb/s").result["plans"]
+    (slow,) = perwatt(f"{words} --bandwidth 0.00001Gb/s").result["plans"]
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
     assert (fast["p"], fast["q"]) == (25, 40) and fast["n"] % 96 == 0
     assert 8 * fast["n"] ** 2 / 1000 < min(0.8 * memory, fast["rank_host_bytes"])

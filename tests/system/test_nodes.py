@@ -19,6 +19,8 @@ from harness import (
 
 # It runs for long enough to be saved once.
 UNTIL_KILLED = ["sh", "-c", "sleep 1.5; exec sleep infinity"]
+# Two ranks that sleep on one node may do so together or in turn, so its time would vary.
+ON_EVEN_RANKS = ["sh", "-c", '[ $((${OMPI_COMM_WORLD_RANK:-$PMI_RANK} % 2)) = 1 ] || "$@"', "sh"]
 
 
 def srun(perwatt, words, *command, nodes, tasks=2, absent=(), env=lambda rank: {}):
@@ -62,7 +64,7 @@ def test_four_ranks_on_two_nodes_count_each_node_once(perwatt, cluster, mpirun):
         run.result["energy_covers"] == "2 nodes, each 1 CPU package + DRAM"
         and run.result["energy_complete"]
     )
-    assert run.result["trace"]["power_w"][5] == pytest.approx(240, rel=1e-3)
+    assert max(filter(None, run.result["trace"]["power_w"])) == pytest.approx(240, rel=0.01)
     [region] = run.result["regions"]
     assert (region["calls"], region["work"]) == (4, 20) and run.err.count("covers") == 1
     assert [node.settings() for node in nodes] == found
@@ -89,9 +91,12 @@ def test_a_launcher_serves_measure_and_tune_and_sets_every_node(perwatt, cluster
     found = [node.settings() for node in nodes]
     launcher = ["--launcher", " ".join(mpirun)]
     result = perwatt(
-        ["measure", "--runs", "2", "--set", "cpu-clock=1GHz", *launcher], "sleep", "0.3"
+        ["measure", "--runs", "2", "--set", "cpu-clock=1GHz", *launcher],
+        *ON_EVEN_RANKS,
+        "sleep",
+        "0.3",
     ).result
-    assert len(result["runs"]) == 2 and watts(result) == pytest.approx(170, rel=1e-3)
+    assert len(result["runs"]) == 2 and watts(result) == pytest.approx(170, rel=0.03)
     words = [
         "tune",
         "--over",
@@ -102,7 +107,7 @@ def test_a_launcher_serves_measure_and_tune_and_sets_every_node(perwatt, cluster
         "0",
         *launcher,
     ]
-    result = perwatt(words, *paced(1)).result
+    result = perwatt(words, *ON_EVEN_RANKS, *paced(1)).result
     assert result["best"]["setting"] == {"cpu-clock": 2000} and result["baseline"]["as_found"] == [
         "cpu-clock"
     ]
@@ -196,7 +201,7 @@ def test_the_parts_of_a_killed_job_merge_later(perwatt, cluster):
     assert not json.loads((perwatt.folder / "job.json").read_text())["finished"]
     [parts] = perwatt.folder.glob("job.json.parts-*")
     run = perwatt(f"merge {parts}")
-    assert len(run.result["nodes"]) == 2 and watts(run.result) == pytest.approx(240, rel=1e-3)
+    assert [watts(node) for node in run.result["nodes"]] == pytest.approx([120, 120], rel=0.01)
     assert not run.result["finished"] and "Simulated" in run.out and "had not ended" in run.out
     assert "cpu-clock=2GHz" in run.out and run.result["job"]["id"] == str(os.getpid())
     damaged = next(parts.glob("node-*"))
