@@ -10,7 +10,7 @@
 
 #include "core/text.hpp"
 #include "turns.hpp"
-#include "workloads/fft/specimen.hpp"
+#include "workloads/fft/test_signal.hpp"
 
 namespace {
 
@@ -65,23 +65,24 @@ int main(int argc, char** argv) try {
   for (const std::string& side : split(given[0], 'x')) transform.size.push_back(std::stoul(side));
   const int threads = std::stoi(given[4]);
   const fft::Problem problem = problem_of(transform);
-  const auto memory = fft::make_cpu_target(1, 0);
-  fft::Specimen specimen{problem, *memory};
+  const auto cpu = fft::make_cpu_target(1, 0);
+  DeviceMemory* memory = &cpu->memory();
+  fft::TestSignal test_signal{problem, *cpu};
   const auto input = memory->allocate(problem.array_bytes(false));
   std::function<void()> execute;
   if (words[0] == "perwatt") {
     const std::shared_ptr plan = fft::plan(transform, {.threads = threads, .uses_cache = false});
     execute = [&, plan, work = memory->allocate(static_cast<Index>(plan->workspace_bytes()))] {
-      plan->execute(input.get(), specimen.output(), work.get());
+      plan->execute(input.get(), test_signal.output(), work.get());
     };
   } else {
     for (const std::string& name : std::span{words.begin(), given - 1}) {
       if (::dlopen(name.c_str(), RTLD_NOW | RTLD_GLOBAL) == nullptr) throw Error(::dlerror());
     }
-    execute = planned_by_fftw(transform, threads, input.get(), specimen.output());
+    execute = planned_by_fftw(transform, threads, input.get(), test_signal.output());
   }
-  memory->copy(input.get(), specimen.input(), {problem.array_bytes(false)});
-  bench::take_turns(execute, [&] { return specimen.error(); });
+  memory->copy(input.get(), test_signal.input(), {problem.array_bytes(false)});
+  bench::take_turns(execute, [&] { return test_signal.error(); });
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';
   return 1;

@@ -17,7 +17,7 @@ int main(int argc, char** argv) try {
   std::vector<double> rates;
   for (int repeat = 0; repeat < 3; ++repeat) {
     solver.kernels().load(linpack::HplSystem{n});
-    peaks.push_back(cpu::measure_fma_peak(solver.team()));
+    peaks.push_back(cpu::measure_fma_peak(solver.pool()));
     rates.push_back(time_kernels(solver).product / 1e9);
   }
   std::printf("%f %f\n", median(peaks), median(rates));

@@ -39,14 +39,14 @@ void solve_with_perwatt(const double* a, std::vector<double>& b) {
 }
 
 double median_gflops(const Solve& solve, Index n, int repeats) {
-  cpu::Team team{cpu::place_threads(cpu::thread_count(0))};
+  cpu::ThreadPool pool{cpu::thread_count(0)};
   const linpack::HplSystem system{n};
   const cpu::HugeBuffer<double> a{n * n};
   std::vector<double> x(n);
   std::vector<double> rates;
   for (int repeat = 0; repeat < repeats; ++repeat) {
-    team.run([&](int worker) {
-      const Range own = Range{0, n}.part(worker, team.size());
+    pool.for_each_worker([&](int worker) {
+      const Range own = Range{0, n}.part(worker, pool.size());
       for (Index j = own.begin; j < own.end; ++j)
         system.fill({0, n}, {j, j + 1}, a.data() + j * n, 1);
     });
@@ -54,7 +54,7 @@ double median_gflops(const Solve& solve, Index n, int repeats) {
     const Seconds start = now();
     solve(a.data(), x);
     rates.push_back(linpack::flop_count(n) / (now() - start).value / 1e9);
-    if (linpack::scaled_residual(system, x, team) >= linpack::residual_limit) {
+    if (linpack::scaled_residual(system, x, pool) >= linpack::residual_limit) {
       throw Error("The solution is wrong.");
     }
   }

@@ -59,15 +59,15 @@ int main(int argc, char** argv) try {
   if (argc != 4) throw Error("usage: bench_spmv_peer LIBRARY MATRIX THREADS");
   const std::string library = argv[1];
   const int threads = std::stoi(argv[3]);
-  auto workers = std::make_unique<spmv::Workers>(threads);
-  const auto owned = spmv::load_matrix(argv[2], 1e300, *workers).csr;
+  auto pool = std::make_unique<cpu::ThreadPool>(threads);
+  const auto owned = spmv::load_matrix(argv[2], 1e300, *pool).csr;
   const auto a = owned.view();
   const spmv::Array<int> starts{a.rows() + 1};
   const spmv::Array<double> x{a.columns}, y{a.rows()};
   std::ranges::copy(a.starts, starts.begin());
   for (Index j = 0; j < a.columns; ++j) x[j] = spmv::seeded_value(-1, j);
-  const spmv::Reference reference{a, std::span<const double>{x}, *workers};
-  workers.reset();
+  const spmv::Reference reference{a, std::span<const double>{x}, *pool};
+  pool.reset();
   const bench::PeerProblem problem{static_cast<int>(a.rows()),
                                    static_cast<int>(a.columns),
                                    starts.data(),

@@ -6,8 +6,8 @@
 int main(int argc, char** argv) try {
   using namespace perwatt;
   const Seconds start = now();
-  spmv::Workers workers{cpu::thread_count(0)};
-  const auto matrix = spmv::read_market(argv[argc - 1], 1e300, workers);
+  cpu::ThreadPool pool{cpu::thread_count(0)};
+  const auto matrix = spmv::read_market(argv[argc - 1], 1e300, pool);
   std::cout << (now() - start).value << ' ' << matrix.view().entries() << '\n';
 } catch (const std::exception& error) {
   std::cerr << error.what() << '\n';

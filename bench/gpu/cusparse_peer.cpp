@@ -72,9 +72,8 @@ class Cusparse {
   void* upload(const Values& values) {
     const auto bytes = static_cast<Index>(values.size() * sizeof(Value));
     const std::vector<Value> converted(values.begin(), values.end());
-    void* to = arrays_.emplace_back(gpu_.allocate(bytes)).get();
-    gpu_.copy(to, converted.data(), bytes, nullptr);
-    gpu_.wait(nullptr);
+    void* to = arrays_.emplace_back(gpu_.memory().allocate(bytes)).get();
+    gpu_.memory().upload(to, converted.data(), bytes);
     return to;
   }
 
@@ -86,7 +85,7 @@ class Cusparse {
     };
     std::size_t bytes = 0;
     check(call(cusparseSpMV_bufferSize, &bytes));
-    void* buffer = arrays_.emplace_back(gpu_.allocate(static_cast<Index>(bytes))).get();
+    void* buffer = arrays_.emplace_back(gpu_.memory().allocate(static_cast<Index>(bytes))).get();
     call(cusparseSpMV_preprocess, buffer);  // Not every algorithm has this step.
     return [=] { check(call(cusparseSpMV, buffer)); };
   }
@@ -101,17 +100,17 @@ class Cusparse {
 double seconds_of(const Multiply& multiply, spmv::Target& gpu) {
   const Seconds start = now();
   for (int repeat = 0; repeat < 20; ++repeat) multiply();
-  gpu.wait(nullptr);
+  gpu.memory().wait();
   return (now() - start).value / 20;
 }
 
 void compare(const std::string& name, spmv::Target& gpu) {
-  const auto owned = spmv::load_matrix(name, 1e300, gpu.workers).csr;
+  const auto owned = spmv::load_matrix(name, 1e300, gpu.pool).csr;
   const auto a = owned.view();
   const spmv::MirroredVector<double> x{gpu, a.columns}, y{gpu, a.rows()};
   for (Index j = 0; j < a.columns; ++j) x.host()[j] = spmv::seeded_value(-1, j);
   x.upload();
-  const spmv::Reference reference{a, std::span<const double>{x.host()}, gpu.workers};
+  const spmv::Reference reference{a, std::span<const double>{x.host()}, gpu.pool};
   Cusparse peer{gpu, a, x.device(), y.device()};
   std::map<std::string, Multiply> ways{{"ALG1", peer.csr(CUSPARSE_SPMV_CSR_ALG1)},
                                        {"ALG2", peer.csr(CUSPARSE_SPMV_CSR_ALG2)}};

@@ -1,6 +1,6 @@
 perwatt_component(backends HOT
-  SOURCES backend.cpp limits.cpp module_loader.cpp cpu/bandwidth.cpp cpu/huge_buffer.cpp
-          cpu/quick_team.cpp cpu/team.cpp cpu/topology.cpp mpi/group.cpp
+  SOURCES backend.cpp limits.cpp module_loader.cpp cpu/huge_buffer.cpp cpu/thread_pool.cpp
+          cpu/topology.cpp mpi/group.cpp
   SIMD cpu/fma_peak.cpp
   USES perwatt_core hwy::hwy hwloc::hwloc)
 

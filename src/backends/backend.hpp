@@ -4,7 +4,7 @@
 #include <string_view>
 #include <vector>
 
-#include "backends/gpu/device_memory.hpp"
+#include "backends/device_memory.hpp"
 #include "core/host.hpp"
 #include "core/probe.hpp"
 

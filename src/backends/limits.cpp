@@ -2,44 +2,115 @@
 
 #include <algorithm>
 
-#include "backends/cpu/bandwidth.hpp"
 #include "backends/cpu/fma_peak.hpp"
+#include "backends/cpu/huge_buffer.hpp"
 #include "backends/gpu/limits.hpp"
+#include "core/memory.hpp"
+#include "core/parse.hpp"
+#include "core/statistics.hpp"
+#include "core/text.hpp"
 
 namespace perwatt {
 namespace {
 
-/// The best of some bursts, since an idle GPU takes a moment to raise its clock.
-template <class Load>
-double best_gpu_rate(GpuLimits& gpu, Load load) {
-  double best = 0;
-  for (int burst = 0; burst < 10; ++burst) {
-    const Seconds start = now();
-    const double work = load() + load() + load() + load();
-    gpu.wait(nullptr);
-    best = std::max(best, work / (now() - start).value);
+/// Looks in cgroups of both versions. A quota on any ancestor binds too.
+bool has_cpu_quota() {
+  for (const auto& line : split(read_text("/proc/self/cgroup").value_or(""), '\n')) {
+    const bool is_unified = line.starts_with("0::");
+    if (!is_unified && line.find(":cpu:") == line.npos && line.find(":cpu,") == line.npos) continue;
+    const Path mount = is_unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
+    for (Path group = line.substr(line.find(":/") + 2);; group = group.parent_path()) {
+      const auto text = read_text(mount / group / (is_unified ? "cpu.max" : "cpu.cfs_quota_us"));
+      if (text && !text->starts_with("max") && !text->starts_with("-1")) return true;
+      if (group.empty()) break;
+    }
   }
-  return best;
+  return false;
+}
+
+/// Reading one word of each cache line is enough to fetch the line.
+template <Index streams>
+void read_lines(const volatile std::uint64_t* words, Index count) {
+  // Streams that lay a power of two apart would all fall into one set of the cache.
+  const Index length = count / streams - 1000;
+  for (Index at = 0; at < length; at += 8) {
+    for (Index stream = 0; stream < streams; ++stream)
+      static_cast<void>(+words[stream * length + at]);
+  }
+}
+
+/// Each thread reads from its own NUMA node. The number of streams that keeps the most lines in
+/// flight depends on the CPU, so the result is the best median among four of them.
+double cpu_bandwidth(int threads, Index most_bytes, const Group& ranks) {
+  cpu::ThreadPool pool{threads};
+  const Index caches = pool.placement().caches.level3 * threads;
+  const Index bytes = std::min(std::clamp(8 * caches, Index{64} << 20, Index{4} << 30), most_bytes);
+  const Index count = std::max(bytes / threads, Index{1} << 20) / 8;
+  const cpu::HugeBuffer<std::uint64_t> words{count * threads};
+  pool.for_each_worker([&](int worker) { std::fill_n(words.data() + worker * count, count, 1); });
+  double best = 0;
+  Burst best_burst;
+  for (const auto read : {read_lines<1>, read_lines<2>, read_lines<4>, read_lines<8>}) {
+    const Burst burst = [&, read] {
+      pool.for_each_worker([&](int worker) { read(words.data() + worker * count, count); });
+      return 8.0 * static_cast<double>(count * threads);
+    };
+    const double rate = median(burst_rates(5, ranks, burst));
+    if (rate > best) best_burst = burst;
+    best = std::max(best, rate);
+  }
+  return within_cpu_quota(best, ranks, best_burst);
+}
+
+/// Takes the best of ten bursts, since an idle GPU needs a moment to raise its clock.
+double best_gpu_rate(GpuLimits& gpu, const Group& ranks, const Burst& launch) {
+  return std::ranges::max(burst_rates(10, ranks, [&] {
+    const double work = launch() + launch() + launch() + launch();
+    gpu.wait();
+    return work;
+  }));
 }
 
 }  // namespace
 
-DeviceLimits::DeviceLimits(const OpenBackend& backend, const Host& host, int threads)
-    : threads_(cpu::thread_count(threads)) {
+std::vector<double> burst_rates(int count, const Group& ranks, const Burst& burst) {
+  std::vector<double> rates(count);
+  for (double& rate : rates) {
+    ranks.barrier();
+    const Seconds start = now();
+    const double work = ranks.sum(burst());
+    rate = work / ranks.max((now() - start).value);
+  }
+  return rates;
+}
+
+double within_cpu_quota(double rate, const Group& ranks, const Burst& burst) {
+  if (!ranks.max(has_cpu_quota())) return rate;
+  const auto for_a_second = [&, end = now() + Seconds{1}] {
+    double work = 0;
+    while (now() < end) work += burst();
+    return work;
+  };
+  return std::min(rate, burst_rates(1, ranks, for_a_second)[0]);
+}
+
+// Threads beyond the number of CPUs would add memory and time to a probe, and no speed.
+DeviceLimits::DeviceLimits(const OpenBackend& backend, const Host& host, int threads, Group ranks)
+    : ranks_(std::move(ranks)),
+      threads_(std::min(cpu::thread_count(threads), cpu::place_threads(1).cpus)),
+      most_bytes_(static_cast<Index>(std::min(memory_budget(host).available, 1e18)) / 2 /
+                  std::max<Index>(std::ssize(host.job().rank_resources), 1)) {
   if (backend.device.is_gpu)
     gpu_ =
         kernels_on<GpuLimits>(open_backend(backend.name, "limits", host, {backend.device.index}));
 }
 
 double DeviceLimits::memory_bytes_per_s() const {
-  if (!gpu_) {
-    cpu::Team team{cpu::place_threads(threads_)};
-    return cpu::measure_bandwidth(team);
-  }
+  if (!gpu_) return cpu_bandwidth(threads_, most_bytes_, ranks_);
   const Index bytes =
       round_up(std::min(40 * gpu_->cache_bytes(), gpu_->free_bytes() / 2), 16 << 10);
   const auto memory = gpu_->allocate(bytes);
-  return best_gpu_rate(*gpu_, [&] {
+  return best_gpu_rate(*gpu_, ranks_, [&] {
     gpu_->read(memory.get(), bytes);
     return static_cast<double>(bytes);
   });
@@ -47,11 +118,11 @@ double DeviceLimits::memory_bytes_per_s() const {
 
 double DeviceLimits::fma_gflops() const {
   if (!gpu_) {
-    cpu::Team team{cpu::place_threads(threads_)};
-    return cpu::measure_fma_peak(team);
+    cpu::ThreadPool pool{threads_};
+    return cpu::measure_fma_peak(pool, ranks_);
   }
   const auto sink = gpu_->allocate(sizeof(double));
-  return best_gpu_rate(*gpu_, [&] { return gpu_->multiply_add(sink.get()); }) / 1e9;
+  return best_gpu_rate(*gpu_, ranks_, [&] { return gpu_->multiply_add(sink.get()); }) / 1e9;
 }
 
 }  // namespace perwatt

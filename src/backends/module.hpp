@@ -4,7 +4,7 @@
 
 /// The one symbol that a module exports: `extern "C" Module* PERWATT_MODULE_ENTRY()`. Its number
 /// rises with any change to an interface that crosses it, so that a stale module is refused.
-#define PERWATT_MODULE_ENTRY perwatt_module_2
+#define PERWATT_MODULE_ENTRY perwatt_module_3
 
 /// Defines that entry. The object is never destroyed, since the runtime beneath it may go first.
 #define PERWATT_MODULE(...)                                                                     \

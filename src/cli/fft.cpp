@@ -106,10 +106,11 @@ class Fft {
     const auto beside =
         static_cast<double>(ranks > 1 ? 4 * problem.array_bytes(true)
                                       : first_candidate(problem, target).program.workspace_bytes());
-    require_room(target, (fft::Specimen::bytes_needed(problem, target.is_gpu()) + beside) / ranks);
+    require_room(target,
+                 (fft::TestSignal::bytes_needed(problem, target.is_gpu()) + beside) / ranks);
     if (target.is_gpu())
       require_room(*fft::open_target({}, host, 1, cluster.ranks_on_node()),
-                   fft::Specimen::bytes_needed(problem, false) / ranks);
+                   fft::TestSignal::bytes_needed(problem, false) / ranks);
   }
 
   [[nodiscard]] fft::Options planning(const Cluster& cluster) const {
@@ -138,7 +139,7 @@ class Fft {
                : std::lround(std::clamp(flops / (problem.flops() + 1), 1.0, is_gpu ? 1e5 : 1e6));
   }
 
-  [[nodiscard]] std::pair<std::unique_ptr<fft::Plan>, std::optional<fft::Placing>> make(
+  [[nodiscard]] std::pair<std::unique_ptr<fft::Plan>, std::optional<fft::RankBoxes>> make(
       const fft::Problem& problem, const std::shared_ptr<fft::Target>& target,
       const Cluster& cluster) const {
     if (cluster.world().size() == 1)
@@ -148,8 +149,8 @@ class Fft {
                                       !split_             ? automatic
                                       : split_ == "slabs" ? slabs
                                                           : pencils);
-    const fft::Placing placing = placing_of(problem, *plan);
-    return {std::move(plan), placing};
+    const fft::RankBoxes boxes = boxes_of(problem, *plan);
+    return {std::move(plan), boxes};
   }
 
   /// In place, the values grow by √N each time, and would soon be infinite and cheap to move.
@@ -183,22 +184,23 @@ class Fft {
                      now() - start,
                      plan.description()};
     progress.begin("Timing");
-    fft::Specimen specimen =
-        planned.second ? fft::Specimen{*planned.second, *target} : fft::Specimen{problem, *target};
-    const auto workspace = target->allocate(static_cast<Index>(plan.workspace_bytes()));
+    fft::TestSignal test_signal = planned.second ? fft::TestSignal{*planned.second, *target}
+                                                 : fft::TestSignal{problem, *target};
+    const auto workspace = target->memory().allocate(static_cast<Index>(plan.workspace_bytes()));
     const long repeats = repeats_for(problem, target->is_gpu(), cluster);
     const long before_overflow = executions_before_overflow(problem);
     const auto execute = [&](long times) {
       for (long left = times; left > 0; --left) {
-        if (in_place_ && left % before_overflow == 1 % before_overflow) specimen.reset();
-        plan.execute(specimen.input(), specimen.output(), workspace.get());
+        if (in_place_ && left % before_overflow == 1 % before_overflow) test_signal.reset();
+        plan.execute(test_signal.input(), test_signal.output(), workspace.get());
       }
-      target->wait();
+      target->memory().wait();
     };
     const Workload workload{
         .backend = backend.name,
         .flops = problem.flops(),
-        .prepare = [&] { progress.step(runs_), execute(1), specimen.reset(), target->wait(); },
+        .prepare =
+            [&] { progress.step(runs_), execute(1), test_signal.reset(), target->memory().wait(); },
         .execute =
             [&] {
               const Region region{"fft.execute"};
@@ -207,7 +209,7 @@ class Fft {
                               cluster.world().size());
               return static_cast<double>(repeats);
             },
-        .error = [&] { return specimen.error(cluster.world()); },
+        .error = [&] { return test_signal.error(cluster.world()); },
         .error_limit = fft::error_limit(problem.is_fp32)};
     return with_workload(result, workload, cluster, runs_, checkpoint);
   }

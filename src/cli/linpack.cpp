@@ -18,7 +18,7 @@ namespace {
 /// One plan, on the ranks that its grid has. The others only keep time with them.
 class LinpackSolve {
  public:
-  LinpackSolve(const LinpackJob& job, const linpack::Plan& plan, const Cluster& cluster)
+  LinpackSolve(const LinpackJob& job, const linpack::Config& plan, const Cluster& cluster)
       : job_(job), plan_(plan), cluster_(cluster), progress_(cluster.is_first()) {
     progress_.begin("Allocating the matrix");
     if (cluster.world().rank() >= plan.p * plan.q) return;
@@ -76,14 +76,11 @@ class LinpackSolve {
 
   std::optional<double> peak() {
     if (!solver_ || plan_.is_mixed || job_.backend.device.is_gpu || job_.hpl) return std::nullopt;
-    solver_->ranks().barrier();
-    const auto peaks =
-        solver_->ranks().all_gather(std::vector{cpu::measure_fma_peak(solver_->team())});
-    return std::reduce(peaks.begin(), peaks.end());
+    return cpu::measure_fma_peak(solver_->pool(), solver_->ranks());
   }
 
   const LinpackJob& job_;
-  const linpack::Plan& plan_;
+  const linpack::Config& plan_;
   const Cluster& cluster_;
   ProgressLine progress_;
   std::optional<linpack::Solver> solver_;
@@ -113,7 +110,7 @@ ExitStatus solve_all(const LinpackJob& job, const Context& context, const Cluste
                                       job.backend.device.name));
   std::vector<LinpackResult> results;
   ExitStatus exit_status;
-  for (const linpack::Plan& plan : job.plans) {
+  for (const linpack::Config& plan : job.plans) {
     HplRun log{.nb = plan.block};
     const auto checkpoint = [&](const LinpackResult& so_far) {
       file.checkpoint(followed_by(results, so_far));
@@ -136,7 +133,7 @@ ExitStatus forecast_all(const LinpackJob& job, const Context& context, const Clu
   const ResultFile file{context};
   std::vector<LinpackForecast> forecasts;
   print(simulation_notice(context.host));
-  for (const linpack::Plan& plan : job.plans)
+  for (const linpack::Config& plan : job.plans)
     print(terminal_text(forecasts.emplace_back(forecast(job, plan))));
   file.save(forecasts);
   return {};

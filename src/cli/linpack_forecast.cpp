@@ -2,7 +2,7 @@
 
 namespace perwatt::cli {
 
-LinpackForecast forecast(const LinpackJob& job, const linpack::Plan& plan) {
+LinpackForecast forecast(const LinpackJob& job, const linpack::Config& plan) {
   // The nodes that are planned for may have more memory than this one.
   linpack::Resources ample = job.resources;
   ample.memory.available = 1e18;

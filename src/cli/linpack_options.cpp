@@ -49,9 +49,9 @@ HplDat shared_hpl_dat(const Path& file, const Group& ranks) {
   return dat;
 }
 
-void require_same_plans(const std::vector<linpack::Plan>& plans, const Group& ranks) {
+void require_same_plans(const std::vector<linpack::Config>& plans, const Group& ranks) {
   std::string text;
-  for (const linpack::Plan& plan : plans)
+  for (const linpack::Config& plan : plans)
     text += fmt::format("{} {} {} {} {};", plan.n, plan.block, plan.p, plan.q, plan.is_mixed);
   const auto all = ranks.all_gather(std::vector{digest(text)});
   if (std::ranges::count(all, all[0]) != std::ssize(all))
@@ -152,7 +152,7 @@ int LinpackOptions::imagine_cluster(LinpackJob& job, const Cluster& cluster) con
 }
 
 void LinpackOptions::add_plans(LinpackJob& job, int ranks) const {
-  linpack::Plan plan{
+  linpack::Config plan{
       .n = n_, .block = block_size_, .is_mixed = is_mixed_, .blas_library = blas_.value_or("")};
   const auto grids =
       job.hpl

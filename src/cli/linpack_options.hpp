@@ -11,7 +11,7 @@ namespace perwatt::cli {
 struct LinpackJob {
   OpenBackend backend;
   linpack::Resources resources;
-  std::vector<linpack::Plan> plans;
+  std::vector<linpack::Config> plans;
   std::optional<HplDat> hpl;
   /// This rank's own.
   int threads = 0;
@@ -47,6 +47,6 @@ class LinpackOptions {
   std::optional<std::string> blas_, grid_, memory_, gpu_memory_, hpl_dat_, latency_, bandwidth_;
 };
 
-[[nodiscard]] LinpackForecast forecast(const LinpackJob& job, const linpack::Plan& plan);
+[[nodiscard]] LinpackForecast forecast(const LinpackJob& job, const linpack::Config& plan);
 
 }  // namespace perwatt::cli

@@ -92,7 +92,7 @@ class Journey {
   void pause(bool is_new) {
     forces_ = simulation_->forces();
     snapshot_.state = simulation_->state();
-    const Totals now = add_up(snapshot_.state.particles, forces_);
+    const Totals now = sum_totals(snapshot_.state.particles, forces_);
     if (snapshot_.step == 0) snapshot_.initial = now;
     run_.history.push_back(conservation(snapshot_, now));
     snapshot_.worst_energy_error =

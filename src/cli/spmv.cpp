@@ -95,11 +95,8 @@ class Spmv {
     for (const spmv::Layout layout : spmv::all_layouts) {
       if (layout_ == spmv::name_of(layout)) trial.options.layout = layout;
     }
-    const DeviceLimits limits{backend, host, workload_.threads()};
-    // Ranks that share a node measure together.
-    cluster.world().barrier();
-    const auto rates = cluster.world().all_gather(std::vector{limits.memory_bytes_per_s()});
-    trial.blank.memory_bytes_per_s = std::accumulate(rates.begin(), rates.end(), 0.0);
+    const DeviceLimits limits{backend, host, workload_.threads(), cluster.world()};
+    trial.blank.memory_bytes_per_s = limits.memory_bytes_per_s();
     return trial;
   }
 
@@ -110,11 +107,11 @@ class Spmv {
     progress.begin("Loading");
     const double free_bytes = memory_budget(host).available;
     spmv::MatrixShare matrix =
-        load_matrix(name, free_bytes, trial.target->workers, ranks, trial.cluster.ranks_on_node());
+        load_matrix(name, free_bytes, trial.target->pool, ranks, trial.cluster.ranks_on_node());
     const Index columns = matrix.csr.columns;
     spmv::DenseVector x;
     if (vector_) {
-      x = load_vector(*vector_, free_bytes, trial.target->workers, ranks);
+      x = load_vector(*vector_, free_bytes, trial.target->pool, ranks);
     } else {
       for (Index j = 0; j < columns; ++j)
         x.values.push_back(output_ ? 1 : spmv::seeded_value(-1, j));

@@ -60,7 +60,7 @@ class ProductTrial {
                 x_.host().begin());
     x_.upload();
     const spmv::OwnedCsr<Real> real = is_complex_ ? real_form(a_) : owned_;
-    reference_.emplace(real.view(), std::span<const Real>{whole}, target_.workers);
+    reference_.emplace(real.view(), std::span<const Real>{whole}, target_.pool);
     describe(name);
   }
 
@@ -116,7 +116,7 @@ class ProductTrial {
 
   void multiply(spmv::Matrix<Real>& matrix, long times) const {
     for (long time = 0; time < times; ++time) matrix.multiply(1, x_.device(), 0, y_.device());
-    target_.wait(nullptr);
+    target_.memory().wait();
   }
 
   [[nodiscard]] auto analyse(const spmv::Options& options) const {
@@ -150,7 +150,7 @@ class ProductTrial {
       // So that a row that is left out shows.
       std::ranges::fill(y_.host(), std::numeric_limits<Real>::quiet_NaN());
       y_.upload();
-      target_.wait(nullptr);
+      target_.memory().wait();
     };
     const auto execute = [&] {
       const Region region{"spmv.multiply"};

@@ -20,11 +20,11 @@ std::vector<double> telling_values(Index count) {
 
 }  // namespace
 
-FoldedMatrix::FoldedMatrix(const spmv::CsrView<double>& a, spmv::Workers& workers)
+FoldedMatrix::FoldedMatrix(const spmv::CsrView<double>& a, cpu::ThreadPool& workers)
     : rows_(a.rows()),
       entries_(a.entries()),
       x_(telling_values(a.columns)),
-      slices_(make_slices(a, spmv::warp_slices, workers)),
+      slices_(make_sell(a, spmv::warp_sell, workers)),
       reference_(a, x(), workers) {
   indices_.reserve(slices_.values.size());
   slices_.for_each_slot([&](const spmv::Slot<double>& slot) { indices_.push_back(slot.column); });

@@ -4,14 +4,14 @@
 
 #include "memsim/module.hpp"
 #include "workloads/spmv/reference.hpp"
-#include "workloads/spmv/slices.hpp"
+#include "workloads/spmv/sell.hpp"
 
 namespace perwatt::memsim {
 
 /// A real matrix in the layout that the SpMV library gives a GPU, as work for a module.
 class FoldedMatrix {
  public:
-  FoldedMatrix(const spmv::CsrView<double>& a, spmv::Workers& workers);
+  FoldedMatrix(const spmv::CsrView<double>& a, cpu::ThreadPool& workers);
 
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index entries() const { return entries_; }
@@ -31,7 +31,7 @@ class FoldedMatrix {
  private:
   Index rows_, entries_;
   std::vector<double> x_;
-  spmv::Slices<double> slices_;
+  spmv::SellMatrix<double> slices_;
   spmv::Reference reference_;
   std::vector<std::int32_t> indices_;
 };

@@ -67,7 +67,7 @@ std::optional<GatherScore> score_of(const FoldedMatrix& matrix, const Module& mo
 }
 
 FoldedMatrix load_folded(const std::string& name, const StudyHost& host) {
-  spmv::Workers workers{host.threads};
+  cpu::ThreadPool workers{host.threads};
   auto csr = spmv::load_matrix(name, host.free_bytes, workers).csr;
   if (csr.view().entries() == 0) throw InputError(fmt::format("{} has no entries.", name));
   if (csr.is_complex) csr = real_form(csr.view());
@@ -103,8 +103,8 @@ std::vector<GatherResult> study_matrix(const std::string& matrix,
          {module.device.name, module.channels, module.device.bus_bits, !module.link.has_value()}});
   }
   std::atomic<int> done = 0;
-  spmv::Workers workers{runs_at_once(matrix, folded, host)};
-  workers.share(std::ssize(modules), [&](Index which, int worker) {
+  cpu::ThreadPool workers{runs_at_once(matrix, folded, host)};
+  workers.parallel_for(std::ssize(modules), [&](Index which, int worker) {
     results[which].score = score_of(folded, modules[which], scatters);
     const double share = ++done / static_cast<double>(modules.size());
     if (worker == 0 && host.progress) host.progress(share);

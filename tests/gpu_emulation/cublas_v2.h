@@ -17,11 +17,13 @@ using cublasHandle_t = cudaStream_t*;
 
 inline const char* cublasGetStatusString(cublasStatus_t /*status*/) { return ""; }
 inline cublasStatus_t cublasCreate(cublasHandle_t* handle) {
-  return *handle = new cudaStream_t{}, CUBLAS_STATUS_SUCCESS;
+  *handle = new cudaStream_t{};
+  return CUBLAS_STATUS_SUCCESS;
 }
 inline void cublasDestroy(cublasHandle_t handle) { delete handle; }
 inline cublasStatus_t cublasSetStream(cublasHandle_t handle, cudaStream_t stream) {
-  return *handle = stream, CUBLAS_STATUS_SUCCESS;
+  *handle = stream;
+  return CUBLAS_STATUS_SUCCESS;
 }
 
 namespace emulation {
@@ -34,7 +36,7 @@ inline float as_operand(float x) {
 template <class Real>
 void require_matrix(const Real* a, long rows, long columns, long stride) {
   if (rows < 1 || columns < 1 || stride < rows) fault("a matrix has an impossible shape");
-  require_place(a, ((columns - 1) * stride + rows) * sizeof(Real), Place::device);
+  require_place(a, ((columns - 1) * stride + rows) * sizeof(Real), MemoryKind::device);
 }
 
 }  // namespace emulation
@@ -47,7 +49,9 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t /*of_a*/,
                             cudaDataType /*of_c*/, long ldc, cublasComputeType_t /*kind*/,
                             cublasGemmAlgo_t /*how*/) {
   using namespace emulation;
-  require_matrix(a, m, k, lda), require_matrix(b, k, n, ldb), require_matrix(c, m, n, ldc);
+  require_matrix(a, m, k, lda);
+  require_matrix(b, k, n, ldb);
+  require_matrix(c, m, n, ldc);
   enqueue(*handle, [=, scale = *alpha, kept = *beta] {
     for (long j = 0; j < n; ++j) {
       for (long i = 0; i < m; ++i) {
@@ -66,7 +70,8 @@ cublasStatus_t emulated_trsm(cublasHandle_t handle, cublasSideMode_t /*side*/,
                              cublasFillMode_t /*half*/, cublasOperation_t /*of_u*/,
                              cublasDiagType_t /*diagonal*/, long m, long n, const Real* alpha,
                              const Real* u, long ldu, Real* b, long ldb) {
-  emulation::require_matrix(u, n, n, ldu), emulation::require_matrix(b, m, n, ldb);
+  emulation::require_matrix(u, n, n, ldu);
+  emulation::require_matrix(b, m, n, ldb);
   emulation::enqueue(*handle, [=, scale = *alpha] {
     for (long j = 0; j < n; ++j) {
       for (long i = 0; i < m; ++i) {

@@ -76,59 +76,77 @@ struct cudaLaunchConfig_t {
 inline const char* cudaGetErrorString(cudaError_t /*error*/) { return "out of memory"; }
 inline cudaError_t cudaGetLastError() { return cudaSuccess; }
 inline cudaError_t cudaSetDevice(int /*index*/) { return cudaSuccess; }
-inline cudaError_t cudaGetDeviceCount(int* count) { return *count = 1, cudaSuccess; }
+inline cudaError_t cudaGetDeviceCount(int* count) {
+  *count = 1;
+  return cudaSuccess;
+}
 inline cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int /*index*/) {
-  return *properties = {"an emulated GPU", 9, 0, 0, 0, 0, emulation::shared_bytes}, cudaSuccess;
+  *properties = {"an emulated GPU", 9, 0, 0, 0, 0, emulation::shared_bytes};
+  return cudaSuccess;
 }
 
-inline cudaError_t cudaDeviceSynchronize() { return emulation::finish_all(), cudaSuccess; }
+inline cudaError_t cudaDeviceSynchronize() {
+  emulation::finish_all();
+  return cudaSuccess;
+}
 
 inline cudaError_t cudaMalloc(void** memory, std::size_t bytes) {
-  *memory = emulation::allocate(bytes, emulation::Place::device);
+  *memory = emulation::allocate(bytes, emulation::MemoryKind::device);
   return *memory != nullptr ? cudaSuccess : cudaErrorMemoryAllocation;
 }
-inline cudaError_t cudaFree(void* memory) { return emulation::release(memory), cudaSuccess; }
+inline cudaError_t cudaFree(void* memory) {
+  emulation::release(memory);
+  return cudaSuccess;
+}
 
 inline cudaError_t cudaMemcpy(void* to, const void* from, std::size_t bytes, cudaMemcpyKind kind) {
   emulation::require_place(kind == cudaMemcpyHostToDevice ? to : from, bytes,
-                           emulation::Place::device);
+                           emulation::MemoryKind::device);
   emulation::enqueue(nullptr, [=] { std::memcpy(to, from, bytes); });
   emulation::finish(emulation::mark(nullptr));
   return cudaSuccess;
 }
 
 inline cudaError_t cudaMemGetInfo(std::size_t* free, std::size_t* total) {
-  return *free = emulation::free_bytes(), *total = emulation::total_bytes(), cudaSuccess;
+  *free = emulation::free_bytes();
+  *total = emulation::total_bytes();
+  return cudaSuccess;
 }
 inline cudaError_t cudaHostAlloc(void** memory, std::size_t bytes, unsigned /*flags*/) {
-  return *memory = emulation::allocate(bytes, emulation::Place::pinned), cudaSuccess;
+  *memory = emulation::allocate(bytes, emulation::MemoryKind::pinned);
+  return cudaSuccess;
 }
 inline cudaError_t cudaFreeHost(void* memory) { return cudaFree(memory); }
 
 inline cudaError_t cudaStreamCreateWithPriority(cudaStream_t* stream, unsigned /*flags*/,
                                                 int /*priority*/) {
-  return *stream = emulation::make_stream(), cudaSuccess;
+  *stream = emulation::make_stream();
+  return cudaSuccess;
 }
 inline void cudaStreamDestroy(cudaStream_t /*stream*/) {}
 inline cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
-  return *event = new emulation::Mark, cudaSuccess;
+  *event = new emulation::Mark;
+  return cudaSuccess;
 }
 inline void cudaEventDestroy(cudaEvent_t event) { delete event; }
 inline cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t stream) {
-  return *event = emulation::mark(stream), cudaSuccess;
+  *event = emulation::mark(stream);
+  return cudaSuccess;
 }
 inline cudaError_t cudaEventSynchronize(cudaEvent_t event) {
-  return emulation::finish(*event), cudaSuccess;
+  emulation::finish(*event);
+  return cudaSuccess;
 }
 
 inline cudaError_t cudaStreamSynchronize(cudaStream_t stream) {
-  return emulation::finish(emulation::mark(stream)), cudaSuccess;
+  emulation::finish(emulation::mark(stream));
+  return cudaSuccess;
 }
 
 inline cudaError_t cudaMemcpyAsync(void* to, const void* from, std::size_t bytes,
                                    cudaMemcpyKind /*kind*/, cudaStream_t stream) {
-  using emulation::Place, emulation::place_of;
-  if (place_of(to, bytes) == Place::pageable || place_of(from, bytes) == Place::pageable)
+  using emulation::MemoryKind, emulation::place_of;
+  if (place_of(to, bytes) == MemoryKind::pageable || place_of(from, bytes) == MemoryKind::pageable)
     emulation::fault("a copy is out of bounds, or would not overlap for lack of pinning");
   emulation::enqueue(stream, [=] { std::memcpy(to, from, bytes); });
   return cudaSuccess;

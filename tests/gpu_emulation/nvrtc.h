@@ -35,7 +35,9 @@ inline void __syncthreads() { const auto own = threadIdx; await_block(); threadI
 constexpr const char* postlude = R"(
 Complex<double> shared_memory[8192 / 16];
 extern "C" void run_thread(unsigned block, unsigned thread, void (*await)(), void* const* arguments) {
-  blockIdx.x = block, threadIdx.x = thread, await_block = await;
+  blockIdx.x = block;
+  threadIdx.x = thread;
+  await_block = await;
   pass(arguments[0], arguments[1], arguments[2]);
 }
 )";
@@ -92,11 +94,13 @@ cudaError_t cudaLibraryLoadData(cudaLibrary_t* library, const char* binary, Unus
   return cudaSuccess;
 }
 inline void cudaLibraryUnload(cudaLibrary_t library) {
-  emulation::finish_all(), ::dlclose(library);
+  emulation::finish_all();
+  ::dlclose(library);
 }
 inline cudaError_t cudaLibraryGetKernel(cudaKernel_t* kernel, cudaLibrary_t library,
                                         const char* /*name*/) {
-  return *kernel = ::dlsym(library, "run_thread"), cudaSuccess;
+  *kernel = ::dlsym(library, "run_thread");
+  return cudaSuccess;
 }
 inline cudaError_t cudaKernelSetAttributeForDevice(cudaKernel_t /*kernel*/, int /*attribute*/,
                                                    int bytes, int /*device*/) {
@@ -109,7 +113,7 @@ inline cudaError_t cudaLaunchKernel(const void* kernel, dim3 blocks, dim3 thread
   std::array<void*, 3> values{};
   for (std::size_t i = 0; i < values.size(); ++i) {
     values[i] = *static_cast<void**>(arguments[i]);
-    emulation::require_place(values[i], 1, emulation::Place::device);
+    emulation::require_place(values[i], 1, emulation::MemoryKind::device);
   }
   const auto run_thread = reinterpret_cast<void (*)(unsigned, unsigned, void (*)(), void* const*)>(
       const_cast<void*>(kernel));

@@ -24,7 +24,7 @@ constexpr std::align_val_t alignment{256};
 
 std::recursive_mutex one_call;
 std::list<Stream> streams(1);
-std::map<const char*, std::pair<std::size_t, Place>> allocations;
+std::map<const char*, std::pair<std::size_t, MemoryKind>> allocations;
 std::minstd_rand chance;
 
 bool is_reached(Mark mark) { return mark.stream == nullptr || mark.stream->done >= mark.work; }
@@ -87,13 +87,13 @@ std::size_t free_bytes() {
   const std::scoped_lock lock{one_call};
   std::size_t bytes = total_bytes();
   for (const auto& [start, extent] : allocations)
-    bytes -= extent.second == Place::device ? extent.first : 0;
+    bytes -= extent.second == MemoryKind::device ? extent.first : 0;
   return bytes;
 }
 
-void* allocate(std::size_t bytes, Place place) {
+void* allocate(std::size_t bytes, MemoryKind place) {
   const std::scoped_lock lock{one_call};
-  if (place == Place::device && bytes > free_bytes()) return nullptr;
+  if (place == MemoryKind::device && bytes > free_bytes()) return nullptr;
   void* memory = std::memset(operator new(bytes, alignment), 0xFF, bytes);
   allocations[static_cast<char*>(memory)] = {bytes, place};
   return memory;
@@ -107,16 +107,16 @@ void release(void* memory) {
   operator delete(memory, alignment);
 }
 
-Place place_of(const void* memory, std::size_t bytes) {
+MemoryKind place_of(const void* memory, std::size_t bytes) {
   const std::scoped_lock lock{one_call};
   const auto* first = static_cast<const char*>(memory);
   const auto after = allocations.upper_bound(first);
-  if (after == allocations.begin()) return Place::pageable;
+  if (after == allocations.begin()) return MemoryKind::pageable;
   const auto& [start, extent] = *std::prev(after);
-  return first + bytes <= start + extent.first ? extent.second : Place::pageable;
+  return first + bytes <= start + extent.first ? extent.second : MemoryKind::pageable;
 }
 
-void require_place(const void* memory, std::size_t bytes, Place place) {
+void require_place(const void* memory, std::size_t bytes, MemoryKind place) {
   if (place_of(memory, bytes) != place) fault("memory is on the wrong side, or out of bounds");
 }
 

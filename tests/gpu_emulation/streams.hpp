@@ -22,16 +22,16 @@ Mark mark(Stream* stream);
 void finish(Mark mark);
 void finish_all();
 
-enum class Place { device, pinned, pageable };
+enum class MemoryKind { device, pinned, pageable };
 
 /// Full of NaNs. Null beyond `free_bytes` of the device.
-void* allocate(std::size_t bytes, Place place);
+void* allocate(std::size_t bytes, MemoryKind place);
 void release(void* memory);
 /// PERWATT_EMULATED_MEMORY, or 1 GiB.
 std::size_t total_bytes();
 std::size_t free_bytes();
 /// Bytes that do not lie within one allocation count as pageable.
-Place place_of(const void* memory, std::size_t bytes);
-void require_place(const void* memory, std::size_t bytes, Place place);
+MemoryKind place_of(const void* memory, std::size_t bytes);
+void require_place(const void* memory, std::size_t bytes, MemoryKind place);
 
 }  // namespace emulation

@@ -70,7 +70,8 @@ struct OwnStack {
   [[nodiscard]] boost::context::stack_context allocate() const {
     ASAN_UNPOISON_MEMORY_REGION(fiber->stack, stack_bytes);
     boost::context::stack_context stack;
-    stack.size = stack_bytes, stack.sp = fiber->stack + stack_bytes;
+    stack.size = stack_bytes;
+    stack.sp = fiber->stack + stack_bytes;
     return stack;
   }
   static void deallocate(boost::context::stack_context& /*stack*/) {}

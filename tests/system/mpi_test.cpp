@@ -1,5 +1,6 @@
 // perwatt_mpi_test [BYTES PIECE-BYTES]
-// A caller with an MPI of its own: it passes one long message, and solves a system.
+// A caller with an MPI of its own: it sends, scatters and broadcasts a long message, and solves a
+// system.
 #include <cmath>
 #include <cstdio>
 #include <perwatt/linpack.hpp>
@@ -19,6 +20,17 @@ bool passes_a_long_message(std::size_t bytes, std::size_t piece_bytes) {
   }
   std::size_t right = 0;
   while (right < bytes && message[right] == expected(right)) ++right;
+  if (right < bytes) return false;
+  if (ranks.rank() == 1) std::ranges::fill(message, std::byte{});
+  const std::span<const std::byte> out[] = {{},
+                                            ranks.rank() == 0 ? message : std::span<std::byte>{}};
+  const std::span<std::byte> in[] = {ranks.rank() == 1 ? message : std::span<std::byte>{}, {}};
+  for (const auto scatter = ranks.all_to_all(out, in); !scatter->is_done();) {
+  }
+  if (ranks.rank() == 0) std::ranges::fill(message, std::byte{});
+  for (const auto broadcast = ranks.broadcast(message, 1); !broadcast->is_done();) {
+  }
+  for (right = 0; right < bytes && message[right] == expected(right);) ++right;
   return right == bytes;
 }
 

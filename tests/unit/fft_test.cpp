@@ -7,7 +7,6 @@
 #include "unit/thread_ranks.hpp"
 #include "workloads/fft/candidates.hpp"
 #include "workloads/fft/distributed.hpp"
-#include "workloads/fft/tuner.hpp"
 
 namespace perwatt::fft {
 namespace {
@@ -20,12 +19,12 @@ std::shared_ptr<Target> emulated_gpu() {
 }
 
 void expect_right(const Problem& problem, Target& target, const Candidate& candidate,
-                  Specimen& specimen) {
-  const auto workspace = target.allocate(candidate.program.workspace_bytes());
-  specimen.reset();
+                  TestSignal& test_signal) {
+  const auto workspace = target.memory().allocate(candidate.program.workspace_bytes());
+  test_signal.reset();
   target.build(candidate.program)
-      ->run(specimen.input(), specimen.output(), workspace.get(), nullptr);
-  EXPECT_LT(specimen.error(), error_limit(problem.is_fp32) / 4)
+      ->run(test_signal.input(), test_signal.output(), workspace.get(), nullptr);
+  EXPECT_LT(test_signal.error(), error_limit(problem.is_fp32) / 4)
       << problem.key() << " by " << recipe_of(candidate);
 }
 
@@ -33,13 +32,13 @@ void expect_right(const Problem& problem, Target& target, const Candidate& candi
 void expect_right(const Transform& transform, Target& target, int others = 0) {
   static std::mt19937 random{5};
   const Problem problem = problem_of(transform);
-  Specimen specimen{problem, target};
-  expect_right(problem, target, first_candidate(problem, target), specimen);
+  TestSignal test_signal{problem, target};
+  expect_right(problem, target, first_candidate(problem, target), test_signal);
   for (int attempt = 0; attempt < others; ++attempt) {
-    std::vector<Route> routes;
-    for (const auto& some : routes_of(problem, target.limits(problem.is_fp32)))
-      routes.push_back(some[random() % some.size()]);
-    auto candidate = candidate_for(problem, routes, target);
+    std::vector<Factorization> factorizations;
+    for (const auto& some : factorizations_of(problem, target.limits(problem.is_fp32)))
+      factorizations.push_back(some[random() % some.size()]);
+    auto candidate = candidate_for(problem, factorizations, target);
     if (!candidate) continue;
     for (Pass& pass : candidate->program.passes) {
       const auto shapes = target.shapes(pass, problem.is_fp32);
@@ -47,7 +46,7 @@ void expect_right(const Transform& transform, Target& target, int others = 0) {
     }
     candidate->program.uses_threads = attempt % 2 == 0;
     expect_right(problem, target, from_recipe(recipe_of(*candidate), problem, target).value(),
-                 specimen);
+                 test_signal);
   }
 }
 
@@ -97,11 +96,11 @@ TEST_P(FftOnEveryTarget, ShortRowsAreRightInEveryOrderOfRadices) {
   for (const std::size_t n : {16, 32, 48, 64, 80, 128}) {
     for (const std::size_t kind : {0, 1, 12, 13}) {
       const Problem problem = problem_of(transform_of({n}, 3, kind));
-      Specimen specimen{problem, *cpu};
+      TestSignal test_signal{problem, *cpu};
       Candidate candidate = first_candidate(problem, *cpu);
       for (const Shape& shape : cpu->shapes(candidate.program.passes[0], problem.is_fp32)) {
         candidate.program.passes[0].shape = shape;
-        if (shape.lanes == 0) expect_right(problem, *cpu, candidate, specimen);
+        if (shape.lanes == 0) expect_right(problem, *cpu, candidate, test_signal);
       }
     }
   }
@@ -124,9 +123,10 @@ TEST(Fft, RandomShapesAndStridesAreRightByRandomPlans) {
       std::iota(order.begin(), order.end(), 0);
       std::ranges::shuffle(order, random);
       std::size_t stride = 1 + random() % 2;
-      for (const std::size_t d : order)
-        strides[d] = stride,
+      for (const std::size_t d : order) {
+        strides[d] = stride;
         stride = stride * (d < size.size() ? size[d] : transform.batch) + random() % 2;
+      }
       *layout = {{strides.begin(), strides.end() - 1}, strides.back()};
     }
     expect_right(transform, *cpu, 2);
@@ -205,8 +205,9 @@ TEST(Fft, RefusesBadSizesAndLayouts) {
 /// The CPU, but whatever does not use the likeliest shapes is done at once, and wrong.
 class Cheating final : public Target {
  public:
+  Cheating() : Target(host_memory()) {}
+
   [[nodiscard]] std::string identity() const override { return ""; }
-  [[nodiscard]] bool is_gpu() const override { return false; }
   [[nodiscard]] int threads() const override { return 1; }
   [[nodiscard]] Limits limits(bool is_fp32) const override { return cpu_->limits(is_fp32); }
   [[nodiscard]] std::vector<Shape> shapes(const Pass& pass, bool is_fp32) const override {
@@ -215,16 +216,10 @@ class Cheating final : public Target {
   [[nodiscard]] std::string describe(const Shape& /*shape*/) const override { return ""; }
   std::unique_ptr<Executable> build(const Program& program) override {
     const Pass& pass = program.passes[0];
-    return cpu_->build(pass.shape == shapes(pass, program.is_fp32)[0] ? program
-                                                                      : (++cheats, Program{}));
+    if (pass.shape == shapes(pass, program.is_fp32)[0]) return cpu_->build(program);
+    ++cheats;
+    return cpu_->build({});
   }
-  double free_bytes() override { return 0; }
-  std::shared_ptr<std::byte> allocate(Index bytes) override { return cpu_->allocate(bytes); }
-  std::shared_ptr<std::byte> allocate_on_host(Index bytes) override { return allocate(bytes); }
-  void copy(void* to, const void* from, Runs runs, void* stream) override {
-    cpu_->copy(to, from, runs, stream);
-  }
-  void wait(void* /*stream*/) override {}
 
   int cheats = 0;
 
@@ -249,10 +244,10 @@ void expect_right_on_ranks(const Sizes& size, int count, std::size_t kind,
     const auto spread = make_distributed_plan(
         problem, target, ranks, {.tuning_seconds = tuning_seconds, .uses_cache = false},
         (kind & 2) != 0 ? Decomposition::pencils : Decomposition::slabs);
-    Specimen specimen{placing_of(problem, *spread), *target};
-    const auto workspace = target->allocate(static_cast<Index>(spread->workspace_bytes()));
-    spread->execute(specimen.input(), specimen.output(), workspace.get());
-    return std::pair{specimen.error(ranks), spread->output_box().elements()};
+    TestSignal test_signal{boxes_of(problem, *spread), *target};
+    const auto workspace = target->memory().allocate(static_cast<Index>(spread->workspace_bytes()));
+    spread->execute(test_signal.input(), test_signal.output(), workspace.get());
+    return std::pair{test_signal.error(ranks), spread->output_box().elements()};
   });
   std::size_t elements = 0;
   for (const auto& result : results) elements += result.second;

@@ -19,6 +19,11 @@ TEST(Group, GathersUnequalPartsInOrderAndBroadcastsFromAnyRoot) {
         EXPECT_EQ(value, root);
         group.barrier();
       }
+      EXPECT_EQ(group.sum(group.rank()), group.size() * (group.size() - 1) / 2);
+      EXPECT_EQ(group.max(group.rank()) - group.min(group.rank()), group.size() - 1);
+      EXPECT_EQ(group.broadcast_value(std::string(group.rank() + 2, 'a')), "aa");
+      const int parity = group.rank() % 2, count = (group.size() + 1 - parity) / 2;
+      EXPECT_EQ(group.subgroup(parity, 2, count).broadcast_value(group.rank()), parity);
       return group.all_gather(std::vector(group.rank() % 3, group.rank()));
     });
     EXPECT_EQ(gathered, std::vector(size, expected));

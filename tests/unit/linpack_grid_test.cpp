@@ -42,22 +42,23 @@ class Altered final : public System {
 
 enum class Mode { cpu, resident, half_streamed, all_streamed };
 
-Resources resources_for(Mode mode, const Plan& plan) {
+Resources resources_for(Mode mode, const Config& config) {
   const Host host{Path{PERWATT_EMULATED_HOSTS} / "cuda", true};
   Resources resources = find_resources(
       open_backend(mode == Mode::cpu ? "cpu" : "cuda", "linpack", host), 2, {1e12, 1e12});
   if (mode == Mode::half_streamed)
-    resources.resident_limit = plan.n * plan.n * (plan.is_mixed ? 2 : 4) / plan.p / plan.q;
+    resources.resident_limit =
+        config.n * config.n * (config.is_mixed ? 2 : 4) / config.p / config.q;
   if (mode == Mode::all_streamed) resources.resident_limit = 0;
   return resources;
 }
 
 /// `alter` spoils the matrix that is solved, and not the one that is checked.
-Outcome solve_on(Mode mode, const Plan& plan,
+Outcome solve_on(Mode mode, const Config& config,
                  const std::function<double(Index, Index, double)>& alter = {}) {
-  const Resources resources = resources_for(mode, plan);
-  const auto outcomes = ThreadRanks::run(plan.p * plan.q, [&](Communicator& ranks) {
-    Solver solver{plan, resources, &ranks};
+  const Resources resources = resources_for(mode, config);
+  const auto outcomes = ThreadRanks::run(config.p * config.q, [&](Communicator& ranks) {
+    Solver solver{config, resources, &ranks};
     const HplSystem system = solver.benchmark_system();
     const Altered altered{system, alter};
     solver.load(alter ? static_cast<const System&>(altered) : system);
@@ -73,11 +74,11 @@ Outcome solve_on(Mode mode, const Plan& plan,
   return outcomes[0];
 }
 
-void expect_like_one_rank(Mode mode, const Plan& plan) {
-  SCOPED_TRACE(testing::Message() << "N " << plan.n << ", NB " << plan.block << ", " << plan.p
-                                  << " x " << plan.q << (plan.is_mixed ? ", mixed" : ""));
-  const Outcome spread = solve_on(mode, plan),
-                alone = solve_on(Mode::cpu, {.n = plan.n, .is_mixed = plan.is_mixed});
+void expect_like_one_rank(Mode mode, const Config& config) {
+  SCOPED_TRACE(testing::Message() << "N " << config.n << ", NB " << config.block << ", " << config.p
+                                  << " x " << config.q << (config.is_mixed ? ", mixed" : ""));
+  const Outcome spread = solve_on(mode, config),
+                alone = solve_on(Mode::cpu, {.n = config.n, .is_mixed = config.is_mixed});
   const double largest = std::max(std::ranges::max(alone.x), -std::ranges::min(alone.x));
   EXPECT_LT(spread.residual, residual_limit);
   EXPECT_THAT(spread.x, testing::Pointwise(testing::DoubleNear(1e-8 * largest), alone.x));
@@ -109,10 +110,10 @@ TEST(LinpackGrids, SendTheBytesThatADryRunExpects) {
 }
 
 TEST(LinpackGrids, RefinementThatCannotConvergeStopsAndFails) {
-  const Plan plan{60, 8, 2, 2, false, true};
+  const Config config{60, 8, 2, 2, false, true};
   // Without pivoting, a tiny leading entry ruins the factors.
   const auto tiny = [](Index i, Index j, double entry) { return i == j ? 1e-30 : entry; };
-  const Outcome outcome = solve_on(Mode::cpu, plan, tiny);
+  const Outcome outcome = solve_on(Mode::cpu, config, tiny);
   EXPECT_GT(outcome.residual, residual_limit);
   EXPECT_LE(outcome.refinements, most_refinements);
 }
@@ -130,15 +131,15 @@ TEST(LinpackGrids, TheLibrarySolvesACallersSystemOnSeveralRanks) {
 class EveryMode : public testing::TestWithParam<Mode> {};
 
 TEST_P(EveryMode, AgreesWithOneCpuRankAloneAndOnGrids) {
-  for (const Plan& plan : std::vector<Plan>{{1, 1},
-                                            {5, 8},
-                                            {71, 20},
-                                            {53, 7, 1, 2},
-                                            {90, 9, 2, 1},
-                                            {97, 8, 3, 2},
-                                            {43, 18, 1, 1, false, true},
-                                            {75, 6, 2, 2, false, true}})
-    expect_like_one_rank(GetParam(), plan);
+  for (const Config& config : std::vector<Config>{{1, 1},
+                                                  {5, 8},
+                                                  {71, 20},
+                                                  {53, 7, 1, 2},
+                                                  {90, 9, 2, 1},
+                                                  {97, 8, 3, 2},
+                                                  {43, 18, 1, 1, false, true},
+                                                  {75, 6, 2, 2, false, true}})
+    expect_like_one_rank(GetParam(), config);
 }
 
 TEST_P(EveryMode, OneCorruptedEntryFailsTheCheck) {

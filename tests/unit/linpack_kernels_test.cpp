@@ -36,8 +36,8 @@ class LinpackOnEveryTarget : public EveryTarget {
   std::mt19937 random_{7};
 };
 
-std::vector<double> solve_hpl(const Plan& plan, int threads, double& residual) {
-  Solver solver{plan, find_resources({}, threads, plenty)};
+std::vector<double> solve_hpl(const Config& config, int threads, double& residual) {
+  Solver solver{config, find_resources({}, threads, plenty)};
   const HplSystem system = solver.benchmark_system();
   solver.load(system);
   auto x = solver.solve();
@@ -91,21 +91,21 @@ std::vector<Index> reference_panel(Rows<double> a, Index rows, Index columns) {
   return pivots;
 }
 
-TEST_P(LinpackOnEveryTarget, PanelMatchesTheTextbookWithAnyCrew) {
+TEST_P(LinpackOnEveryTarget, PanelMatchesTheTextbookWithAnyThreadCount) {
   for (int attempt = 0; attempt < 24; ++attempt) {
     const Index columns = between(1, 50), rows = attempt % 5 == 0 ? columns : between(columns, 200);
-    const int crew = 1 + attempt % 6;
+    const int threads = 1 + attempt % 6;
     const Grid grid{.n = rows, .block = columns, .alignment = simd_.lanes};
     std::vector<double> a = random_values(rows * columns), expected = a;
     const auto pivots = reference_panel({expected.data(), columns}, rows, columns);
 
-    const Mailboxes mailboxes{grid, false, cpu::allocate_huge};
-    PanelFactorizer<double> factorizer{grid, Group{}, crew, Seconds{0}};
-    cpu::Team{cpu::place_threads(crew)}.run([&](int rank) {
+    const PanelBuffers buffers{grid, false, cpu::allocate_huge};
+    PanelFactorizer<double> factorizer{grid, Group{}, threads, Seconds{0}};
+    cpu::ThreadPool{threads}.reserve().run([&](int rank) {
       std::vector<double> scratch(scratch_size(grid));
-      factorizer.factor(0, {a.data(), columns}, mailboxes, {rank, crew}, scratch.data());
+      factorizer.factor(0, {a.data(), columns}, buffers, {rank, threads}, scratch.data());
     });
-    ASSERT_TRUE(std::equal(pivots.begin(), pivots.end(), mailboxes.pivots(0)));
+    ASSERT_TRUE(std::equal(pivots.begin(), pivots.end(), buffers.pivots(0)));
     for (std::size_t i = 0; i < a.size(); ++i) ASSERT_NEAR(a[i], expected[i], 1e-10);
   }
 }
@@ -164,10 +164,10 @@ TEST(Linpack, TheGeneratorIsHpls) {
 TEST(Linpack, TheCheckFailsAWrongOrUndefinedSolution) {
   double residual = 0;
   auto x = solve_hpl({100}, 0, residual);
-  cpu::Team team{cpu::place_threads(2)};
+  cpu::ThreadPool pool{2};
   for (const double wrong : {x[50] + 1e-8, std::nan(""), HUGE_VAL}) {
     x[50] = wrong;
-    EXPECT_GT(scaled_residual(HplSystem{100}, x, team), residual_limit) << wrong;
+    EXPECT_GT(scaled_residual(HplSystem{100}, x, pool), residual_limit) << wrong;
   }
 }
 
@@ -182,10 +182,10 @@ TEST(Linpack, NetMovesEqualTheExchangesInTurn) {
       pivots.push_back(std::uniform_int_distribution<Index>{i, 11}(random));
       std::swap(rows[i], rows[pivots.back()]);
     }
-    const RowRoutes routes = row_routes({12, 7}, 0, pivots);
-    std::ranges::copy(routes.sources, moved.begin());
-    for (std::size_t i = 0; i < routes.landing.size(); ++i)
-      moved[routes.landing[i]] = routes.leaving[i];
+    const RowSwap swap = row_swap_of({12, 7}, 0, pivots);
+    std::ranges::copy(swap.sources, moved.begin());
+    for (std::size_t i = 0; i < swap.displaced_to.size(); ++i)
+      moved[swap.displaced_to[i]] = swap.displaced_from[i];
     ASSERT_EQ(moved, rows);
   }
 }

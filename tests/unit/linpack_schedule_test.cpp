@@ -18,7 +18,7 @@ class Dependencies {
   void check_start(const Task& task) {
     const Index k = task.step;
     if (task.kind != Task::Kind::panel) {
-      EXPECT_EQ(seats_left_.at(k), 0);
+      EXPECT_EQ(threads_left_.at(k), 0);
     }
     if (task.kind == Task::Kind::product) {
       EXPECT_EQ(solves_[task.column], k + 1);
@@ -29,19 +29,19 @@ class Dependencies {
 
   void record_end(const Task& task) {
     if (task.kind == Task::Kind::panel)
-      --seats_left_.try_emplace(task.step, task.seat.crew).first->second;
+      --threads_left_.try_emplace(task.step, task.thread.count).first->second;
     if (task.kind == Task::Kind::swap_and_solve) ++solves_[task.column];
     for (Index i = task.tiles.begin; i < task.tiles.end; ++i) ++updates_[{i, task.column}];
   }
 
   void check_complete() {
     for (Index j = 0; j <= grid_.rhs_column(); ++j) EXPECT_EQ(solves_[j], j);
-    EXPECT_EQ(std::ssize(seats_left_), grid_.steps());
+    EXPECT_EQ(std::ssize(threads_left_), grid_.steps());
   }
 
  private:
   Grid grid_;
-  std::map<Index, int> seats_left_;
+  std::map<Index, int> threads_left_;
   std::map<Index, Index> solves_;
   std::map<std::pair<Index, Index>, Index> updates_;
 };
@@ -52,9 +52,10 @@ double simulate(Grid grid, int workers, int domains, Duration duration, Dependen
   std::vector<int> homes(workers);
   for (int worker = 0; worker < workers; ++worker) homes[worker] = worker % domains;
   Schedule schedule{
-      grid, {homes, [=](Index j) { return j % std::min(domains, workers); }, largest_cpu_crew}};
+      grid,
+      {homes, [=](Index j) { return j % std::min(domains, workers); }, max_cpu_panel_threads}};
   std::multimap<double, std::pair<int, Task>> running;
-  std::vector<std::pair<int, Task>> seated;
+  std::vector<std::pair<int, Task>> assembled;
   std::vector<bool> is_busy(workers);
   double time = 0;
   while (!schedule.is_done()) {
@@ -65,9 +66,10 @@ double simulate(Grid grid, int workers, int domains, Duration duration, Dependen
       if (checked != nullptr) checked->check_start(*task);
       if (task->kind != Task::Kind::panel) {
         running.emplace(time + duration(*task), std::pair{worker, *task});
-      } else if (seated.emplace_back(worker, *task); std::ssize(seated) == task->seat.crew) {
-        for (const auto& seat : std::exchange(seated, {}))
-          running.emplace(time + duration(*task), seat);
+      } else if (assembled.emplace_back(worker, *task);
+                 std::ssize(assembled) == task->thread.count) {
+        for (const auto& thread : std::exchange(assembled, {}))
+          running.emplace(time + duration(*task), thread);
       }
     }
     if (running.empty()) throw std::logic_error("deadlock");
@@ -104,7 +106,7 @@ TEST(Schedule, Keeps128SimulatedWorkersBusy) {
   const auto duration = [&](const Task& task) {
     if (task.kind == Task::Kind::product) return static_cast<double>(task.tiles.size());
     if (task.kind == Task::Kind::swap_and_solve) return 1.0;
-    return 1 + 2 * (steps - static_cast<double>(task.step)) / task.seat.crew;
+    return 1 + 2 * (steps - static_cast<double>(task.step)) / task.thread.count;
   };
   const double ideal = steps * steps * steps / 3 / 128;
   EXPECT_GT(ideal / simulate(grid, 128, 8, duration, nullptr), 0.93);

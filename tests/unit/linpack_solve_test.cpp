@@ -50,7 +50,7 @@ TEST_F(Solve, PivotsPastAZeroDiagonalAndAcceptsAZeroRightHandSide) {
   EXPECT_EQ(solve({a, 2}, std::vector{0.0, 0.0}).x, (std::vector{0.0, 0.0}));
 }
 
-TEST_F(Solve, NamesAColumnOfZerosWithAnyCrew) {
+TEST_F(Solve, NamesAColumnOfZerosWithAnyThreadCount) {
   constexpr std::size_t n = 800;
   for (const std::size_t column : {0, 333, 799}) {
     auto a = random_values(n * n);

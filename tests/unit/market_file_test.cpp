@@ -15,10 +15,10 @@ namespace {
 using Entries = std::map<std::pair<Index, Index>, std::vector<double>>;
 
 Entries read_entries(const std::string& text) {
-  static Workers workers{2};
+  static cpu::ThreadPool pool{2};
   const File memory{::memfd_create("matrix", 0)};
   EXPECT_TRUE(memory.write(text));
-  const auto a = read_market(fmt::format("/proc/self/fd/{}", memory.descriptor()), 1e8, workers);
+  const auto a = read_market(fmt::format("/proc/self/fd/{}", memory.descriptor()), 1e8, pool);
   const Index parts = a.view().parts();
   Entries entries;
   for (Index row = 0; row < a.view().rows(); ++row) {

@@ -219,7 +219,7 @@ TEST(GatherMemory, ScatteredReadsAreBoundByTheWindowOfFourActivates) {
 }
 
 TEST(GatherStudy, NoticesTwoValuesThatChangedPlaces) {
-  spmv::Workers workers{1};
+  cpu::ThreadPool workers{1};
   const auto loaded = spmv::load_matrix("uniform:500", 1e9, workers);
   const FoldedMatrix matrix{loaded.csr.view(), workers};
   auto stream = gather(narrow_channels(2), matrix.x(), matrix.indices()).values;

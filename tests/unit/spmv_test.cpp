@@ -8,7 +8,7 @@
 #include "workloads/spmv/analysis.hpp"
 #include "workloads/spmv/cpu/gathered.hpp"
 #include "workloads/spmv/reference.hpp"
-#include "workloads/spmv/slices.hpp"
+#include "workloads/spmv/sell.hpp"
 #include "workloads/spmv/sources/generators.hpp"
 
 namespace perwatt::spmv {
@@ -148,9 +148,9 @@ TEST(Spmv, EveryLayoutIsExactOnAnEmulatedGpu) {
 }
 
 OwnedCsr<double> generated(const std::string& name) {
-  Workers workers{2};
+  cpu::ThreadPool pool{2};
   const Generator generator = generator_named(name).value();
-  return generator.make({0, generator.rows}, workers);
+  return generator.make({0, generator.rows}, pool);
 }
 
 TEST(Spmv, ResultsRepeatBitForBit) {
@@ -184,13 +184,13 @@ TEST(Spmv, TheChoiceFollowsTheScatterAndKeepsTheMemoryBound) {
 }
 
 TEST(Spmv, TheSlotsHoldEveryEntryOnce) {
-  Workers workers{1};
+  cpu::ThreadPool pool{1};
   for (unsigned seed = 0; seed < 6; ++seed) {
     const auto a = drawn_matrix<double>(500, 100'000, seed, 9000);
     const auto x = drawn_vector<double>(a.columns, seed);
     std::vector<double> y(500);
     Index entries = 0;
-    make_slices(a.view(), warp_slices, workers).for_each_slot([&](const Slot<double>& slot) {
+    make_sell(a.view(), warp_sell, pool).for_each_slot([&](const Slot<double>& slot) {
       y.at(slot.row) += 2 * slot.value * x.at(slot.column);
       entries += slot.is_padding ? 0 : 1;
     });
@@ -240,11 +240,11 @@ TEST(Spmv, TheLibraryMultipliesComplexPairsAndRefusesBadArrays) {
 }
 
 TEST(Spmv, TheReferenceCatchesOneWrongOrMissingTerm) {
-  Workers workers{1};
+  cpu::ThreadPool pool{1};
   const auto a = generated("uniform:100:10");
   const std::vector<double> x(100, 0.5), twice(100, 1);
   auto y = plain_product(a.view(), x, 0.0, x);
-  const Reference reference{a.view(), std::span{twice}, workers};
+  const Reference reference{a.view(), std::span{twice}, pool};
   EXPECT_LT(reference.error<double>(y), 1);
   y[7] *= 1 + 1e-11;
   EXPECT_GT(reference.error<double>(y), 1);

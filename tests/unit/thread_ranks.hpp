@@ -1,5 +1,7 @@
 #pragma once
 
+#include <algorithm>
+#include <barrier>
 #include <cstring>
 #include <deque>
 #include <functional>
@@ -36,7 +38,7 @@ class ThreadRanks {
   }
 
  private:
-  explicit ThreadRanks(int count) : count_(count) {}
+  explicit ThreadRanks(int count) : count_(count), meeting_(count), offers_(count) {}
 
   struct Message final : Transfer {
     bool is_done() override { return has_arrived; }
@@ -57,6 +59,64 @@ class ThreadRanks {
       return post.start(bytes, {from, number, tag}, 1);
     }
 
+    std::unique_ptr<Transfer> barrier() override {
+      return collective(nullptr, [](int, const void*) {});
+    }
+    std::unique_ptr<Transfer> broadcast(std::span<std::byte> bytes, int root) override {
+      return collective(bytes.data(), [&](int peer, const void* theirs) {
+        if (peer == root && peer != number)
+          std::copy_n(static_cast<const std::byte*>(theirs), bytes.size(), bytes.begin());
+      });
+    }
+    std::unique_ptr<Transfer> all_reduce(std::span<double> values, Reduction how) override {
+      const std::vector<double> own{values.begin(), values.end()};
+      return collective(own.data(), [&](int peer, const void* theirs) {
+        for (std::size_t i = 0; i < values.size(); ++i) {
+          const double a = values[i], b = static_cast<const double*>(theirs)[i];
+          values[i] =
+              peer == 0 ? b
+                        : std::array{a + b, std::min(a, b), std::max(a, b)}[static_cast<int>(how)];
+        }
+      });
+    }
+    std::unique_ptr<Transfer> gather(const void* own, void* all, int element_bytes,
+                                     std::span<const int> starts,
+                                     std::optional<int> root) override {
+      const std::ptrdiff_t size = element_bytes;
+      return collective(own, [&](int peer, const void* theirs) {
+        if (root.value_or(number) != number) return;
+        std::copy_n(static_cast<const std::byte*>(theirs), (starts[peer + 1] - starts[peer]) * size,
+                    static_cast<std::byte*>(all) + starts[peer] * size);
+      });
+    }
+    std::unique_ptr<Transfer> all_to_all(std::span<const std::span<const std::byte>> out,
+                                         std::span<const std::span<std::byte>> in) override {
+      return collective(out.data(), [&](int peer, const void* theirs) {
+        const auto part = static_cast<const std::span<const std::byte>*>(theirs)[number];
+        if (part.size() != in[peer].size()) std::abort();
+        std::ranges::copy(part, in[peer].begin());
+      });
+    }
+    std::unique_ptr<Communicator> subset(std::span<const int> members) override {
+      const std::scoped_lock lock{post.mutex_};
+      auto& part = post.subsets_[{members.begin(), members.end()}];
+      if (!part) part.reset(new ThreadRanks{static_cast<int>(members.size())});
+      return std::make_unique<Rank>(
+          *part, static_cast<int>(std::ranges::find(members, number) - members.begin()));
+    }
+
+    /// Every rank offers a pointer, and then calls read(peer, pointer) for each rank in order.
+    std::unique_ptr<Transfer> collective(const void* own,
+                                         const std::function<void(int, const void*)>& read) {
+      post.offers_[number] = own;
+      post.meeting_.arrive_and_wait();
+      for (int peer = 0; peer < size(); ++peer) read(peer, post.offers_[peer]);
+      post.meeting_.arrive_and_wait();
+      auto done = std::make_unique<Message>();
+      done->has_arrived = true;
+      return done;
+    }
+
     ThreadRanks& post;
     int number;
   };
@@ -71,12 +131,17 @@ class ThreadRanks {
     Message *from = sent.front(), *to = awaited.front();
     if (from->bytes.size() != to->bytes.size()) std::abort();
     std::ranges::copy(from->bytes, to->bytes.begin());
-    sent.pop_front(), awaited.pop_front();
-    from->has_arrived = true, to->has_arrived = true;
+    sent.pop_front();
+    awaited.pop_front();
+    from->has_arrived = true;
+    to->has_arrived = true;
     return message;
   }
 
   int count_;
+  std::barrier<> meeting_;
+  std::vector<const void*> offers_;
+  std::map<std::vector<int>, std::unique_ptr<ThreadRanks>> subsets_;
   std::mutex mutex_;
   std::map<std::array<int, 3>, std::pair<std::deque<Message*>, std::deque<Message*>>> routes_;
 };

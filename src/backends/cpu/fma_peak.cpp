@@ -1,10 +1,9 @@
 #include "backends/cpu/fma_peak.hpp"
 
 #include <algorithm>
-#include <atomic>
 #include <utility>
 
-#include "backends/cpu/barrier.hpp"
+#include "backends/limits.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "backends/cpu/fma_peak.cpp"
@@ -52,29 +51,16 @@ std::string simd_target() {
   return name.starts_with("AVX3") ? "AVX-512" + name.substr(4) : name;
 }
 
-// Threads draw on a common stock of work, so that slow cores do not hold back fast ones.
-double measure_fma_peak(Team& team) {
-  constexpr int bursts = 12;
-  constexpr int pieces_per_thread = 100;
+// Threads steal pieces of work from each other, so that slow cores do not hold back fast ones.
+double measure_fma_peak(ThreadPool& pool, const Group& ranks) {
   constexpr Index rounds = 40'000;
-  const int pieces = pieces_per_thread * team.size();
-  const double flops = HWY_DYNAMIC_DISPATCH(run_rounds)(rounds) * pieces;
-  Barrier barrier{team.patience()};
-  std::atomic<int> left = 0;
-  Seconds start;
-  double best = 0;
-  team.run([&](int /*worker*/) {
-    for (int burst = 0; burst < bursts; ++burst) {
-      barrier.arrive_and_wait(team.size(), [&] {
-        left = pieces;
-        start = now();
-      });
-      while (left-- > 0) HWY_DYNAMIC_DISPATCH(run_rounds)(rounds);
-      barrier.arrive_and_wait(team.size(),
-                              [&] { best = std::max(best, flops / (now() - start).value); });
-    }
-  });
-  return best / 1e9;
+  const Index pieces = Index{100} * std::min(pool.size(), pool.placement().cpus);
+  const double flops = HWY_DYNAMIC_DISPATCH(run_rounds)(rounds) * static_cast<double>(pieces);
+  const auto burst = [&] {
+    pool.parallel_for(pieces, [](Index, int) { HWY_DYNAMIC_DISPATCH(run_rounds)(rounds); });
+    return flops;
+  };
+  return within_cpu_quota(std::ranges::max(burst_rates(12, ranks, burst)), ranks, burst) / 1e9;
 }
 
 }  // namespace perwatt::cpu

@@ -4,8 +4,9 @@
 #include <sys/mman.h>
 
 #include <cerrno>
-#include <memory>
+#include <cstring>
 
+#include "backends/device_memory.hpp"
 #include "core/file.hpp"
 #include "perwatt/errors.hpp"
 
@@ -37,4 +38,30 @@ std::shared_ptr<std::byte> allocate_huge(Index bytes) {
           }};
 }
 
+class HostMemory final : public DeviceMemory {
+ public:
+  explicit HostMemory(double free_bytes) : free_(static_cast<Index>(std::min(free_bytes, 1e18))) {}
+
+  [[nodiscard]] bool is_gpu() const override { return false; }
+  Index free_bytes() override { return free_; }
+  Index total_bytes() override { return free_; }
+  std::shared_ptr<std::byte> allocate(Index bytes) override { return allocate_huge(bytes); }
+  std::shared_ptr<std::byte> allocate_pinned(Index bytes) override { return allocate(bytes); }
+  void upload(void* to, const void* from, Index bytes) override { std::memcpy(to, from, bytes); }
+  void download(void* to, const void* from, Index bytes) override { upload(to, from, bytes); }
+  void copy(void* to, const void* from, CopyExtent extent, void* /*stream*/) override {
+    for (Index i = 0; i < extent.count && to != from; ++i)
+      upload(static_cast<std::byte*>(to) + i * extent.to_pitch,
+             static_cast<const std::byte*>(from) + i * extent.from_pitch, extent.bytes);
+  }
+  void wait(void* /*stream*/) override {}
+
+ private:
+  Index free_;
+};
+
 }  // namespace perwatt::cpu
+
+std::shared_ptr<perwatt::DeviceMemory> perwatt::host_memory(double free_bytes) {
+  return std::make_shared<cpu::HostMemory>(free_bytes);
+}

@@ -1,11 +1,4 @@
-// Compiled once for each SIMD target, so the include guard toggles.
-#if defined(PERWATT_REGISTERS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef PERWATT_REGISTERS_INL_H
-#undef PERWATT_REGISTERS_INL_H
-#else
-#define PERWATT_REGISTERS_INL_H
-#endif
-
+// Highway includes this once for each SIMD target, so it has no include guard.
 #include <hwy/highway.h>
 
 #include "core/index.hpp"
@@ -33,5 +26,3 @@ using Register = Vector<Real>;
 
 }  // namespace perwatt::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

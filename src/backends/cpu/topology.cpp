@@ -5,27 +5,54 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <atomic>
 #include <map>
 #include <memory>
-#include <mutex>
+#include <tuple>
 
 #include "core/parse.hpp"
 #include "core/text.hpp"
 #include "perwatt/errors.hpp"
 
+// These are null unless the program has an OpenMP runtime.
+extern "C" [[gnu::weak]] int omp_get_num_places();
+extern "C" [[gnu::weak]] int omp_get_place_num_procs(int place);
+extern "C" [[gnu::weak]] void omp_get_place_proc_ids(int place, int* cpus);
+
 namespace perwatt::cpu {
 namespace {
+
+std::mutex table_mutex;
+std::atomic<unsigned> generation = 1;
+[[maybe_unused]] const int fork_handlers =
+    ::pthread_atfork([] { table_mutex.lock(); }, [] { table_mutex.unlock(); },
+                     [] {
+                       ++generation;
+                       table_mutex.unlock();
+                     });
+
+/// With OMP_PROC_BIND, OpenMP binds the first thread to one core as the program starts. The mask
+/// that the process was given then survives only in OpenMP's list of places.
+CpuSet usable_cpus() {
+  CpuSet cpus = cpus_of_process();
+  for (int place = 0; omp_get_num_places != nullptr && place < omp_get_num_places(); ++place) {
+    std::vector<int> members(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, members.data());
+    cpus.insert(members.begin(), members.end());
+  }
+  return cpus;
+}
 
 using Topology = std::unique_ptr<hwloc_topology, decltype(&hwloc_topology_destroy)>;
 using Bitmap = std::unique_ptr<hwloc_bitmap_s, decltype(&hwloc_bitmap_free)>;
 
-Topology read_machine(const char* imagined) {
+Topology read_machine(const std::string& synthetic = "") {
   hwloc_topology_t raw = nullptr;
   if (hwloc_topology_init(&raw) != 0) throw Error("hwloc cannot start.");
   Topology topology{raw, hwloc_topology_destroy};
   // This component moves the calling thread from CPU to CPU, and adds nothing to sysfs.
   hwloc_topology_set_components(raw, HWLOC_TOPOLOGY_COMPONENTS_FLAG_BLACKLIST, "x86");
-  if (imagined != nullptr) hwloc_topology_set_synthetic(raw, imagined);
+  if (!synthetic.empty()) hwloc_topology_set_synthetic(raw, synthetic.c_str());
   if (hwloc_topology_load(raw) != 0) throw Error("hwloc cannot read the CPU topology.");
   return topology;
 }
@@ -34,12 +61,6 @@ Bitmap to_bitmap(const CpuSet& cpus) {
   Bitmap bits{hwloc_bitmap_alloc(), hwloc_bitmap_free};
   for (const int cpu : cpus) hwloc_bitmap_set(bits.get(), cpu);
   return bits;
-}
-
-Topology load_topology(const CpuSet& allowed) {
-  Topology topology = read_machine(nullptr);
-  hwloc_topology_restrict(topology.get(), to_bitmap(allowed).get(), 0);
-  return topology;
 }
 
 int cpu_count(const Topology& topology) {
@@ -73,8 +94,7 @@ Placement place_on(const Topology& topology, int threads) {
   std::vector<hwloc_cpuset_t> shares(threads);
   hwloc_distrib(topology.get(), &root, 1, shares.data(), threads, INT_MAX, 0);
 
-  Placement placement{.caches = caches_per_thread(topology, threads),
-                      .oversubscribed = threads > cpu_count(topology)};
+  Placement placement{.caches = caches_per_thread(topology, threads), .cpus = cpu_count(topology)};
   std::map<int, int> domain_of_node;
   for (hwloc_cpuset_t bits : shares) {
     const Bitmap share{bits, hwloc_bitmap_free};
@@ -88,33 +108,32 @@ Placement place_on(const Topology& topology, int threads) {
 
 }  // namespace
 
-Placement place_threads(int threads, const char* imagined) {
-  if (imagined != nullptr) return place_on(read_machine(imagined), threads);
+const Placement& place_threads(int threads, const std::string& synthetic) {
   // Reading the topology takes as long as a small solve. It cannot be kept, since hwloc's plugins
   // would stay loaded, and their OpenCL library would stand in for that of a SYCL runtime.
-  static std::mutex mutex;
-  static std::map<std::pair<int, CpuSet>, Placement> known;
-  const std::scoped_lock lock{mutex};
-  const std::pair key{threads, cpus_of_process()};
-  if (!known.contains(key)) known.emplace(key, place_on(load_topology(key.second), threads));
-  return known.at(key);
+  static std::map<std::tuple<int, CpuSet, std::string>, Placement> known;
+  const CpuSet cpus = usable_cpus();
+  const std::tuple key{threads, cpus, synthetic};
+  const std::scoped_lock lock{table_mutex};
+  if (const auto found = known.find(key); found != known.end()) return found->second;
+  const Topology topology = read_machine(synthetic);
+  if (synthetic.empty()) hwloc_topology_restrict(topology.get(), to_bitmap(cpus).get(), 0);
+  return known[key] = place_on(topology, threads);
 }
 
-CpuMask::CpuMask(const CpuSet& cpus) : words_(cpus.empty() ? 1 : *cpus.rbegin() / CPU_SETSIZE + 1) {
-  for (const int cpu : cpus) CPU_SET_S(cpu, words_.size() * sizeof(cpu_set_t), words_.data());
+void bind_thread(pthread_t thread, const CpuSet& cpus) {
+  if (cpus.empty()) return;
+  std::vector<cpu_set_t> mask(*cpus.rbegin() / CPU_SETSIZE + 1);
+  for (const int cpu : cpus) CPU_SET_S(cpu, mask.size() * sizeof(cpu_set_t), mask.data());
+  ::pthread_setaffinity_np(thread, mask.size() * sizeof(cpu_set_t), mask.data());
 }
 
-void CpuMask::pin(pthread_t thread, int except) {
-  const std::size_t bytes = words_.size() * sizeof(cpu_set_t);
-  const bool is_left_out = except >= 0 && CPU_ISSET_S(except, bytes, words_.data());
-  if (is_left_out) CPU_CLR_S(except, bytes, words_.data());
-  ::pthread_setaffinity_np(thread, bytes, words_.data());
-  if (is_left_out) CPU_SET_S(except, bytes, words_.data());
-}
+unsigned fork_generation() { return generation.load(std::memory_order_relaxed); }
+std::mutex& fork_safe_mutex() { return table_mutex; }
 
 void keep_share_of_cpus(int which, int shares) {
   const Bitmap share = to_bitmap(place_threads(shares).places[which].cpus);
-  hwloc_set_cpubind(read_machine(nullptr).get(), share.get(), HWLOC_CPUBIND_PROCESS);
+  hwloc_set_cpubind(read_machine().get(), share.get(), HWLOC_CPUBIND_PROCESS);
 }
 
 int thread_count(int requested) {
@@ -123,7 +142,7 @@ int thread_count(int requested) {
   }
   if (requested > 0) return requested;
   const auto levels = environment_variable("OMP_NUM_THREADS");
-  if (!levels) return std::max(static_cast<int>(cpus_of_process().size()), 1);
+  if (!levels) return std::max(static_cast<int>(usable_cpus().size()), 1);
   const auto outermost = parse_integer(levels->substr(0, levels->find(',')));
   if (!outermost || *outermost < 1 || *outermost > max_threads) {
     throw InputError(fmt::format("OMP_NUM_THREADS is '{}'. Set it to 1 to {}, or unset it.",

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <mutex>
 #include <vector>
 
 #include "core/cpu_set.hpp"
@@ -29,29 +30,26 @@ struct Place {
 struct Placement {
   std::vector<Place> places;
   Caches caches;
-  /// There are more threads than CPUs, so spinning would hold up the thread that is awaited.
-  bool oversubscribed = false;
+  /// The number of CPUs that the places cover, which is 0 for threads that are not bound.
+  int cpus = 0;
 
-  /// How long a waiting thread should spin before it sleeps.
-  [[nodiscard]] Seconds patience() const { return {oversubscribed ? 0 : 300e-6}; }
+  /// Says how long a waiting thread spins before it sleeps. With more threads than CPUs it does not
+  /// spin at all, because it would hold up the thread that it waits for.
+  [[nodiscard]] Seconds spin_time() const { return {std::ssize(places) > cpus ? 0 : 300e-6}; }
 };
 
 /// Spreads threads over the process's CPUs: packages first, then caches, cores and SMT siblings.
 /// Fewer threads than CPUs each get a share of their own rather than one CPU, so that two small
-/// runs do not crowd onto the first cores. A machine may be `imagined`, in hwloc's notation.
-[[nodiscard]] Placement place_threads(int threads, const char* imagined = nullptr);
+/// runs do not crowd onto the first cores. Tests name a `synthetic` machine in hwloc's notation.
+[[nodiscard]] const Placement& place_threads(int threads, const std::string& synthetic = "");
 
-/// Some CPUs, in the kernel's form.
-class CpuMask {
- public:
-  explicit CpuMask(const CpuSet& cpus = {});
+/// A refusal is ignored, since an unbound thread is only slower.
+void bind_thread(pthread_t thread, const CpuSet& cpus);
 
-  /// Allocates nothing. A refusal is ignored: an unpinned thread is slower, and as right.
-  void pin(pthread_t thread, int except = -1);
-
- private:
-  std::vector<cpu_set_t> words_;
-};
+/// Returns 1 in the first process, and one more in the child of each fork.
+[[nodiscard]] unsigned fork_generation();
+/// Guards process-wide tables. It is held across a fork, so the child never inherits it locked.
+[[nodiscard]] std::mutex& fork_safe_mutex();
 
 /// Confines the whole process to one of so many shares of its CPUs. Not for a library to call.
 void keep_share_of_cpus(int which, int shares);

@@ -1,6 +1,7 @@
 #include "backends/gpu/limits.hpp"
 
-#include "backends/cuda/device_memory.hpp"
+#include "backends/cuda/platform.hpp"
+#include "backends/gpu/runtime.hpp"
 
 namespace perwatt::gpu {
 namespace {
@@ -35,30 +36,30 @@ __global__ void run_chains(int rounds, double factor, double* sink) {
   if (sum < 0) *sink = sum;
 }
 
-class CudaLimits final : public CudaMemory<GpuLimits> {
+class CudaLimits final : public RuntimeMemory<GpuLimits> {
  public:
-  using CudaMemory::CudaMemory;
+  using RuntimeMemory::RuntimeMemory;
 
   Index cache_bytes() override { return properties_.l2CacheSize; }
 
   void read(std::byte* memory, Index bytes) override {
-    select(device());
+    select(device_);
     launch(read_words, blocks_for(bytes, Index{sizeof(Words)} * threads * loads), threads, nullptr,
            reinterpret_cast<Words*>(memory));
   }
 
   double multiply_add(std::byte* sink) override {
     const int blocks = 8 * properties_.multiProcessorCount, rounds = 32 * blocks;
-    select(device());
+    select(device_);
     launch(run_chains, blocks, threads, nullptr, rounds, 0.5, reinterpret_cast<double*>(sink));
     return 2.0 * blocks * threads * chains * rounds;
   }
 
  private:
-  cudaDeviceProp properties_ = properties();
+  cudaDeviceProp properties_ = gpu::properties_of(device_);
 };
 
 }  // namespace
 }  // namespace perwatt::gpu
 
-PERWATT_MODULE(perwatt::gpu::CudaModule<perwatt::GpuLimits, perwatt::gpu::CudaLimits>)
+PERWATT_MODULE(perwatt::gpu::RuntimeModule<perwatt::GpuLimits, perwatt::gpu::CudaLimits>)

@@ -16,6 +16,11 @@ namespace perwatt::gpu {
 constexpr const char* platform_name = "CUDA";
 using DeviceProperties = cudaDeviceProp;
 
+inline cudaError_t allocate_mapped(void** memory, std::size_t bytes) {
+  return cudaHostAlloc(memory, bytes, cudaHostAllocMapped);
+}
+constexpr auto free_mapped = cudaFreeHost;
+
 template <class... Parameters, class... Arguments>
 cudaError_t start_kernel(void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
                          cudaStream_t stream, Arguments... arguments) {

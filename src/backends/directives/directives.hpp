@@ -8,7 +8,7 @@
 #include <stdexcept>
 #include <string>
 
-#include "backends/module.hpp"
+#include "backends/device_memory.hpp"
 
 #define PERWATT_DIRECTIVE(...) _Pragma(#__VA_ARGS__)
 
@@ -29,9 +29,10 @@
 
 namespace perwatt::directives {
 
-inline void* require_memory(void* memory) {
+template <class Release>
+std::shared_ptr<std::byte> owned(void* memory, Release release) {
   if (memory == nullptr) throw std::runtime_error("The device is out of memory.");
-  return memory;
+  return {static_cast<std::byte*>(memory), release};
 }
 
 #ifdef _OPENACC
@@ -45,8 +46,7 @@ class Runtime {
     return {name != nullptr ? name : "an OpenACC device", true};
   }
 
-  static void* allocate(std::size_t bytes) { return require_memory(acc_malloc(bytes)); }
-  static void release(void* memory) { acc_free(memory); }
+  static auto allocate(std::size_t bytes) { return owned(acc_malloc(bytes), acc_free); }
   static void upload(void* to, const void* from, std::size_t bytes) {
     acc_memcpy_to_device(to, const_cast<void*>(from), bytes);
   }
@@ -66,10 +66,10 @@ class Runtime {
     return {"the host, by OpenMP"};
   }
 
-  [[nodiscard]] void* allocate(std::size_t bytes) const {
-    return require_memory(omp_target_alloc(bytes, device_));
+  [[nodiscard]] auto allocate(std::size_t bytes) const {
+    return owned(omp_target_alloc(bytes, device_),
+                 [device = device_](void* memory) { omp_target_free(memory, device); });
   }
-  void release(void* memory) const { omp_target_free(memory, device_); }
   void upload(void* to, const void* from, std::size_t bytes) const {
     copy(to, device_, from, host_, bytes);
   }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "backends/gpu/device_memory.hpp"
+#include "backends/device_memory.hpp"
 
 namespace perwatt {
 

@@ -1,12 +1,11 @@
 // The calls that CUDA and HIP share. Include a platform.hpp first.
 #pragma once
 
-#include <cstddef>
+#include <algorithm>
 #include <stdexcept>
 #include <string>
 
-#include "backends/module.hpp"
-#include "core/index.hpp"
+#include "backends/device_memory.hpp"
 
 namespace perwatt::gpu {
 
@@ -20,16 +19,25 @@ inline void check(PERWATT_GPU_API(Error_t) status, const char* doing) {
                            PERWATT_GPU_API(GetErrorString)(status) + ".");
 }
 
+inline void select(int device) { check(PERWATT_GPU_API(SetDevice)(device), "use the GPU"); }
+
+inline DeviceProperties properties_of(int device) {
+  DeviceProperties properties{};
+  check(PERWATT_GPU_API(GetDeviceProperties)(&properties, device), "describe the GPU");
+  return properties;
+}
+
 inline Device open_device(const DeviceRequest& request) {
   int count = 0;
   check(PERWATT_GPU_API(GetDeviceCount)(&count), "find a GPU");
   if (count == 0) throw std::runtime_error(std::string{platform_name} + " sees no GPU.");
   const int index = request.rank_on_node % count;
-  DeviceProperties properties{};
-  check(PERWATT_GPU_API(GetDeviceProperties)(&properties, index), "describe the GPU");
-  check(PERWATT_GPU_API(SetDevice)(index), "use the GPU");
-  return {properties.name, true, index,
-          properties.pciDomainID << 16 | properties.pciBusID << 8 | properties.pciDeviceID};
+  const DeviceProperties properties = properties_of(index);
+  select(index);
+  return {.name = properties.name,
+          .is_gpu = true,
+          .index = index,
+          .bus = properties.pciDomainID << 16 | properties.pciBusID << 8 | properties.pciDeviceID};
 }
 
 inline unsigned blocks_for(Index count, Index per_block) {
@@ -41,22 +49,76 @@ void launch(Kernel kernel, dim3 blocks, dim3 threads, Stream stream, Arguments..
   check(start_kernel(kernel, blocks, threads, stream, arguments...), "start a kernel");
 }
 
-/// Device memory, and copies that wait for the default stream.
-struct Memory {
-  static void* allocate(std::size_t bytes) {
+/// Implements the DeviceMemory part of a workload's `Interface`. Each call selects the GPU, because
+/// every thread has a current device of its own.
+template <class Interface = DeviceMemory>
+class RuntimeMemory : public Interface {
+ public:
+  explicit RuntimeMemory(int device = 0) : device_(device) {}
+
+  [[nodiscard]] bool is_gpu() const override { return true; }
+  Index free_bytes() override { return free_and_total().first; }
+  Index total_bytes() override { return free_and_total().second; }
+
+  std::shared_ptr<std::byte> allocate(Index bytes) override {
     void* memory = nullptr;
-    check(PERWATT_GPU_API(Malloc)(&memory, bytes), "allocate GPU memory");
-    return memory;
+    select(device_);
+    check(PERWATT_GPU_API(Malloc)(&memory, std::max<Index>(bytes, 1)), "allocate GPU memory");
+    return {static_cast<std::byte*>(memory), PERWATT_GPU_API(Free)};
   }
-  static void release(void* memory) { static_cast<void>(PERWATT_GPU_API(Free)(memory)); }
-  static void upload(void* to, const void* from, std::size_t bytes) {
+  std::shared_ptr<std::byte> allocate_pinned(Index bytes) override {
+    void* memory = nullptr;
+    select(device_);
+    check(allocate_mapped(&memory, std::max<Index>(bytes, 1)), "pin host memory");
+    return {static_cast<std::byte*>(memory), free_mapped};
+  }
+
+  void upload(void* to, const void* from, Index bytes) override {
+    if (bytes == 0) return;
+    select(device_);
     check(PERWATT_GPU_API(Memcpy)(to, from, bytes, PERWATT_GPU_API(MemcpyHostToDevice)), "upload");
+    wait();  // A copy from pageable memory may return before the data has arrived.
   }
-  static void download(void* to, const void* from, std::size_t bytes) {
+  void download(void* to, const void* from, Index bytes) override {
+    select(device_);
     check(PERWATT_GPU_API(Memcpy)(to, from, bytes, PERWATT_GPU_API(MemcpyDeviceToHost)),
           "download");
   }
-  static void wait() { check(PERWATT_GPU_API(DeviceSynchronize)(), "run a kernel"); }
+  void copy(void* to, const void* from, CopyExtent extent, void* stream) override {
+    const auto [bytes, count, to_pitch, from_pitch] = extent;
+    if (bytes * count == 0) return;
+    select(device_);
+    constexpr auto kind = PERWATT_GPU_API(MemcpyDefault);
+    const auto queue = static_cast<Stream>(stream);
+    check(count == 1 ? PERWATT_GPU_API(MemcpyAsync)(to, from, bytes, kind, queue)
+                     : PERWATT_GPU_API(Memcpy2DAsync)(to, to_pitch, from, from_pitch, bytes, count,
+                                                      kind, queue),
+          "copy");
+  }
+  void wait(void* stream = nullptr) override {
+    select(device_);
+    check(PERWATT_GPU_API(StreamSynchronize)(static_cast<Stream>(stream)), "run a kernel");
+  }
+
+ protected:
+  int device_;
+
+ private:
+  std::pair<Index, Index> free_and_total() {
+    std::size_t free = 0, total = 0;
+    select(device_);
+    check(PERWATT_GPU_API(MemGetInfo)(&free, &total), "measure its memory");
+    return {free, total};
+  }
+};
+
+template <class Kernels, class Implementation>
+class RuntimeModule : public PerDeviceModule<Kernels> {
+ public:
+  Device open(const DeviceRequest& request) override { return open_device(request); }
+  std::unique_ptr<Kernels> on(const Device& device) override {
+    return std::make_unique<Implementation>(device.index);
+  }
 };
 
 }  // namespace perwatt::gpu

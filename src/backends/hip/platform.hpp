@@ -22,6 +22,11 @@ constexpr const char* platform_name = "HIP";
 #endif
 using DeviceProperties = hipDeviceProp_t;
 
+inline hipError_t allocate_mapped(void** memory, std::size_t bytes) {
+  return hipHostMalloc(memory, bytes, hipHostMallocMapped);
+}
+constexpr auto free_mapped = hipHostFree;
+
 template <class... Parameters, class... Arguments>
 hipError_t start_kernel(void (*kernel)(Parameters...), dim3 blocks, dim3 threads,
                         hipStream_t stream, Arguments... arguments) {

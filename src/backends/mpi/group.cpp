@@ -1,97 +1,74 @@
 #include "backends/mpi/group.hpp"
 
-#include <bit>
+#include <climits>
+#include <numeric>
 #include <thread>
+
+#include "perwatt/errors.hpp"
 
 namespace perwatt {
 
 void pause_between_polls(Seconds waited) {
-  waited < Seconds{1e-3} ? std::this_thread::yield()
-                         : std::this_thread::sleep_for(std::chrono::microseconds{20});
+  if (waited < Seconds{1e-3}) return std::this_thread::yield();
+  std::this_thread::sleep_for(std::chrono::microseconds{20});
+}
+
+bool test_all(Transfers& transfers) {
+  while (!transfers.empty() && transfers.back()->is_done()) transfers.pop_back();
+  return transfers.empty();
+}
+
+void wait_for(Transfer& transfer) {
+  for (const Seconds start = now(); !transfer.is_done();) pause_between_polls(now() - start);
 }
 
 void wait_for(Transfers& transfers) {
-  for (const auto& transfer : transfers) {
-    for (const Seconds start = now(); !transfer->is_done();) pause_between_polls(now() - start);
-  }
+  for (const auto& transfer : transfers) wait_for(*transfer);
   transfers.clear();
 }
 
 Group::Group(Communicator* ranks)
-    : ranks_(ranks),
+    : ranks_(ranks, [](Communicator* /*not owned*/) {}),
       size_(ranks != nullptr ? ranks->size() : 1),
       rank_(ranks != nullptr ? ranks->rank() : 0) {}
 
-Group Group::subgroup(int first, int stride, int count, int tag) const {
+Group Group::subgroup(int first, int stride, int count) const {
   Group part = *this;
-  part.first_ = first_ + first * stride_;
-  part.stride_ = stride * stride_;
   part.size_ = count;
   part.rank_ = (rank_ - first) / stride;
-  part.tag_ = tag;
+  std::vector<int> members(count);
+  for (int i = 0; i < count; ++i) members[i] = first + i * stride;
+  if (count > 1 && count < size_) part.ranks_ = ranks_->subset(members);
   return part;
 }
 
-void Group::broadcast(std::span<std::byte> bytes, int root) const {
-  const int place = neighbour(-root);
-  const int reach = place == 0 ? static_cast<int>(std::bit_ceil<unsigned>(size_)) : place & -place;
-  Transfers transfers;
-  if (place != 0) receive(bytes, neighbour(-reach), transfers);
-  wait_for(transfers);
-  for (int step = reach / 2; step > 0; step /= 2) {
-    if (place + step < size_) send(bytes, neighbour(step), transfers);
-  }
-  wait_for(transfers);
-}
-
-void Group::add_up(std::span<double> values, int root) const {
-  const int place = neighbour(-root);
-  std::vector<double> terms(values.size());
-  Transfers transfers;
-  for (int step = 1; step < size_; step *= 2) {
-    if ((place & step) != 0) {
-      send(values, neighbour(-step), transfers);
-      return wait_for(transfers);
-    }
-    if (place + step >= size_) continue;
-    receive(std::span{terms}, neighbour(step), transfers);
-    wait_for(transfers);
-    for (std::size_t i = 0; i < values.size(); ++i) values[i] += terms[i];
-  }
-}
-
-std::string Group::gather(std::string bytes) const {
-  Transfers transfers;
-  for (int step = 1; step < size_; step *= 2) {
-    std::size_t length = bytes.size();
-    if ((rank_ & step) != 0) {
-      send(std::span{&length, 1}, rank_ - step, transfers);
-      send(std::span{bytes}, rank_ - step, transfers);
-      wait_for(transfers);
-      break;
-    }
-    if (rank_ + step >= size_) continue;
-    receive(std::span{&length, 1}, rank_ + step, transfers);
-    wait_for(transfers);
-    bytes.resize(bytes.size() + length);
-    receive(std::span{bytes}.last(length), rank_ + step, transfers);
-    wait_for(transfers);
-  }
-  return bytes;
-}
-
-std::string Group::all_gather(std::string bytes) const {
-  bytes = gather(std::move(bytes));
-  std::size_t length = bytes.size();
-  broadcast(std::as_writable_bytes(std::span{&length, 1}), 0);
-  bytes.resize(length);
-  broadcast(std::as_writable_bytes(std::span{bytes}), 0);
-  return bytes;
+Group Group::with_tag(Index tag) const {
+  Group tagged = *this;
+  tagged.tag_ = static_cast<int>(tag);
+  return tagged;
 }
 
 void Group::barrier() const {
-  for (int step = 1; step < size_; step *= 2)
-    exchange(std::span<char>{}, neighbour(step), std::span<char>{}, neighbour(-step));
+  if (size_ > 1) wait_for(*ranks_->barrier());
+}
+
+void Group::broadcast(std::span<std::byte> bytes, int root) const {
+  if (size_ > 1) wait_for(*ranks_->broadcast(bytes, root));
+}
+
+void Group::all_reduce(std::span<double> values, Reduction how) const {
+  if (size_ > 1) wait_for(*ranks_->all_reduce(values, how));
+}
+
+std::vector<int> Group::gather_starts(Index own_count) const {
+  std::vector<int> starts(size_ + 1);
+  std::iota(starts.begin(), starts.end(), 0);
+  std::vector<Index> counts(size_);
+  wait_for(*ranks_->gather(&own_count, counts.data(), sizeof(Index), starts, std::nullopt));
+  if (std::reduce(counts.begin(), counts.end()) > INT_MAX)
+    throw Error("MPI cannot gather more than 2^31 - 1 values.");
+  std::inclusive_scan(counts.begin(), counts.end(), starts.begin() + 1);
+  return starts;
 }
 
 }  // namespace perwatt

@@ -128,10 +128,14 @@ PERWATT_BUTTERFLY void dft(Z (&x)[n]) {
   using Real = typename Z::Real;
   if constexpr (n == 2) {
     const Z sum = x[0] + x[1];
-    x[1] = x[0] - x[1], x[0] = sum;
+    x[1] = x[0] - x[1];
+    x[0] = sum;
   } else if constexpr (n == 4) {
     const Z a = x[0] + x[2], b = x[0] - x[2], c = x[1] + x[3], d = x[1] - x[3];
-    x[0] = a + c, x[1] = add_turned(b, d, Real(1)), x[2] = a - c, x[3] = add_turned(b, d, Real(-1));
+    x[0] = a + c;
+    x[1] = add_turned(b, d, Real(1));
+    x[2] = a - c;
+    x[3] = add_turned(b, d, Real(-1));
   } else if constexpr (n > 2) {
     if constexpr (is_prime<n>) {
       odd_dft(x);

@@ -13,8 +13,8 @@ namespace {
 /// Below this many points, a second thread costs more than it saves.
 constexpr Index points_worth_threads = 8192;
 
-std::string word_for(const Route& route) {
-  return fmt::format("{}={}", route.padded, fmt::join(route.factors, "*"));
+std::string word_for(const Factorization& factorization) {
+  return fmt::format("{}={}", factorization.padded, fmt::join(factorization.factors, "*"));
 }
 std::string word_for(const Shape& shape) {
   return fmt::format("{}/{}/{}/{}/{:d}", fmt::join(shape.radices, "*"), shape.lanes, shape.threads,
@@ -30,36 +30,40 @@ std::optional<Choice> named(const std::vector<Choice>& choices, const std::strin
 
 }  // namespace
 
-std::optional<Candidate> candidate_for(const Problem& problem, std::vector<Route> routes,
+std::optional<Candidate> candidate_for(const Problem& problem,
+                                       std::vector<Factorization> factorizations,
                                        const Target& target) {
-  Program program = outline(problem, routes, target.limits(problem.is_fp32));
+  Program program = build_passes(problem, factorizations, target.limits(problem.is_fp32));
   for (Pass& pass : program.passes) {
     const std::vector<Shape> shapes = target.shapes(pass, problem.is_fp32);
     if (shapes.empty()) return std::nullopt;
     pass.shape = shapes[0];
   }
   program.uses_threads = target.threads() > 1 && problem.all_points() >= points_worth_threads;
-  return Candidate{std::move(routes), std::move(program)};
+  return Candidate{std::move(factorizations), std::move(program)};
 }
 
 Candidate first_candidate(const Problem& problem, const Target& target) {
-  const auto all = routes_of(problem, target.limits(problem.is_fp32));
-  // Only a long row in one pass can be beyond a target, and then its second route splits it.
+  const auto all = factorizations_of(problem, target.limits(problem.is_fp32));
+  // Only a long row in one pass can be beyond a target, and then its second factorization splits
+  // it.
   for (std::size_t choice = 0; choice < 8; ++choice) {
-    std::vector<Route> routes;
-    routes.reserve(all.size());
+    std::vector<Factorization> factorizations;
+    factorizations.reserve(all.size());
     for (const auto& some : all)
-      routes.push_back(
+      factorizations.push_back(
           some[some[0].factors.size() == 1 && some.size() > 1 ? std::min(choice, some.size() - 1)
                                                               : 0]);
-    if (auto candidate = candidate_for(problem, std::move(routes), target)) return *candidate;
+    if (auto candidate = candidate_for(problem, std::move(factorizations), target))
+      return *candidate;
   }
   throw Error("There is no way to do this transform: " + problem.key());
 }
 
 std::string recipe_of(const Candidate& candidate) {
   std::string recipe = candidate.program.uses_threads ? "threads" : "alone";
-  for (const Route& route : candidate.routes) recipe += " " + word_for(route);
+  for (const Factorization& factorization : candidate.factorizations)
+    recipe += " " + word_for(factorization);
   for (const Pass& pass : candidate.program.passes) recipe += " " + word_for(pass.shape);
   return recipe;
 }
@@ -69,13 +73,14 @@ std::optional<Candidate> from_recipe(const std::string& recipe, const Problem& p
   const std::vector<std::string> words = split(recipe, ' ');
   std::size_t used = 1;
   const auto next = [&] { return used < words.size() ? words[used++] : ""; };
-  std::vector<Route> routes;
-  for (const auto& choices : routes_of(problem, target.limits(problem.is_fp32))) {
-    const auto route = named(choices, next());
-    if (!route) return std::nullopt;
-    routes.push_back(*route);
+  std::vector<Factorization> factorizations;
+  for (const auto& choices : factorizations_of(problem, target.limits(problem.is_fp32))) {
+    const auto factorization = named(choices, next());
+    if (!factorization) return std::nullopt;
+    factorizations.push_back(*factorization);
   }
-  Candidate candidate{routes, outline(problem, routes, target.limits(problem.is_fp32))};
+  Candidate candidate{factorizations,
+                      build_passes(problem, factorizations, target.limits(problem.is_fp32))};
   candidate.program.uses_threads = words[0] == "threads";
   for (Pass& pass : candidate.program.passes) {
     const auto shape = named(target.shapes(pass, problem.is_fp32), next());
@@ -88,16 +93,18 @@ std::optional<Candidate> from_recipe(const std::string& recipe, const Problem& p
 std::vector<std::string> describe(const Program& program, const Target& target) {
   std::vector<std::string> lines;
   for (const Pass& pass : program.passes) {
-    const bool is_folded = pass.in.form == Form::folded || pass.out.form == Form::folded;
+    const bool is_fused =
+        pass.in.form == Form::real_spectrum || pass.out.form == Form::real_spectrum;
     lines.push_back(
-        pass.is_fold
-            ? fmt::format("{} folds of {} reals", pass.transforms(), 2 * pass.n)
+        pass.is_real_pass
+            ? fmt::format("{} real post-processing passes of {} reals", pass.transforms(),
+                          2 * pass.n)
             : fmt::format(
                   "{} × {} points as {}{}{}{}; {}", pass.transforms(), pass.n,
                   fmt::join(pass.shape.radices.empty() ? std::vector{1} : pass.shape.radices, "·"),
-                  pass.twist_length > 0 ? ", twiddled" : "",
+                  pass.twiddle_length > 0 ? ", twiddled" : "",
                   pass.padded > 0 ? fmt::format(", for Bluestein's {}", pass.length) : "",
-                  is_folded ? ", folded" : "", target.describe(pass.shape)));
+                  is_fused ? ", with real post-processing" : "", target.describe(pass.shape)));
   }
   if (target.threads() > 1 && !program.uses_threads) lines.back() += "; all on one thread";
   return lines;

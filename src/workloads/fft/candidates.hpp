@@ -3,19 +3,19 @@
 #include <optional>
 #include <string>
 
-#include "workloads/fft/outline.hpp"
+#include "workloads/fft/factors.hpp"
 
 namespace perwatt::fft {
 
 /// One way to do a problem.
 struct Candidate {
-  std::vector<Route> routes;
+  std::vector<Factorization> factorizations;
   Program program;
 };
 
 /// With the likeliest shapes; none if the target cannot do one of its passes.
 [[nodiscard]] std::optional<Candidate> candidate_for(const Problem& problem,
-                                                     std::vector<Route> routes,
+                                                     std::vector<Factorization> factorizations,
                                                      const Target& target);
 /// The untuned plan.
 [[nodiscard]] Candidate first_candidate(const Problem& problem, const Target& target);
@@ -27,5 +27,9 @@ struct Candidate {
                                                    const Problem& problem, const Target& target);
 
 [[nodiscard]] std::vector<std::string> describe(const Program& program, const Target& target);
+
+/// Searches from the untuned plan, one choice at a time, until nothing helps or the time is up.
+/// A candidate counts only if its answer is right. Throws Error if the first one's is not.
+[[nodiscard]] Candidate tune(const Problem& problem, Target& target, const Options& options);
 
 }  // namespace perwatt::fft

@@ -13,32 +13,37 @@ namespace perwatt::fft {
 namespace {
 
 /// Each rank's block while some axes are transformed.
-struct Station {
+struct Distribution {
   std::vector<Block> blocks;
   std::vector<int> axes;
 };
 
 /// The signal is split along x and y over a grid of `rows` × `columns` ranks, and the spectrum
 /// along y and z. Slabs are the grid of one column.
-std::vector<Station> stations_of(const Problem& problem, int rows, int columns) {
+std::vector<Distribution> distributions_of(const Problem& problem, int rows, int columns) {
   const Range x{0, problem.dimensions[1].n}, y{0, problem.dimensions[2].n},
       z{0, problem.dimensions[3].n};
-  std::vector<Station> stations{{{}, {2}}, {{}, {1}}, {{}, {0}}};
+  std::vector<Distribution> distributions{{{}, {2}}, {{}, {1}}, {{}, {0}}};
   for (int rank = 0; rank < rows * columns; ++rank) {
     const int row = rank / columns, column = rank % columns;
-    stations[0].blocks.push_back({{x.part(row, rows), y.part(column, columns), z}});
-    stations[1].blocks.push_back({{x.part(row, rows), y, z.part(column, columns)}});
-    stations[2].blocks.push_back({{x, y.part(row, rows), z.part(column, columns)}});
+    distributions[0].blocks.push_back({{x.part(row, rows), y.part(column, columns), z}});
+    distributions[1].blocks.push_back({{x.part(row, rows), y, z.part(column, columns)}});
+    distributions[2].blocks.push_back({{x, y.part(row, rows), z.part(column, columns)}});
   }
-  if (columns == 1) stations.erase(stations.begin()), stations[0].axes = {1, 2};
-  if (problem.sign > 0) std::ranges::reverse(stations);
-  return stations;
+  if (columns == 1) {
+    distributions.erase(distributions.begin());
+    distributions[0].axes = {1, 2};
+  }
+  if (problem.sign > 0) std::ranges::reverse(distributions);
+  return distributions;
 }
 
 Box box_of(const Block& block) {
   Box box;
-  for (int axis = 0; axis < 3; ++axis)
-    box.first[axis] = block.sides[axis].begin, box.size[axis] = block.sides[axis].size();
+  for (int axis = 0; axis < 3; ++axis) {
+    box.first[axis] = block.sides[axis].begin;
+    box.size[axis] = block.sides[axis].size();
+  }
   return box;
 }
 
@@ -52,27 +57,27 @@ struct Method {
 constexpr Method methods[] = {{8, false}, {1 << 20, false}, {1, false},
                               {8, true},  {1 << 20, true},  {32, false}};
 
-class SlicedPlan final : public DistributedPlan {
+class PipelinedPlan final : public DistributedPlan {
  public:
-  SlicedPlan(const Problem& problem, std::shared_ptr<Target> target, const Group& ranks,
-             std::vector<Station> stations, Method method, Options options)
+  PipelinedPlan(const Problem& problem, std::shared_ptr<Target> target, const Group& ranks,
+                std::vector<Distribution> distributions, Method method, Options options)
       : problem_(problem),
         target_(std::move(target)),
         rank_(ranks.rank()),
-        stations_(std::move(stations)),
+        distributions_(std::move(distributions)),
         method_(method) {
-    options.tuning_seconds /= static_cast<double>(stations_.size());
-    for (std::size_t s = 0; s < stations_.size(); ++s) add_leg(s, ranks, options);
+    options.tuning_seconds /= static_cast<double>(distributions_.size());
+    for (std::size_t s = 0; s < distributions_.size(); ++s) add_step(s, ranks, options);
     Index staged = 0;
-    for (const Leg& leg : legs_)
-      staged = std::max(staged, leg.reshape ? leg.reshape->staging_bytes() : 0);
-    staging_ = target_->allocate_on_host(staged);
+    for (const Step& step : steps_)
+      staged = std::max(staged, step.reshape ? step.reshape->staging_bytes() : 0);
+    staging_ = target_->memory().allocate_pinned(staged);
   }
 
   [[nodiscard]] Box input_box() const override { return box_of(own(0)); }
-  [[nodiscard]] Box output_box() const override { return box_of(own(stations_.size() - 1)); }
+  [[nodiscard]] Box output_box() const override { return box_of(own(distributions_.size() - 1)); }
   [[nodiscard]] std::size_t workspace_bytes() const override {
-    return start_of(stations_.size() - 1) + inner_bytes_;
+    return start_of(distributions_.size() - 1) + inner_bytes_;
   }
   [[nodiscard]] Origin origin() const override { return origin_; }
 
@@ -80,95 +85,99 @@ class SlicedPlan final : public DistributedPlan {
     require_arrays(*this, false, input, output, workspace);
     auto* work = static_cast<std::byte*>(workspace);
     const auto array = [&](std::size_t s) {
-      return s + 1 == legs_.size() ? static_cast<std::byte*>(output) : work + start_of(s);
+      return s + 1 == steps_.size() ? static_cast<std::byte*>(output) : work + start_of(s);
     };
-    for (std::size_t s = 0; s < legs_.size(); ++s) {
-      const Leg& leg = legs_[s];
+    for (std::size_t s = 0; s < steps_.size(); ++s) {
+      const Step& step = steps_[s];
       const std::byte* from = s == 0 ? static_cast<const std::byte*>(input) : array(s);
-      const Reshape::Arrays arrays{array(s), leg.reshape ? array(s + 1) : nullptr, staging_.get(),
+      const Reshape::Arrays arrays{array(s), step.reshape ? array(s + 1) : nullptr, staging_.get(),
                                    stream};
-      if (leg.reshape) leg.reshape->begin(arrays);
-      for (Index slice = 0; slice < leg.slices; ++slice) {
-        const Plan& plan = slice + 1 == leg.slices && leg.remainder ? *leg.remainder : *leg.whole;
-        plan.execute(from + slice * leg.slice_bytes, array(s) + slice * leg.slice_bytes,
-                     work + start_of(legs_.size() - 1), stream);
-        if (leg.reshape) leg.reshape->send(slice, arrays);
+      if (step.reshape) step.reshape->begin(arrays);
+      for (Index slice = 0; slice < step.slices; ++slice) {
+        const Plan& plan =
+            slice + 1 == step.slices && step.remainder ? *step.remainder : *step.whole;
+        plan.execute(from + slice * step.slice_bytes, array(s) + slice * step.slice_bytes,
+                     work + start_of(steps_.size() - 1), stream);
+        if (step.reshape) step.reshape->send(slice, arrays);
       }
-      if (leg.reshape) leg.reshape->end(arrays);
+      if (step.reshape) step.reshape->end(arrays);
     }
-    target_->wait(stream);
+    target_->memory().wait(stream);
   }
 
   [[nodiscard]] std::vector<std::string> description() const override {
     std::vector<std::string> lines;
-    for (const Leg& leg : legs_) {
-      if (leg.whole) std::ranges::move(leg.whole->description(), std::back_inserter(lines));
-      if (!leg.reshape) continue;
+    for (const Step& step : steps_) {
+      if (step.whole) std::ranges::move(step.whole->description(), std::back_inserter(lines));
+      if (!step.reshape) continue;
       lines.push_back(
           fmt::format("an exchange of {} after each of {} slices, {}",
-                      stations_.size() == 2 ? "slabs" : "pencils", leg.slices,
+                      distributions_.size() == 2 ? "slabs" : "pencils", step.slices,
                       method_.is_pairwise ? "one peer at a time" : "with all peers at once"));
     }
     return lines;
   }
 
  private:
-  /// The transforms at one station, and the move to the next.
-  struct Leg {
+  /// The transforms at one distribution, and the move to the next.
+  struct Step {
     Index slices = 0, slice_bytes = 0;
     std::unique_ptr<Plan> whole, remainder;
     std::unique_ptr<Reshape> reshape;
   };
 
-  [[nodiscard]] const Block& own(std::size_t station) const {
-    return stations_[station].blocks[rank_];
+  [[nodiscard]] const Block& own(std::size_t distribution) const {
+    return distributions_[distribution].blocks[rank_];
   }
   [[nodiscard]] Index element_bytes() const { return 2 * problem_.word(); }
-  /// The arrays of all stations but the last lie in the workspace.
-  [[nodiscard]] Index start_of(std::size_t station) const {
-    return station == 0 ? 0
-                        : start_of(station - 1) +
-                              round_up(own(station - 1).elements() * element_bytes(), 256);
+  /// The arrays of all distributions but the last lie in the workspace.
+  [[nodiscard]] Index start_of(std::size_t distribution) const {
+    return distribution == 0
+               ? 0
+               : start_of(distribution - 1) +
+                     round_up(own(distribution - 1).elements() * element_bytes(), 256);
   }
 
-  void add_leg(std::size_t s, const Group& ranks, Options options) {
-    const Station& station = stations_[s];
-    const int axis = station.axes[0] == 0 ? 1 : 0;
-    const bool is_last = s + 1 == stations_.size();
-    const Index longest = station.blocks.back().sides[axis].size() + 1,
+  void add_step(std::size_t s, const Group& ranks, Options options) {
+    const Distribution& distribution = distributions_[s];
+    const int axis = distribution.axes[0] == 0 ? 1 : 0;
+    const bool is_last = s + 1 == distributions_.size();
+    const Index longest = distribution.blocks.back().sides[axis].size() + 1,
                 length = own(s).sides[axis].size();
     const Index thickness = is_last ? longest : divide_up(longest - 1, method_.slices);
-    Leg& leg = legs_.emplace_back();
+    Step& step = steps_.emplace_back();
     if (!is_last)
-      leg.reshape =
-          std::make_unique<Reshape>(Reshape::Split{station.blocks, stations_[s + 1].blocks, axis,
-                                                   thickness, method_.is_pairwise},
-                                    ranks, *target_, element_bytes());
+      step.reshape = std::make_unique<Reshape>(Reshape::Split{.before = distribution.blocks,
+                                                              .after = distributions_[s + 1].blocks,
+                                                              .axis = axis,
+                                                              .thickness = thickness,
+                                                              .is_pairwise = method_.is_pairwise},
+                                               ranks, *target_, element_bytes());
     if (own(s).elements() == 0) return;
-    leg.slices = divide_up(length, thickness),
-    leg.slice_bytes = thickness * own(s).stride(axis) * element_bytes();
+    step.slices = divide_up(length, thickness);
+    step.slice_bytes = thickness * own(s).stride(axis) * element_bytes();
     const auto plan_for = [&](Index count) {
-      Problem local{{}, problem_.is_fp32, false, problem_.sign, s > 0};
+      Problem local{.is_fp32 = problem_.is_fp32, .sign = problem_.sign, .in_place = s > 0};
       for (int d = 0; d < 3; ++d)
         local.dimensions.push_back({d == axis ? count : own(s).sides[d].size(),
                                     2 * own(s).stride(d), 2 * own(s).stride(d),
-                                    std::ranges::count(station.axes, d) > 0});
+                                    std::ranges::count(distribution.axes, d) > 0});
       auto plan = make_plan(local, target_, options);
       inner_bytes_ = std::max(inner_bytes_, plan->workspace_bytes());
       return plan;
     };
-    leg.whole = plan_for(std::min(thickness, length));
-    if (origin_ != Origin::tuned) origin_ = leg.whole->origin();
+    step.whole = plan_for(std::min(thickness, length));
+    if (origin_ != Origin::tuned) origin_ = step.whole->origin();
     options.tuning_seconds = 0;
-    if (leg.slices > 1 && length % thickness != 0) leg.remainder = plan_for(length % thickness);
+    if (step.slices > 1 && length % thickness != 0) step.remainder = plan_for(length % thickness);
   }
 
   Problem problem_;
   std::shared_ptr<Target> target_;
   int rank_;
-  std::vector<Station> stations_;
+  std::vector<Distribution> distributions_;
   Method method_;
-  std::vector<Leg> legs_;
+  std::vector<Step> steps_;
   std::shared_ptr<std::byte> staging_;
   std::size_t inner_bytes_ = 0;
   Origin origin_ = Origin::untuned;
@@ -176,29 +185,29 @@ class SlicedPlan final : public DistributedPlan {
 
 /// The slowest rank's time for each method that gives the right answer, while the time lasts.
 Index fastest_method(const Problem& problem, const std::shared_ptr<Target>& target,
-                     const Group& ranks, const std::vector<Station>& stations, Seconds allowed) {
+                     const Group& ranks, const std::vector<Distribution>& distributions,
+                     Seconds allowed) {
   const Seconds start = now();
-  const auto slowest = [&](Seconds time) {
-    return std::ranges::max(ranks.all_gather(std::vector{time}));
-  };
-  std::optional<Specimen> specimen;
+  const auto slowest = [&](Seconds time) { return Seconds{ranks.max(time.value)}; };
+  std::optional<TestSignal> test_signal;
   std::shared_ptr<std::byte> workspace;
   std::vector<std::pair<Seconds, Index>> times;
   for (Index m = 0, room = -1;
        m < std::ssize(methods) && (m < 2 || slowest(now() - start) < allowed); ++m) {
-    const SlicedPlan plan{problem, target, ranks, stations, methods[m], {.tuning_seconds = 0}};
-    if (!specimen) specimen.emplace(placing_of(problem, plan), *target);
+    const PipelinedPlan plan{problem,       target,     ranks,
+                             distributions, methods[m], {.tuning_seconds = 0}};
+    if (!test_signal) test_signal.emplace(boxes_of(problem, plan), *target);
     if (const auto bytes = static_cast<Index>(plan.workspace_bytes()); bytes > room)
-      workspace = target->allocate(room = bytes);
-    specimen->reset();
+      workspace = target->memory().allocate(room = bytes);
+    test_signal->reset();
     Seconds time;
     for (int round = 0; round < 2; ++round) {
       ranks.barrier();
       const Seconds before = now();
-      plan.execute(specimen->input(), specimen->output(), workspace.get(), nullptr);
+      plan.execute(test_signal->input(), test_signal->output(), workspace.get(), nullptr);
       time = slowest(now() - before);
     }
-    if (specimen->error(ranks) < error_limit(problem.is_fp32)) times.emplace_back(time, m);
+    if (test_signal->error(ranks) < error_limit(problem.is_fp32)) times.emplace_back(time, m);
   }
   if (times.empty())
     throw Error("The distributed FFT gives a wrong answer. Suspect the hardware, or the network.");
@@ -237,40 +246,42 @@ std::unique_ptr<DistributedPlan> make_distributed_plan(const Problem& problem,
     throw InputError(
         "Several ranks do one complex 3-D transform, out of place and without strides.");
   const int columns = grid_columns(problem, ranks.size(), decomposition);
-  const auto stations = stations_of(problem, ranks.size() / columns, columns);
+  const auto distributions = distributions_of(problem, ranks.size() / columns, columns);
   const double share = static_cast<double>(bytes) / ranks.size();
   require_room(*target, target->is_gpu() ? 0 : 2 * share);
   const std::string key = fmt::format("{}; {}; exchange of {} x {} ranks", target->identity(),
                                       problem.key(), ranks.size() / columns, columns);
   const auto entry = options.uses_cache && ranks.rank() == 0 ? read_cached(key) : std::nullopt;
-  const bool has_room =
-      std::ranges::min(ranks.all_gather(std::vector{target->free_bytes()})) > 8 * share;
-  Index method = options.tuning_seconds == 0
-                     ? 0
-                     : ranks.all_gather(
-                           std::vector{entry ? parse_integer(entry->recipe).value_or(-1) : -1})[0];
+  const bool has_room = static_cast<double>(ranks.min(target->memory().free_bytes())) > 8 * share;
+  const Index cached =
+      ranks.broadcast_value(entry ? parse_integer(entry->recipe).value_or(-1) : -1);
+  Index method = options.tuning_seconds == 0 ? 0 : cached;
   Options local = options;
   const Seconds start = now();
   if (method < 0 || method >= std::ssize(methods)) {
-    method = has_room
-                 ? fastest_method(problem, target, ranks, stations, {0.3 * options.tuning_seconds})
-                 : 0;
+    method = has_room ? fastest_method(problem, target, ranks, distributions,
+                                       {0.3 * options.tuning_seconds})
+                      : 0;
     if (has_room && options.uses_cache && ranks.rank() == 0)
       write_cached(key, {std::to_string(method)});
     local.tuning_seconds = std::max(0.95 * options.tuning_seconds - (now() - start).value,
                                     0.1 * options.tuning_seconds);
   }
-  return std::make_unique<SlicedPlan>(problem, std::move(target), ranks, stations, methods[method],
-                                      local);
+  return std::make_unique<PipelinedPlan>(problem, std::move(target), ranks, distributions,
+                                         methods[method], local);
 }
 
-Placing placing_of(const Problem& problem, const DistributedPlan& plan) {
+RankBoxes boxes_of(const Problem& problem, const DistributedPlan& plan) {
   const auto four = [](Index first, const std::array<std::size_t, 3>& rest) {
     return std::array{first, static_cast<Index>(rest[0]), static_cast<Index>(rest[1]),
                       static_cast<Index>(rest[2])};
   };
   const Box in = plan.input_box(), out = plan.output_box();
-  return {problem, four(0, in.first), four(0, out.first), four(1, in.size), four(1, out.size)};
+  return {.whole = problem,
+          .input_first = four(0, in.first),
+          .output_first = four(0, out.first),
+          .input_size = four(1, in.size),
+          .output_size = four(1, out.size)};
 }
 
 }  // namespace perwatt::fft

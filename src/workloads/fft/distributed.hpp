@@ -2,7 +2,7 @@
 
 #include "backends/mpi/group.hpp"
 #include "workloads/fft/planner.hpp"
-#include "workloads/fft/specimen.hpp"
+#include "workloads/fft/test_signal.hpp"
 
 namespace perwatt::fft {
 
@@ -14,6 +14,6 @@ namespace perwatt::fft {
                                                                      const Options& options,
                                                                      Decomposition decomposition);
 
-[[nodiscard]] Placing placing_of(const Problem& problem, const DistributedPlan& plan);
+[[nodiscard]] RankBoxes boxes_of(const Problem& problem, const DistributedPlan& plan);
 
 }  // namespace perwatt::fft

@@ -11,7 +11,8 @@ namespace {
 /// Descending lists of `length` radices.
 void add_multisets(Index n, std::span<const int> radices, std::size_t length,
                    std::vector<int>& chosen, std::vector<std::vector<int>>& found) {
-  if (chosen.size() == length) return n == 1 ? found.push_back(chosen) : void();
+  if (chosen.size() == length && n == 1) found.push_back(chosen);
+  if (chosen.size() == length) return;
   for (std::size_t i = 0; i < radices.size(); ++i) {
     if (n % radices[i] != 0) continue;
     chosen.push_back(radices[i]);
@@ -102,24 +103,26 @@ std::vector<std::vector<int>> radix_orders(Index n, std::span<const int> unrolle
   return orders;
 }
 
-std::vector<Route> routes_for(Index n, bool is_row, const Limits& limits) {
+std::vector<Factorization> factorizations_for(Index n, bool is_row, const Limits& limits) {
   const Index largest = n == 1 ? 1 : prime_factors(n).back();
   // A prime above 20 costs a plain sum about as much as the convolution does.
   std::vector<Index> lengths = largest > 20 ? paddings_for(n) : std::vector<Index>{};
   if (largest <= limits.largest_radix) lengths.insert(lengths.begin(), n);
-  std::vector<Route> routes;
+  std::vector<Factorization> factorizations;
   for (const Index length : lengths) {
     const Index padded = length == n ? 0 : length;
     if (length <= (is_row ? limits.longest_row : limits.longest_column))
-      routes.push_back({padded, {length}});
+      factorizations.push_back({padded, {length}});
     for (int parts = 2, found = 0; length > limits.longest_column / 2 && parts < 6; ++parts) {
       if (found > 0 && length < Index{1} << (7 * parts - 2)) break;
       for (auto& factors :
-           splits_into(length, parts, limits.longest_column, padded == 0 && parts == 2 ? 5 : 1))
-        routes.push_back({padded, std::move(factors)}), ++found;
+           splits_into(length, parts, limits.longest_column, padded == 0 && parts == 2 ? 5 : 1)) {
+        factorizations.push_back({padded, std::move(factors)});
+        ++found;
+      }
     }
   }
-  return routes;
+  return factorizations;
 }
 
 }  // namespace perwatt::fft

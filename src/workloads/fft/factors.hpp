@@ -3,6 +3,7 @@
 #include <span>
 #include <vector>
 
+#include "workloads/fft/problem.hpp"
 #include "workloads/fft/target.hpp"
 
 namespace perwatt::fft {
@@ -17,14 +18,24 @@ namespace perwatt::fft {
 
 /// How one dimension is transformed: as a convolution of `padded` points unless that is 0, and
 /// with a pass for each factor of the length.
-struct Route {
+struct Factorization {
   Index padded = 0;
   std::vector<Index> factors;
 
-  bool operator==(const Route&) const = default;
+  bool operator==(const Factorization&) const = default;
 };
 
 /// The likeliest first. `is_row` says that the points are next to each other.
-[[nodiscard]] std::vector<Route> routes_for(Index n, bool is_row, const Limits& limits);
+[[nodiscard]] std::vector<Factorization> factorizations_for(Index n, bool is_row,
+                                                            const Limits& limits);
+
+/// The factorizations that each dimension can take, the likeliest first.
+[[nodiscard]] std::vector<std::vector<Factorization>> factorizations_of(const Problem& problem,
+                                                                        const Limits& limits);
+
+/// The passes for one factorization in each dimension, still without their shapes.
+[[nodiscard]] Program build_passes(const Problem& problem,
+                                   const std::vector<Factorization>& factorizations,
+                                   const Limits& limits);
 
 }  // namespace perwatt::fft

@@ -18,15 +18,15 @@ enum class Form {
   /// The upper half is not there, and is the conjugate of the lower.
   hermitian,
   /// The spectrum of 2 n reals, where the pass transforms them as n complex numbers.
-  folded
+  real_spectrum
 };
 
-/// What each position is multiplied by as it passes a port, in Bluestein's algorithm.
+/// What each position is multiplied by as it passes a io, in Bluestein's algorithm.
 enum class Table { none, chirp, spectrum };
 
 /// Where a pass reads or writes. Point i of its transform is position `i * step` of a line, plus
 /// whatever the loops add.
-struct Port {
+struct IoDescriptor {
   Buffer buffer = Buffer::input;
   /// Between positions, in reals.
   Index stride = 2;
@@ -48,7 +48,7 @@ struct Loop {
 
   Index count = 1;
   Side in, out;
-  Index twist = 0;
+  Index twiddle = 0;
   /// Which of the problem's dimensions it runs over, as a code; negative for part of a line.
   int dimension = -1;
 };
@@ -71,18 +71,18 @@ struct Shape {
 };
 
 /// A DFT of n points for each index of the loops, each in fast memory. Output k is then multiplied
-/// by exp(sign 2πi k t / twist_length), where t is what the loops add to their `twist`.
+/// by exp(sign 2πi k t / twiddle_length), where t is what the loops add to their `twiddle`.
 ///
-/// A fold, instead, turns the DFT of n complex numbers into that of 2 n reals, or for a positive
-/// sign back.
+/// A real_pass, instead, turns the DFT of n complex numbers into that of 2 n reals, or for a
+/// positive sign back.
 struct Pass {
-  bool is_fold = false;
+  bool is_real_pass = false;
   Index n = 1;
   int sign = -1;
-  Port in, out;
+  IoDescriptor in, out;
   /// Innermost first; there is at least one.
   std::vector<Loop> loops;
-  Index twist_length = 0;
+  Index twiddle_length = 0;
   /// Of the whole line, and of its convolution if it has one.
   Index length = 0;
   Index padded = 0;

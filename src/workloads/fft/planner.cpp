@@ -4,9 +4,9 @@
 
 #include "backends/cpu/topology.hpp"
 #include "core/memory.hpp"
+#include "workloads/fft/candidates.hpp"
 #include "workloads/fft/plan_cache.hpp"
-#include "workloads/fft/specimen.hpp"
-#include "workloads/fft/tuner.hpp"
+#include "workloads/fft/test_signal.hpp"
 
 namespace perwatt::fft {
 namespace {
@@ -58,7 +58,7 @@ void require_arrays(const Plan& plan, bool in_place, const void* input, const vo
 }
 
 void require_room(Target& target, double bytes) {
-  if (const double free = target.free_bytes(); bytes > free) {
+  if (const auto free = static_cast<double>(target.memory().free_bytes()); bytes > free) {
     throw InputError(fmt::format("This transform needs {:.4g} GB, and {:.4g} GB {} are free.",
                                  bytes / 1e9, free / 1e9,
                                  target.is_gpu() ? "of the GPU" : "of memory"));
@@ -72,7 +72,7 @@ std::unique_ptr<Plan> make_plan(const Problem& problem, std::shared_ptr<Target> 
   // The tables of a convolution take about as much as the workspace of one line.
   Index table_bytes = 0;
   for (const Pass& pass : candidate.program.passes)
-    table_bytes = std::max(table_bytes, 48 * pass.padded + (pass.is_fold ? 8 * pass.n : 0));
+    table_bytes = std::max(table_bytes, 48 * pass.padded + (pass.is_real_pass ? 8 * pass.n : 0));
   require_room(*target, static_cast<double>(table_bytes));
   const auto make = [&](const Candidate& chosen, Origin origin) {
     return std::make_unique<LocalPlan>(target, chosen.program, problem.in_place, origin);
@@ -91,8 +91,9 @@ std::unique_ptr<Plan> make_plan(const Problem& problem, std::shared_ptr<Target> 
     }
   }
   const auto beside = static_cast<double>(2 * (table_bytes + candidate.program.workspace_bytes()));
-  if (Specimen::bytes_needed(problem, target->is_gpu()) + beside > target->free_bytes() ||
-      Specimen::bytes_needed(problem, false) > memory_budget(Host::from_environment()).available)
+  if (TestSignal::bytes_needed(problem, target->is_gpu()) + beside >
+          static_cast<double>(target->memory().free_bytes()) ||
+      TestSignal::bytes_needed(problem, false) > memory_budget(Host::from_environment()).available)
     return make(candidate, Origin::untuned);
   candidate = tune(problem, *target, options);
   if (options.uses_cache)

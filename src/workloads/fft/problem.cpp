@@ -35,8 +35,8 @@ void set_strides(Problem& problem, const Layout& layout, bool at_output) {
         has_reals && problem.in_place && d == rank ? n / 2 * 2 + 2 : problem.extent(d, at_output);
     next = std::max(next, stride * static_cast<double>(padded));
     if (next > most_elements) throw InputError("The layout spans more than 2^44 elements.");
-    (at_output ? problem.dimensions[d].out : problem.dimensions[d].in) =
-        static_cast<Index>(stride) * (has_reals ? 1 : 2);
+    Index& in_reals = at_output ? problem.dimensions[d].out : problem.dimensions[d].in;
+    in_reals = static_cast<Index>(stride) * (has_reals ? 1 : 2);
   }
 }
 
@@ -117,11 +117,12 @@ Problem problem_of(const Transform& transform) {
   if (elements > most_elements || std::ranges::max(transform.size) > longest_dimension)
     throw InputError(
         size + " are too large: a length can be 2^31, and there can be 2^44 elements in all.");
-  Problem problem{{{.n = static_cast<Index>(transform.batch), .is_transformed = false}},
-                  transform.precision == Precision::fp32,
-                  transform.domain == Domain::real,
-                  transform.direction == Direction::forward ? -1 : 1,
-                  transform.in_place};
+  Problem problem{
+      .dimensions = {{.n = static_cast<Index>(transform.batch), .is_transformed = false}},
+      .is_fp32 = transform.precision == Precision::fp32,
+      .is_real = transform.domain == Domain::real,
+      .sign = transform.direction == Direction::forward ? -1 : 1,
+      .in_place = transform.in_place};
   for (const std::size_t n : transform.size) problem.dimensions.push_back({static_cast<Index>(n)});
   set_strides(problem, transform.input, false);
   set_strides(problem, transform.output, true);

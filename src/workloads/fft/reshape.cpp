@@ -5,7 +5,7 @@
 
 namespace perwatt::fft {
 
-Block Block::meeting(const Block& other) const {
+Block Block::intersection(const Block& other) const {
   Block both;
   for (int axis = 0; axis < 3; ++axis) {
     const Index begin = std::max(sides[axis].begin, other.sides[axis].begin);
@@ -18,7 +18,7 @@ Block Block::slice(int axis, Index thickness, Index which) const {
   Block part = *this;
   part.sides[axis] = {sides[axis].begin + which * thickness,
                       sides[axis].begin + (which + 1) * thickness};
-  return meeting(part);
+  return intersection(part);
 }
 
 Index Block::offset_of(const Block& part) const {
@@ -41,14 +41,15 @@ Reshape::Reshape(const Split& split, const Group& ranks, Target& target, Index e
   // Each rank starts with its own neighbour, so that no one rank is everybody's first.
   for (int places = 1; places <= ranks.size(); ++places) {
     const int to = ranks.neighbour(places), from = ranks.neighbour(-places);
-    for (Index s = 0; before_.meeting(split.after[to]).elements() > 0 && s < slices(); ++s) {
-      const Block part = before_.slice(split.axis, split.thickness, s).meeting(split.after[to]);
+    for (Index s = 0; before_.intersection(split.after[to]).elements() > 0 && s < slices(); ++s) {
+      const Block part =
+          before_.slice(split.axis, split.thickness, s).intersection(split.after[to]);
       if (part.elements() > 0) outgoing_[s].push_back(piece(to, part, before_));
     }
     const Block& theirs = split.before[from];
-    if (from == ranks.rank() || theirs.meeting(after_).elements() == 0) continue;
+    if (from == ranks.rank() || theirs.intersection(after_).elements() == 0) continue;
     for (Index s = 0; s * split.thickness < theirs.sides[split.axis].size(); ++s) {
-      const Block part = theirs.slice(split.axis, split.thickness, s).meeting(after_);
+      const Block part = theirs.slice(split.axis, split.thickness, s).intersection(after_);
       if (part.elements() > 0) incoming_.push_back(piece(from, part, after_));
     }
   }
@@ -65,17 +66,18 @@ Reshape::Piece Reshape::piece(int peer, const Block& block, const Block& whole) 
 
 void Reshape::copy(const Block& part, std::byte* to, const Block& to_whole, const std::byte* from,
                    const Block& from_whole, void* stream) const {
-  to += to_whole.offset_of(part) * element_bytes_,
-      from += from_whole.offset_of(part) * element_bytes_;
+  to += to_whole.offset_of(part) * element_bytes_;
+  from += from_whole.offset_of(part) * element_bytes_;
   const auto runs_along = [&](int axis) {
-    return Runs{part.stride(axis) * element_bytes_, part.sides[axis].size(),
-                to_whole.stride(axis) * element_bytes_, from_whole.stride(axis) * element_bytes_};
+    return CopyExtent{part.stride(axis) * element_bytes_, part.sides[axis].size(),
+                      to_whole.stride(axis) * element_bytes_,
+                      from_whole.stride(axis) * element_bytes_};
   };
-  const Runs planes = runs_along(0), rows = runs_along(1);
+  const CopyExtent planes = runs_along(0), rows = runs_along(1);
   if (rows.bytes == rows.to_pitch && rows.bytes == rows.from_pitch)
-    return target_.copy(to, from, planes, stream);
+    return target_.memory().copy(to, from, planes, stream);
   for (Index x = 0; x < planes.count; ++x)
-    target_.copy(to + x * planes.to_pitch, from + x * planes.from_pitch, rows, stream);
+    target_.memory().copy(to + x * planes.to_pitch, from + x * planes.from_pitch, rows, stream);
 }
 
 void Reshape::begin(const Arrays& arrays) {
@@ -92,9 +94,10 @@ void Reshape::send(Index slice, const Arrays& arrays) {
       copy(block, arrays.to, after_, arrays.from, before_, arrays.stream);
       continue;
     }
-    if (staged >= 0)
-      copy(block, arrays.staging + staged, block, arrays.from, before_, arrays.stream),
-          target_.wait(arrays.stream);
+    if (staged >= 0) {
+      copy(block, arrays.staging + staged, block, arrays.from, before_, arrays.stream);
+      target_.memory().wait(arrays.stream);
+    }
     if (is_pairwise_) wait_for(sends_);
     const std::byte* place = staged >= 0 ? arrays.staging + staged
                                          : arrays.from + before_.offset_of(block) * element_bytes_;
@@ -110,7 +113,7 @@ void Reshape::end(const Arrays& arrays) {
     if (staged >= 0) copy(block, arrays.to, after_, arrays.staging + staged, block, arrays.stream);
   }
   wait_for(sends_);
-  target_.wait(arrays.stream);
+  target_.memory().wait(arrays.stream);
 }
 
 }  // namespace perwatt::fft

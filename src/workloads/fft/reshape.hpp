@@ -15,7 +15,7 @@ struct Block {
   [[nodiscard]] Index elements() const {
     return sides[0].size() * sides[1].size() * sides[2].size();
   }
-  [[nodiscard]] Block meeting(const Block& other) const;
+  [[nodiscard]] Block intersection(const Block& other) const;
   /// The which-th slice of that thickness across an axis; empty past the end.
   [[nodiscard]] Block slice(int axis, Index thickness, Index which) const;
   /// In elements, of an array that holds this block.

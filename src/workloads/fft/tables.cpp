@@ -51,7 +51,7 @@ std::vector<std::complex<Real>> table_values(const Pass& pass, Table table) {
 }
 
 template <class Real>
-std::vector<std::complex<Real>> fold_factors(Index n, int sign, Index count) {
+std::vector<std::complex<Real>> real_twiddles(Index n, int sign, Index count) {
   const Roots roots{2 * n, sign};
   std::vector<std::complex<Real>> factors(count);
   for (Index k = 0; k < count; ++k) factors[k] = times(roots(k), {0, sign < 0 ? -0.5L : 1});
@@ -60,7 +60,7 @@ std::vector<std::complex<Real>> fold_factors(Index n, int sign, Index count) {
 
 template std::vector<std::complex<float>> table_values(const Pass&, Table);
 template std::vector<std::complex<double>> table_values(const Pass&, Table);
-template std::vector<std::complex<float>> fold_factors(Index, int, Index);
-template std::vector<std::complex<double>> fold_factors(Index, int, Index);
+template std::vector<std::complex<float>> real_twiddles(Index, int, Index);
+template std::vector<std::complex<double>> real_twiddles(Index, int, Index);
 
 }  // namespace perwatt::fft

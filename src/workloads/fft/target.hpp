@@ -21,26 +21,21 @@ struct Limits {
   /// The points of one pass, where they are next to each other and where they are not.
   Index longest_row = 0;
   Index longest_column = 0;
-  /// A pass can have a folded port, or convolve.
+  /// A pass can have a folded io, or convolve.
   bool fuses = false;
-};
-
-/// `count` runs of `bytes`, so many bytes apart on each side.
-struct Runs {
-  Index bytes = 0;
-  Index count = 1;
-  Index to_pitch = 0;
-  Index from_pitch = 0;
 };
 
 /// What a back end does for the planner.
 class Target {
  public:
+  explicit Target(std::shared_ptr<DeviceMemory> memory) : memory_(std::move(memory)) {}
   virtual ~Target() = default;
+
+  [[nodiscard]] DeviceMemory& memory() const { return *memory_; }
+  [[nodiscard]] bool is_gpu() const { return memory_->is_gpu(); }
 
   /// Plans that are tuned on one are worth keeping for another with the same.
   [[nodiscard]] virtual std::string identity() const = 0;
-  [[nodiscard]] virtual bool is_gpu() const = 0;
   [[nodiscard]] virtual int threads() const = 0;
   [[nodiscard]] virtual Limits limits(bool is_fp32) const = 0;
   /// The likeliest first; none if it cannot do that pass.
@@ -53,13 +48,8 @@ class Target {
   [[nodiscard]] virtual std::string compiled(const Program& /*program*/) { return ""; }
   virtual void adopt(const std::string& /*compiled*/) {}
 
-  [[nodiscard]] virtual double free_bytes() = 0;
-  [[nodiscard]] virtual std::shared_ptr<std::byte> allocate(Index bytes) = 0;
-  /// Host memory that `copy` reaches at full speed.
-  [[nodiscard]] virtual std::shared_ptr<std::byte> allocate_on_host(Index bytes) = 0;
-  /// Between any two of those kinds. It may be done only after `wait`.
-  virtual void copy(void* to, const void* from, Runs runs, void* stream = nullptr) = 0;
-  virtual void wait(void* stream = nullptr) = 0;
+ private:
+  std::shared_ptr<DeviceMemory> memory_;
 };
 
 [[nodiscard]] std::shared_ptr<Target> make_cpu_target(int threads, double free_bytes);

@@ -1,4 +1,4 @@
-#include "workloads/fft/tuner.hpp"
+#include "workloads/fft/candidates.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -8,7 +8,7 @@
 
 #include "core/cpu_set.hpp"
 #include "core/units.hpp"
-#include "workloads/fft/specimen.hpp"
+#include "workloads/fft/test_signal.hpp"
 
 namespace perwatt::fft {
 namespace {
@@ -37,7 +37,7 @@ class Tuner {
         options_(options),
         end_(now() + Seconds{options.tuning_seconds}),
         search_end_(end_ - Seconds{options.tuning_seconds * (options.cost ? cost_share : 0.04)}),
-        specimen_(problem, target) {}
+        test_signal_(problem, target) {}
 
   Candidate run() {
     consider({first_candidate(problem_, target_)});
@@ -54,8 +54,9 @@ class Tuner {
 
  private:
   void climb() {
-    const auto routes = routes_of(problem_, target_.limits(problem_.is_fp32));
-    for (std::size_t d = 0; d < routes.size(); ++d) consider(other_routes(d, routes[d]));
+    const auto factorizations = factorizations_of(problem_, target_.limits(problem_.is_fp32));
+    for (std::size_t d = 0; d < factorizations.size(); ++d)
+      consider(other_factorizations(d, factorizations[d]));
     for (std::size_t tried = 0; tried < seen_.size() && has_time();) {
       tried = seen_.size();
       if (options_.cost) consider({with_other_threads()});
@@ -70,17 +71,18 @@ class Tuner {
 
   [[nodiscard]] bool has_time() const { return now() + longest_trial_ < search_end_; }
 
-  [[nodiscard]] std::vector<Candidate> other_routes(std::size_t d,
-                                                    const std::vector<Route>& choices) const {
+  [[nodiscard]] std::vector<Candidate> other_factorizations(
+      std::size_t d, const std::vector<Factorization>& choices) const {
     std::vector<Candidate> found;
-    std::vector<Route> routes = best_.candidate.routes;
-    for (const Route& route : choices) {
-      routes[d] = route;
-      const auto candidate = candidate_for(problem_, routes, target_);
-      // No route may need more workspace than the data's size, unless the first does too.
+    std::vector<Factorization> factorizations = best_.candidate.factorizations;
+    for (const Factorization& factorization : choices) {
+      factorizations[d] = factorization;
+      const auto candidate = candidate_for(problem_, factorizations, target_);
+      // No factorization may need more workspace than the data's size, unless the first does too.
       const Index allowed =
           std::max(problem_.array_bytes(true), best_.candidate.program.workspace_bytes());
-      if (candidate && (route.padded > 0 || candidate->program.workspace_bytes() <= allowed))
+      if (candidate &&
+          (factorization.padded > 0 || candidate->program.workspace_bytes() <= allowed))
         found.push_back(*candidate);
     }
     return found;
@@ -149,26 +151,26 @@ class Tuner {
     if (bytes > workspace_bytes_) {
       workspace_.reset();
       workspace_bytes_ = 0;
-      workspace_ = target_.allocate(bytes);
+      workspace_ = target_.memory().allocate(bytes);
       workspace_bytes_ = bytes;
     }
     for (long time = 0; time < times; ++time)
-      timed.executable->run(specimen_.input(), specimen_.output(), workspace_.get(), nullptr);
-    target_.wait();
+      timed.executable->run(test_signal_.input(), test_signal_.output(), workspace_.get(), nullptr);
+    target_.memory().wait();
   }
 
   Seconds time_of(const Timed& timed, long times) {
-    if (problem_.in_place) specimen_.reset();
-    target_.wait();
+    if (problem_.in_place) test_signal_.reset();
+    target_.memory().wait();
     const Seconds start = now();
     execute(timed, times);
     return (now() - start) * (1 / static_cast<double>(times));
   }
 
   bool is_right(const Timed& timed) {
-    specimen_.reset();
+    test_signal_.reset();
     execute(timed, 1);
-    return specimen_.error() < error_limit(problem_.is_fp32);
+    return test_signal_.error() < error_limit(problem_.is_fp32);
   }
 
   /// A close call is settled by timing the two in turn, since clocks and neighbours drift.
@@ -180,9 +182,10 @@ class Tuner {
     if (!is_slow || is_first) timed.time = std::min(timed.time, time_of(timed, times));
     if (!is_first && timed.time < best_.time * (is_slow ? 1 : 1.08)) {
       Seconds holder = never;
-      for (int round = 0; round < (is_slow ? 1 : 3); ++round)
-        holder = std::min(holder, time_of(best_, times)),
+      for (int round = 0; round < (is_slow ? 1 : 3); ++round) {
+        holder = std::min(holder, time_of(best_, times));
         timed.time = std::min(timed.time, time_of(timed, times));
+      }
       best_.time = holder;
     }
     const bool wins = timed.time < best_.time * 0.995;
@@ -214,7 +217,7 @@ class Tuner {
   Target& target_;
   const Options& options_;
   Seconds end_, search_end_, longest_trial_;
-  Specimen specimen_;
+  TestSignal test_signal_;
   std::shared_ptr<std::byte> workspace_;
   Index workspace_bytes_ = 0;
   std::set<std::string> seen_;

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "workloads/linpack/mailboxes.hpp"
+#include "workloads/linpack/panel_buffers.hpp"
 #include "workloads/linpack/system.hpp"
 
 namespace perwatt::linpack {
@@ -56,6 +56,15 @@ class BlockMatrix {
   /// Where U_kj is kept.
   [[nodiscard]] Rows<Real> upper(Index k, Index j) const {
     return tile(grid_.down.owns(k) ? k : grid_.steps(), j);
+  }
+
+  /// Returns A_*j −= L U_kj for all local rows, given the panel's rows L.
+  [[nodiscard]] Product<Real> update(Index k, Index j, Rows<Real> lower) const {
+    return {.columns = grid_.columns(j).size(),
+            .depth = grid_.block,
+            .a = lower.read_only(),
+            .b = upper(k, j).read_only(),
+            .c = column(j)};
   }
 
  private:

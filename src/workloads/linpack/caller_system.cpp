@@ -36,22 +36,22 @@ void CallerSystem::for_each_entry(Range rows, Range columns, Visit visit) const 
   }
 }
 
-CallerSystem::CallerSystem(const MatrixView& a, std::span<const double> b, cpu::Team& team)
+CallerSystem::CallerSystem(const MatrixView& a, std::span<const double> b, cpu::ThreadPool& pool)
     : a_(a.values),
       b_(b),
       n_(static_cast<Index>(a.n)),
       column_scale_(a.n, std::numeric_limits<double>::min()),
       probe_(a.n) {
-  (a.layout == Layout::row_major ? row_step_ : column_step_) =
-      static_cast<Index>(std::max(a.leading_dimension, a.n));
+  Index& leading = a.layout == Layout::row_major ? row_step_ : column_step_;
+  leading = static_cast<Index>(std::max(a.leading_dimension, a.n));
   const Range all{0, n_};
-  team.run([&](int worker) {
-    for_each_entry(all, all.part(worker, team.size()), [&](Index, Index j, double value) {
+  pool.for_each_worker([&](int worker) {
+    for_each_entry(all, all.part(worker, pool.size()), [&](Index, Index j, double value) {
       column_scale_[j] = std::max(column_scale_[j], std::abs(value));
     });
   });
-  team.run([&](int worker) {
-    for_each_entry(all.part(worker, team.size()), all, [&](Index i, Index j, double value) {
+  pool.for_each_worker([&](int worker) {
+    for_each_entry(all.part(worker, pool.size()), all, [&](Index i, Index j, double value) {
       probe_[i] += std::abs(value) / column_scale_[j];
     });
   });

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "backends/cpu/team.hpp"
+#include "backends/cpu/thread_pool.hpp"
 #include "perwatt/linpack.hpp"
 #include "workloads/linpack/system.hpp"
 
@@ -18,7 +18,7 @@ void require_matching_sizes(const MatrixView& a, std::span<const double> b);
 class CallerSystem final : public System {
  public:
   /// Reads all of `a`. Throws InputError, naming the entry, if one is not finite.
-  CallerSystem(const MatrixView& a, std::span<const double> b, cpu::Team& team);
+  CallerSystem(const MatrixView& a, std::span<const double> b, cpu::ThreadPool& pool);
 
   [[nodiscard]] Index size() const override { return n_; }
   void fill(Range rows, Range columns, double* out, Index stride) const override;

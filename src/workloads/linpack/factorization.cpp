@@ -1,4 +1,4 @@
-#include "workloads/linpack/factorization.hpp"
+#include "workloads/linpack/kernels.hpp"
 
 #include <fmt/format.h>
 
@@ -7,7 +7,7 @@
 #include "backends/cpu/barrier.hpp"
 #include "perwatt/linpack.hpp"
 #include "perwatt/regions.hpp"
-#include "workloads/linpack/courier.hpp"
+#include "workloads/linpack/panel_messages.hpp"
 #include "workloads/linpack/schedule.hpp"
 
 namespace perwatt::linpack {
@@ -17,11 +17,11 @@ namespace {
 /// workers move them between tasks, and one idle worker all the time.
 class Dispatcher {
  public:
-  Dispatcher(Grid grid, const GridRanks& ranks, Kernels& kernels)
-      : schedule_(grid, kernels.workforce()),
-        courier_(grid, ranks, kernels),
-        mailboxes_(kernels.mailboxes()),
-        patience_(kernels.team().patience()),
+  Dispatcher(Grid grid, const GridRanks& ranks, Kernels& kernels, const WorkerPlacement& placement)
+      : schedule_(grid, placement),
+        messages_(grid, ranks, kernels),
+        buffers_(kernels.buffers()),
+        spin_time_(kernels.pool().placement().spin_time()),
         has_messages_(grid.ranks() > 1) {}
 
   /// Hands in the last task and waits for the next; none once the work is over. Doing both under
@@ -36,7 +36,11 @@ class Dispatcher {
       const auto seen = changes_.current();
       const bool keeps_polling = has_messages_ && !std::exchange(has_poller_, true);
       lock.unlock();
-      keeps_polling ? pause_between_polls(now() - since) : changes_.wait_past(seen, patience_);
+      if (keeps_polling) {
+        pause_between_polls(now() - since);
+      } else {
+        changes_.wait_past(seen, spin_time_);
+      }
       lock.lock();
       if (keeps_polling) has_poller_ = false;
     }
@@ -44,7 +48,7 @@ class Dispatcher {
   }
 
   /// For the calling thread, in case every worker is in a long task.
-  double look_in() {
+  double poll() {
     std::unique_lock lock{mutex_};
     move_messages(lock);
     return schedule_.progress();
@@ -60,9 +64,9 @@ class Dispatcher {
 
  private:
   void finish(const Task& task) {
-    const bool completes_head = task.kind == Task::Kind::receive_panel ||
-                                (task.kind == Task::Kind::panel && task.seat.rank == 0);
-    if (completes_head) mailboxes_.find_routes(task.step);
+    const bool completes_header = task.kind == Task::Kind::receive_panel ||
+                                  (task.kind == Task::Kind::panel && task.thread.rank == 0);
+    if (completes_header) buffers_.record_pivots(task.step);
     schedule_.finish(task);
     changes_.advance();
   }
@@ -73,8 +77,8 @@ class Dispatcher {
     for (bool has_news = true; has_news;) {
       const std::vector<Task> fresh = schedule_.take_messages();
       lock.unlock();
-      for (const Task& task : fresh) courier_.start(task);
-      const std::vector<Task> ended = courier_.poll();
+      for (const Task& task : fresh) messages_.start(task);
+      const std::vector<Task> ended = messages_.poll();
       lock.lock();
       for (const Task& task : ended) finish(task);
       has_news = schedule_.has_messages();
@@ -85,19 +89,19 @@ class Dispatcher {
   cpu::EventCount changes_;
   std::mutex mutex_;
   Schedule schedule_;
-  Courier courier_;
-  Mailboxes& mailboxes_;
-  Seconds patience_;
+  PanelMessages messages_;
+  PanelBuffers& buffers_;
+  Seconds spin_time_;
   bool has_messages_;
   bool is_moving_ = false;
   bool has_poller_ = false;
   bool is_abandoned_ = false;
 };
 
-void carry_out(const Task& task, Kernels& kernels, int worker) {
+void run_task(const Task& task, Kernels& kernels, int worker) {
   const Index k = task.step, j = task.column;
   if (task.kind == Task::Kind::panel) {
-    kernels.factor_panel(k, task.seat, worker);  // P A_*k = L_*k U_kk
+    kernels.factor_panel(k, task.thread, worker);  // P A_*k = L_*k U_kk
   } else if (task.kind == Task::Kind::pack_rows) {
     kernels.pack_rows(k, j, worker);
   } else if (task.kind == Task::Kind::swap_and_solve) {
@@ -111,10 +115,11 @@ void carry_out(const Task& task, Kernels& kernels, int worker) {
 
 void factorize(Grid grid, const GridRanks& ranks, Kernels& kernels,
                const std::function<void(double)>& progress) {
-  kernels.mailboxes().forget_stuck_column();
-  Dispatcher dispatcher{grid, ranks, kernels};
-  cpu::Team& team = kernels.team();
-  const std::vector<int> domains = kernels.workforce().domains;
+  kernels.buffers().clear_zero_pivot();
+  cpu::Team team = kernels.pool().reserve();
+  WorkerPlacement placement = kernels.placement();
+  placement.max_panel_threads = std::min(placement.max_panel_threads, team.size());
+  Dispatcher dispatcher{grid, ranks, kernels, placement};
 
   // The calling thread marks the stages, since only one thread may cause a switch of the clock.
   const Index turning_point = dispatcher.first_panel_bound_step();
@@ -123,23 +128,26 @@ void factorize(Grid grid, const GridRanks& ranks, Kernels& kernels,
                               turning_point > 0 ? "linpack.update_bound" : "linpack.panel_bound"};
   const auto work = [&](int worker) {
     try {
-      for (std::optional<Task> task; (task = dispatcher.exchange(task, domains[worker]));) {
+      for (std::optional<Task> task;
+           (task = dispatcher.exchange(task, placement.domains[worker]));) {
         if (task->step >= turning_point && turning_point > 0 && !has_turned.exchange(true))
-          team.nudge();
-        carry_out(*task, kernels, worker);
+          team.wake_caller();
+        run_task(*task, kernels, worker);
       }
     } catch (...) {
       dispatcher.abandon();
       throw;
     }
   };
-  const auto look_in = [&, is_marked = false, next_report = now()]() mutable {
+  const auto poll = [&, is_marked = false, next_report = now()]() mutable {
     if (has_turned && !std::exchange(is_marked, true)) stage.emplace("linpack.panel_bound");
-    const double done = dispatcher.look_in();
-    if (progress && now() > next_report) progress(done), next_report = now() + Seconds{0.2};
+    const double done = dispatcher.poll();
+    if (!progress || now() < next_report) return;
+    progress(done);
+    next_report = now() + Seconds{0.2};
   };
-  team.run(work, look_in, Seconds{grid.ranks() > 1 ? 1e-3 : 0.25});
-  if (const auto column = kernels.mailboxes().stuck_column()) {
+  team.run_polling(work, poll, Seconds{grid.ranks() > 1 ? 1e-3 : 0.25});
+  if (const auto column = kernels.buffers().zero_pivot()) {
     throw SingularSystem(
         fmt::format("The matrix is singular: column {} of {} is a combination of those before it.",
                     *column + 1, grid.n));

@@ -1,6 +1,5 @@
 #include "workloads/linpack/kernel_rates.hpp"
 
-#include <atomic>
 #include <cmath>
 
 namespace perwatt::linpack {
@@ -15,24 +14,15 @@ Seconds time_of(Work work) {
 
 template <class Work>
 Seconds time_shared(Kernels& kernels, Index items, Work work) {
-  std::atomic<Index> next = 0;
-  return time_of([&] {
-    kernels.team().run([&](int worker) {
-      for (Index item = next++; item < items; item = next++) work(item, worker);
-    });
-  });
+  return time_of([&] { kernels.pool().parallel_for(items, work); });
 }
 
 Seconds time_panel(Kernels& kernels, Grid grid, Index k) {
-  const int most = std::min(kernels.team().size(), kernels.workforce().largest_crew);
-  const auto crew =
-      static_cast<int>(std::clamp<Index>(grid.rows_from(k).size() / least_rows_per_seat, 1, most));
-  const Seconds time = time_of([&] {
-    kernels.team().run([&](int worker) {
-      if (worker < crew) kernels.factor_panel(k, {worker, crew}, worker);
-    });
-  });
-  kernels.mailboxes().find_routes(k);
+  cpu::Team team = kernels.pool().reserve();
+  const auto factor = [&](ThreadRank thread) { kernels.factor_panel(k, thread, thread.rank); };
+  const Seconds time =
+      time_of([&] { share_panel(team, grid, k, kernels.placement().max_panel_threads, factor); });
+  kernels.buffers().record_pivots(k);
   return time;
 }
 
@@ -58,7 +48,7 @@ KernelRates time_kernels(Solver& solver) {
     const Range rest{k + 1, grid.steps()};
     const auto side = static_cast<double>(grid.span(rest).size());
     const Index pieces =
-        std::min(divide_up(Index{8} * kernels.team().size(), rest.size()), rest.size());
+        std::min(divide_up(Index{8} * kernels.pool().size(), rest.size()), rest.size());
     tall = time_panel(kernels, grid, k);
     rates.solve =
         side * block * block / time_shared(kernels, rest.size(), [&](Index item, int worker) {
@@ -93,7 +83,8 @@ KernelRates measure_rates(Grid grid, const Resources& resources) {
   if (resources.gpu != nullptr && grid.down.ranks > 1) {
     varied.gpu = nullptr;
     const KernelRates on_host = rates_on(grid, varied);
-    rates.panel_fixed = on_host.panel_fixed, rates.panel_per_row = on_host.panel_per_row;
+    rates.panel_fixed = on_host.panel_fixed;
+    rates.panel_per_row = on_host.panel_per_row;
   }
   return rates;
 }

@@ -4,29 +4,35 @@
 #include <span>
 #include <vector>
 
-#include "backends/cpu/team.hpp"
-#include "workloads/linpack/mailboxes.hpp"
+#include "backends/cpu/thread_pool.hpp"
+#include "workloads/linpack/gpu/footprint.hpp"
+#include "workloads/linpack/grid_ranks.hpp"
+#include "workloads/linpack/panel_buffers.hpp"
 #include "workloads/linpack/system.hpp"
 
 namespace perwatt::linpack {
 
 /// One of the threads that share a panel.
-struct Seat {
+struct ThreadRank {
   int rank = 0;
-  int crew = 1;
+  int count = 1;
 };
 
 /// Past these, a thread spends more on the barrier at each pivot than it saves.
-constexpr Index least_rows_per_seat = 256;
-constexpr int largest_cpu_crew = 64;
+constexpr int max_cpu_panel_threads = 64;
+[[nodiscard]] constexpr int useful_panel_threads(Grid grid, Index k, int available) {
+  return static_cast<int>(std::clamp<Index>(grid.rows_from(k).size() / 256, 1, available));
+}
 
 /// The threads that take tasks. Each belongs to a domain, and prefers the block columns whose
 /// memory is at home there: a NUMA node, or a GPU as against its host.
-struct Workforce {
+struct WorkerPlacement {
   std::vector<int> domains;
   std::function<int(Index column)> home;
-  int largest_crew = 1;
+  int max_panel_threads = 1;
 };
+
+class Accelerator;
 
 enum class Triangle { lower, upper };
 
@@ -38,23 +44,23 @@ class Kernels {
   virtual ~Kernels() = default;
 
   /// The workers, and how they are organised.
-  [[nodiscard]] virtual cpu::Team& team() = 0;
-  [[nodiscard]] virtual Workforce workforce() const = 0;
-  [[nodiscard]] virtual Mailboxes& mailboxes() = 0;
+  [[nodiscard]] virtual cpu::ThreadPool& pool() = 0;
+  [[nodiscard]] virtual WorkerPlacement placement() const = 0;
+  [[nodiscard]] virtual PanelBuffers& buffers() = 0;
 
   /// Since `load`, by CPUs that help a GPU.
   [[nodiscard]] virtual double flops_on_host() const { return 0; }
 
   virtual void load(const System& system) = 0;
 
-  /// P [A_kk; A_ik] = [L_kk; L_ik] U_kk, by all the seats of a crew and all the ranks of a process
-  /// column together. It fills the panel's head.
-  virtual void factor_panel(Index k, Seat seat, int worker) = 0;
+  /// P [A_kk; A_ik] = [L_kk; L_ik] U_kk, by all the threads of a threads and all the ranks of a
+  /// process column together. It fills the panel's head.
+  virtual void factor_panel(Index k, ThreadRank thread, int worker) = 0;
   /// The host memory from which this rank's L_ik is sent, or in which it is to arrive.
   [[nodiscard]] virtual std::span<std::byte> panel_body(Index k) = 0;
 
   /// With several process rows: puts this rank's rows of block column j that panel k moves into
-  /// the mailboxes.
+  /// the buffers.
   virtual void pack_rows(Index k, Index j, int worker) = 0;
   /// Exchanges the rows of block column j as panel k did; then U_kj = L_kk⁻¹ A_kj.
   virtual void swap_and_solve(Index k, Index j, int worker) = 0;
@@ -74,5 +80,32 @@ class Kernels {
   virtual void find_residual(const System& system, std::span<const double> x, Range rows,
                              double* r) = 0;
 };
+
+/// Has as many of `team` as are useful, and at most `most`, call factor(thread) for panel k.
+inline void share_panel(cpu::Team& team, Grid grid, Index k, int most, const auto& factor) {
+  const int threads = useful_panel_threads(grid, k, std::min(most, team.size()));
+  team.run([&](int worker) {
+    if (worker < threads) factor(ThreadRank{worker, threads});
+  });
+}
+
+/// The memory that make_cpu_kernels takes.
+[[nodiscard]] Index cpu_kernels_bytes(Grid grid, int workers);
+
+/// With a `blas_library`, its dgemm does the update. `pool` must outlive the result.
+[[nodiscard]] std::unique_ptr<Kernels> make_cpu_kernels(Grid grid, const GridRanks& ranks,
+                                                        cpu::ThreadPool& pool,
+                                                        const std::string& blas_library);
+
+/// `cpus` must outlive the result. They take a share of streamed products and, with several
+/// process rows, the panels, whose every pivot needs messages.
+[[nodiscard]] std::unique_ptr<Kernels> make_gpu_kernels(Grid grid, const GridRanks& ranks,
+                                                        Accelerator& gpu, Footprint footprint,
+                                                        cpu::ThreadPool& cpus);
+
+/// P [A | B] = L [U | Y], on every rank of the grid together. `progress` may be empty.
+/// Throws SingularSystem on all of them.
+void factorize(Grid grid, const GridRanks& ranks, Kernels& kernels,
+               const std::function<void(double)>& progress);
 
 }  // namespace perwatt::linpack

@@ -2,9 +2,9 @@
 
 #include <bit>
 
-#include "workloads/linpack/courier.hpp"
 #include "workloads/linpack/cpu/pivot_exchange.hpp"
 #include "workloads/linpack/cpu/simd_kernels.hpp"
+#include "workloads/linpack/panel_messages.hpp"
 
 namespace perwatt::linpack {
 namespace {
@@ -31,7 +31,7 @@ StepTraffic traffic_of(Grid grid, Index k) {
   for (grid.down.rank = 0; grid.down.rank < grid.down.ranks; ++grid.down.rank) {
     const Index rows = grid.rows_from(k + 1).size(), body = rows * grid.stride(k) * grid.word();
     step.panel.messages += (q - 1) * real(1 + divide_up(body, piece_bytes(body)));
-    step.panel.bytes += (q - 1) * real(Mailboxes::head_bytes(grid) + body);
+    step.panel.bytes += (q - 1) * real(PanelBuffers::header_bytes(grid) + body);
     if (!grid.down.owns(k)) rows_elsewhere += real(rows);
   }
   const Index last = grid.steps() - 1;
@@ -84,8 +84,8 @@ TimeBudget predict_time(Grid grid, Footprint footprint, const KernelRates& rates
         sending((panel.messages + rows.messages) / (p * q), (panel.bytes + rows.bytes) / (p * q));
     budget.products += products;
     budget.other_arithmetic += busy - products;
-    (chain > messages ? budget.panel_chain : budget.network) +=
-        std::max({busy, chain, messages}) - busy;
+    Seconds& waiting = chain > messages ? budget.panel_chain : budget.network;
+    waiting += std::max({busy, chain, messages}) - busy;
     const double hops = rounds_for(grid.across.ranks) + rounds_for(grid.ranks());
     budget.substitution += sending(hops, hops * 8 * block) +
                            Seconds{(real(k) / p + 0.5) * tile_bytes / rates.substitution};

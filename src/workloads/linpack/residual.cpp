@@ -22,9 +22,9 @@ double max_norm(std::span<const double> values) {
 
 /// Adds, for each of some rows, the sum of term(a_ij, j) to `sums`.
 template <class Term>
-void add_rows(const System& system, Range rows, double* sums, cpu::Team& team, Term term) {
+void add_rows(const System& system, Range rows, double* sums, cpu::ThreadPool& pool, Term term) {
   const Index n = system.size();
-  team.share(divide_up(rows.size(), patch), [&](Index item) {
+  pool.parallel_for(divide_up(rows.size(), patch), [&](Index item, int /*worker*/) {
     const Range down{rows.begin + item * patch,
                      std::min(rows.begin + (item + 1) * patch, rows.end)};
     std::vector<double> entries(patch * patch);
@@ -43,15 +43,15 @@ void add_rows(const System& system, Range rows, double* sums, cpu::Team& team, T
 }  // namespace
 
 void find_residual(const System& system, std::span<const double> x, Range rows, double* r,
-                   cpu::Team& team) {
+                   cpu::ThreadPool& pool) {
   system.fill(rows, {system.size(), system.size() + 1}, r, 1);
-  add_rows(system, rows, r, team, [x](double entry, Index j) { return -entry * x[j]; });
+  add_rows(system, rows, r, pool, [x](double entry, Index j) { return -entry * x[j]; });
 }
 
-std::vector<double> row_norms(const System& system, cpu::Team& team, const Group& ranks) {
+std::vector<double> row_norms(const System& system, cpu::ThreadPool& pool, const Group& ranks) {
   const Range own = ranks.share_of(system.size());
   std::vector<double> norms(own.size());
-  add_rows(system, own, norms.data(), team,
+  add_rows(system, own, norms.data(), pool,
            [](double entry, Index /*j*/) { return std::abs(entry); });
   return ranks.all_gather(std::move(norms));
 }
@@ -67,13 +67,13 @@ double scaled_residual(const System& system, std::span<const double> x, std::spa
   return max_norm(r) / scale / (0x1p-53 * static_cast<double>(n));
 }
 
-double scaled_residual(const System& system, std::span<const double> x, cpu::Team& team,
+double scaled_residual(const System& system, std::span<const double> x, cpu::ThreadPool& pool,
                        const Group& ranks) {
   const Range own = ranks.share_of(system.size());
   std::vector<double> r(own.size());
-  find_residual(system, x, own, r.data(), team);
+  find_residual(system, x, own, r.data(), pool);
   r = ranks.all_gather(std::move(r));
-  return scaled_residual(system, x, r, max_norm(row_norms(system, team, ranks)));
+  return scaled_residual(system, x, r, max_norm(row_norms(system, pool, ranks)));
 }
 
 }  // namespace perwatt::linpack

@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "backends/cpu/team.hpp"
+#include "backends/cpu/thread_pool.hpp"
 #include "backends/mpi/group.hpp"
 #include "workloads/linpack/system.hpp"
 
@@ -16,16 +16,16 @@ constexpr double residual_limit = 16;
 
 /// r = b − A x in some rows.
 void find_residual(const System& system, std::span<const double> x, Range rows, double* r,
-                   cpu::Team& team);
+                   cpu::ThreadPool& pool);
 
 /// Σ_j |a_ij| for every row, which the ranks share out.
-[[nodiscard]] std::vector<double> row_norms(const System& system, cpu::Team& team,
+[[nodiscard]] std::vector<double> row_norms(const System& system, cpu::ThreadPool& pool,
                                             const Group& ranks);
 
 /// ‖r‖∞ / (ε (‖A‖∞ ‖x‖∞ + ‖b‖∞) n); infinite if anything is not finite.
 [[nodiscard]] double scaled_residual(const System& system, std::span<const double> x,
                                      std::span<const double> r, double a_norm);
 [[nodiscard]] double scaled_residual(const System& system, std::span<const double> x,
-                                     cpu::Team& team, const Group& ranks = Group{});
+                                     cpu::ThreadPool& pool, const Group& ranks = Group{});
 
 }  // namespace perwatt::linpack

@@ -28,8 +28,12 @@ struct Product {
   Rows<Real> c;
 
   [[nodiscard]] Product part(Range some_rows) const {
-    return {some_rows.size(),           columns, depth,
-            a.from(some_rows.begin, 0), b,       c.from(some_rows.begin, 0)};
+    return {.rows = some_rows.size(),
+            .columns = columns,
+            .depth = depth,
+            .a = a.from(some_rows.begin, 0),
+            .b = b,
+            .c = c.from(some_rows.begin, 0)};
   }
 };
 

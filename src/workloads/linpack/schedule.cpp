@@ -6,7 +6,7 @@
 namespace perwatt::linpack {
 namespace {
 
-/// A crew gets this multiple of a column's fair share of the workers, because a panel runs well
+/// A threads gets this multiple of a column's fair share of the workers, because a panel runs well
 /// below the speed of a product and must still finish within the step.
 constexpr Index panel_allowance = 3;
 /// Enough pieces in a step that workers run out of them at about the same time.
@@ -25,10 +25,10 @@ bool Schedule::Later::operator()(const Task& a, const Task& b) const {
   return key(a) > key(b);
 }
 
-Schedule::Schedule(Grid grid, Workforce workforce)
+Schedule::Schedule(Grid grid, WorkerPlacement placement)
     : grid_(grid),
-      workforce_(std::move(workforce)),
-      by_domain_(std::ranges::max(workforce_.domains) + 1),
+      placement_(std::move(placement)),
+      by_domain_(std::ranges::max(placement_.domains) + 1),
       columns_(grid.own_columns_after(-1)),
       steps_(grid.steps()) {
   for (Index k = 0; k < grid_.steps(); ++k) {
@@ -55,15 +55,15 @@ std::optional<Task> Schedule::take(int domain) {
 void Schedule::finish(const Task& task) {
   const Index k = task.step, j = task.column;
   if (task.kind == Task::Kind::receive_panel) return publish_panel(k);
-  if (task.kind == Task::Kind::pass_panel_on) return release_panel(k);
-  if (task.kind == Task::Kind::exchange_rows) return offer({Task::Kind::swap_and_solve, k, j});
+  if (task.kind == Task::Kind::forward_panel) return release_panel(k);
+  if (task.kind == Task::Kind::swap_rows) return offer({Task::Kind::swap_and_solve, k, j});
   if (--column(j).unfinished > 0) return;
   if (task.kind == Task::Kind::panel) return publish_panel(k);
-  if (task.kind == Task::Kind::pack_rows)
-    return messages_.push_back({Task::Kind::exchange_rows, k, j});
+  if (task.kind == Task::Kind::pack_rows) return messages_.push_back({Task::Kind::swap_rows, k, j});
   const bool has_products =
       task.kind == Task::Kind::swap_and_solve && grid_.rows_from(k + 1).size() > 0;
-  has_products ? offer_products(k, j) : leave_step(k, j);
+  if (has_products) return offer_products(k, j);
+  leave_step(k, j);
 }
 
 void Schedule::grant_slot(Index k) {
@@ -81,8 +81,8 @@ void Schedule::publish_panel(Index k) {
   for (Index j = grid_.across.next_own(k + 1); j <= grid_.rhs_column(); j += grid_.across.ranks) {
     if (column(j).step == k) enter_step(k, j);
   }
-  grid_.across.ranks > 1 ? messages_.push_back({Task::Kind::pass_panel_on, k, k})
-                         : release_panel(k);
+  if (grid_.across.ranks == 1) return release_panel(k);
+  messages_.push_back({Task::Kind::forward_panel, k, k});
 }
 
 void Schedule::release_panel(Index k) {
@@ -108,13 +108,14 @@ void Schedule::leave_step(Index k, Index j) {
 
 void Schedule::offer(const Task& task) {
   ++column(task.column).unfinished;
-  (is_urgent(task) ? urgent_ : by_domain_[workforce_.home(task.column)]).push(task);
+  Queue& queue = is_urgent(task) ? urgent_ : by_domain_[placement_.home(task.column)];
+  queue.push(task);
 }
 
 void Schedule::offer_panel(Index k) {
-  const int crew = crew_size(k);
-  for (int rank = 0; rank < crew; ++rank) {
-    offer({.kind = Task::Kind::panel, .step = k, .column = k, .seat = {rank, crew}});
+  const int threads = panel_threads(k);
+  for (int rank = 0; rank < threads; ++rank) {
+    offer({.kind = Task::Kind::panel, .step = k, .column = k, .thread = {rank, threads}});
   }
 }
 
@@ -138,14 +139,13 @@ Index Schedule::first_panel_bound_step() const {
   return std::max(grid_.steps() - left, Index{0});
 }
 
-int Schedule::crew_size(Index k) const {
+int Schedule::panel_threads(Index k) const {
   const Index columns_left = std::max(grid_.own_columns_after(k), Index{1});
   // With several process rows each pivot waits for messages too.
   const Index needed =
       k == 0 ? workers() : divide_up(panel_allowance * workers() * grid_.down.ranks, columns_left);
-  const Index useful = std::max(grid_.rows_from(k).size() / least_rows_per_seat, Index{1});
-  return static_cast<int>(
-      std::min({needed, useful, Index{workforce_.largest_crew}, Index{workers()}}));
+  const Index most = std::min({needed, Index{placement_.max_panel_threads}, Index{workers()}});
+  return useful_panel_threads(grid_, k, static_cast<int>(most));
 }
 
 }  // namespace perwatt::linpack

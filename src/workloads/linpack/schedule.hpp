@@ -19,15 +19,15 @@ struct Task {
     product,
     // For the courier.
     receive_panel,
-    pass_panel_on,
-    exchange_rows
+    forward_panel,
+    swap_rows
   };
 
   Kind kind = Kind::panel;
   Index step = 0;
   Index column = 0;
-  Seat seat;    ///< For a panel. All its seats must run at the same time.
-  Range tiles;  ///< For a product.
+  ThreadRank thread;  ///< For a panel. All its threads must run at the same time.
+  Range tiles;        ///< For a product.
 };
 
 /// One rank's order of work in a right-looking LU, with no barrier between steps. The next panel
@@ -36,7 +36,7 @@ struct Task {
 /// its own domain, or failing that in any. It holds no threads and no lock.
 class Schedule {
  public:
-  Schedule(Grid grid, Workforce workforce);
+  Schedule(Grid grid, WorkerPlacement placement);
 
   /// None while every remaining task waits for one that is running.
   [[nodiscard]] std::optional<Task> take(int domain);
@@ -70,7 +70,7 @@ class Schedule {
     Index users = 0;
   };
 
-  [[nodiscard]] int workers() const { return static_cast<int>(workforce_.domains.size()); }
+  [[nodiscard]] int workers() const { return static_cast<int>(placement_.domains.size()); }
   Column& column(Index j) { return columns_[j / grid_.across.ranks]; }
   void offer(const Task& task);
   void offer_panel(Index k);
@@ -80,10 +80,10 @@ class Schedule {
   void release_panel(Index k);
   void enter_step(Index k, Index j);
   void leave_step(Index k, Index j);
-  [[nodiscard]] int crew_size(Index k) const;
+  [[nodiscard]] int panel_threads(Index k) const;
 
   Grid grid_;
-  Workforce workforce_;
+  WorkerPlacement placement_;
   Queue urgent_;
   std::vector<Queue> by_domain_;
   std::vector<Task> messages_;

@@ -8,7 +8,7 @@
 
 #include "core/text.hpp"
 #include "workloads/linpack/cpu/blocking.hpp"
-#include "workloads/linpack/cpu/cpu_kernels.hpp"
+#include "workloads/linpack/kernels.hpp"
 
 namespace perwatt::linpack {
 namespace {
@@ -17,66 +17,71 @@ namespace {
 constexpr double reserve = 1.01;
 constexpr Index largest_n = 1'000'000'000;
 
-double bytes_of_matrix(const Plan& plan) {
-  return (plan.is_mixed ? 4 : 8) * std::pow(static_cast<double>(plan.n), 2);
+double bytes_of_matrix(const Config& config) {
+  return (config.is_mixed ? 4 : 8) * std::pow(static_cast<double>(config.n), 2);
 }
 
-Grid with_block(const Plan& plan, const Resources& resources, Index block) {
-  return {plan.n,
-          std::min(block, plan.n),
-          {plan.p},
-          {plan.q},
-          plan.is_mixed,
-          plan.sides,
-          resources.row_alignment_bytes / (plan.is_mixed ? 4 : 8)};
+Grid with_block(const Config& config, const Resources& resources, Index block) {
+  return {.n = config.n,
+          .block = std::min(block, config.n),
+          .down = {config.p},
+          .across = {config.q},
+          .is_mixed = config.is_mixed,
+          .sides = config.sides,
+          .alignment = resources.row_alignment_bytes / (config.is_mixed ? 4 : 8)};
 }
 
 // Streaming moves 8 bytes each way for 2 NB flops, and tensor cores outrun the GPU's own memory
 // likewise; both want deeper products. A panel that the CPUs factor wants to be narrow.
-Index gpu_block_size(const Plan& plan, const Resources& resources) {
-  const double by_size = static_cast<double>(plan.n) / (48 * std::sqrt(plan.p * plan.q));
+Index gpu_block_size(const Config& config, const Resources& resources) {
+  const double by_size = static_cast<double>(config.n) / (48 * std::sqrt(config.p * config.q));
   const auto block = static_cast<Index>(std::bit_floor(
-      static_cast<std::size_t>(std::clamp(by_size, 128.0, plan.p > 1 ? 512.0 : 1024.0))));
-  return plan.is_mixed || footprint_of(with_block(plan, resources, block), resources).streams()
+      static_cast<std::size_t>(std::clamp(by_size, 128.0, config.p > 1 ? 512.0 : 1024.0))));
+  return config.is_mixed || footprint_of(with_block(config, resources, block), resources).streams()
              ? 2 * block
              : block;
 }
 
-Grid grid_for(const Plan& plan, const Resources& resources) {
-  if (plan.block > 0) return with_block(plan, resources, plan.block);
-  return with_block(plan, resources,
-                    resources.gpu != nullptr
-                        ? gpu_block_size(plan, resources)
-                        : choose_block_size(plan.n, plan.is_mixed,
-                                            resources.threads * plan.p * plan.q, resources.caches));
+Grid grid_for(const Config& config, const Resources& resources) {
+  if (config.block > 0) return with_block(config, resources, config.block);
+  return with_block(
+      config, resources,
+      resources.gpu != nullptr
+          ? gpu_block_size(config, resources)
+          : choose_block_size(config.n, config.is_mixed, resources.threads * config.p * config.q,
+                              resources.caches));
 }
 
 /// What the GPU's libraries take for themselves is left out.
 Index gpu_room(const Resources& resources) {
-  return resources.gpu_memory.free - std::min(Index{5} << 29, resources.gpu_memory.total / 8);
+  return resources.gpu_free_bytes - std::min(Index{5} << 29, resources.gpu_total_bytes / 8);
 }
 
-bool fits(const Plan& plan, const Resources& resources, double host_room) {
-  const double room = host_room + static_cast<double>(resources.gpu_memory.free);
-  if (plan.n > largest_n || bytes_of_matrix(plan) / (plan.p * plan.q) > room) return false;
-  const Grid grid = grid_for(plan, resources);
+bool fits(const Config& config, const Resources& resources, double host_room) {
+  const double room = host_room + static_cast<double>(resources.gpu_free_bytes);
+  if (config.n > largest_n || bytes_of_matrix(config) / (config.p * config.q) > room) return false;
+  const Grid grid = grid_for(config, resources);
   const Footprint footprint = footprint_of(grid, resources);
   return static_cast<double>(footprint.host_bytes) * reserve <= host_room &&
          footprint.device_bytes <= gpu_room(resources);
 }
 
-void require_memory(Plan plan, const Resources& resources) {
+void require_memory(Config config, const Resources& resources) {
   const MemoryBudget& memory = resources.memory;
-  if (fits(plan, resources, memory.available)) return;
+  if (fits(config, resources, memory.available)) return;
   const std::string need =
-      fmt::format("N = {} needs {:.4g} GB for the matrix", plan.n, bytes_of_matrix(plan) / 1e9);
+      fmt::format("N = {} needs {:.4g} GB for the matrix", config.n, bytes_of_matrix(config) / 1e9);
   // Free memory wavers, and the size that is named should still fit when the user tries it.
   Index fitting = 0;
-  for (Index too_large = plan.n; too_large - fitting > 1;) {
-    plan.n = fitting + (too_large - fitting) / 2;
-    (fits(plan, resources, memory.available * 0.995) ? fitting : too_large) = plan.n;
+  for (Index too_large = config.n; too_large - fitting > 1;) {
+    config.n = fitting + (too_large - fitting) / 2;
+    if (fits(config, resources, memory.available * 0.995)) {
+      fitting = config.n;
+    } else {
+      too_large = config.n;
+    }
   }
-  const int ranks = plan.p * plan.q;
+  const int ranks = config.p * config.q;
   throw InputError(fmt::format(
       "{} and a little more to work in, but {} leaves {:.4g} GB{}{}. The largest N that fits is "
       "{}.",
@@ -93,26 +98,21 @@ void require_memory(Plan plan, const Resources& resources) {
 
 Resources find_resources(const OpenBackend& backend, int threads, const MemoryBudget& memory,
                          int ranks_on_node, const Group& ranks) {
-  Resources least{static_cast<Accelerator*>(backend.module), cpu::thread_count(threads),
-                  static_cast<int>(affinity_mask().size())};
-  least.caches = cpu::place_threads(least.threads).caches;
-  least.row_alignment_bytes = row_alignment_bytes();
-  if (least.gpu != nullptr) {
-    // Ranks that share a GPU divide it, once each has its context there.
-    const std::uint64_t place = digest(fmt::format("{} {}", Host::boot_id(), backend.device.bus));
-    const auto sharers = std::ranges::count(ranks.all_gather(std::vector{place}), place);
-    const auto [free, total] = least.gpu->memory();
-    least.gpu_memory = {free / sharers, total / sharers};
-  }
-  least.memory = {memory.limit / ranks_on_node, memory.available / ranks_on_node, memory.bound_by};
-  const auto agree = [&]<class Number>(Number& number) {
-    number = std::ranges::min(ranks.all_gather(std::vector{number}));
-  };
-  std::apply([&](auto&... numbers) { (agree(numbers), ...); },
-             std::tie(least.threads, least.cpus, least.caches.level1, least.memory.limit,
-                      least.memory.available, least.gpu_memory.free, least.gpu_memory.total));
-  least.row_alignment_bytes =
-      std::ranges::max(ranks.all_gather(std::vector{least.row_alignment_bytes}));
+  const int own_threads = cpu::thread_count(threads);
+  Resources least{.threads = ranks.min(own_threads),
+                  .cpus = ranks.min(static_cast<int>(affinity_mask().size())),
+                  .caches = cpu::place_threads(own_threads).caches,
+                  .row_alignment_bytes = ranks.max(row_alignment_bytes()),
+                  .memory = {ranks.min(memory.limit / ranks_on_node),
+                             ranks.min(memory.available / ranks_on_node), memory.bound_by}};
+  least.caches.level1 = ranks.min(least.caches.level1);
+  if (backend.module == nullptr) return least;
+  least.gpu = kernels_on<Accelerator>(backend);
+  // Ranks that share a GPU divide its memory, once each has made its context there.
+  const std::uint64_t id = digest(fmt::format("{} {}", Host::boot_id(), backend.device.bus));
+  const auto sharers = std::ranges::count(ranks.all_gather(std::vector{id}), id);
+  least.gpu_free_bytes = ranks.min(least.gpu->free_bytes() / sharers);
+  least.gpu_total_bytes = ranks.min(least.gpu->total_bytes() / sharers);
   return least;
 }
 
@@ -122,35 +122,35 @@ std::pair<int, int> default_grid(int ranks, bool has_gpu) {
   return {p, ranks / p};
 }
 
-Index default_size(Plan plan, const Resources& resources) {
-  if (resources.gpu != nullptr) return size_filling(0.8, std::move(plan), resources);
+Index default_size(Config config, const Resources& resources) {
+  if (resources.gpu != nullptr) return size_filling(0.8, std::move(config), resources);
   // Work grows as n³, so this keeps the work per CPU, and hence the time, about constant.
-  const double ranks = plan.p * plan.q;
+  const double ranks = config.p * config.q;
   const auto n = static_cast<Index>(std::min(8000 * std::cbrt(resources.cpus * ranks),
                                              std::sqrt(resources.memory.limit * ranks / 16)));
   return std::max(n - n % (n < 2000 ? 100 : 1000), Index{100});
 }
 
-Index size_filling(double share, Plan plan, const Resources& resources) {
-  const double each = resources.gpu != nullptr ? static_cast<double>(resources.gpu_memory.total)
+Index size_filling(double share, Config config, const Resources& resources) {
+  const double each = resources.gpu != nullptr ? static_cast<double>(resources.gpu_total_bytes)
                                                : resources.memory.limit;
-  plan.n = std::clamp(
-      static_cast<Index>(std::sqrt(share * each * plan.p * plan.q / (plan.is_mixed ? 4 : 8))),
+  config.n = std::clamp(
+      static_cast<Index>(std::sqrt(share * each * config.p * config.q / (config.is_mixed ? 4 : 8))),
       Index{1}, largest_n);
-  return plan.n - plan.n % grid_for(plan, resources).block;
+  return config.n - config.n % grid_for(config, resources).block;
 }
 
-Grid lay_out(const Plan& plan, const Resources& resources) {
-  if (plan.block > largest_block)
+Grid lay_out(const Config& config, const Resources& resources) {
+  if (config.block > largest_block)
     throw InputError(fmt::format("The block size can be {} at most.", largest_block));
-  if (!plan.blas_library.empty() && (plan.is_mixed || resources.gpu != nullptr))
+  if (!config.blas_library.empty() && (config.is_mixed || resources.gpu != nullptr))
     throw InputError("A site's BLAS serves only in double precision on the cpu back end.");
-  require_memory(plan, resources);
-  const Grid grid = grid_for(plan, resources);
+  require_memory(config, resources);
+  const Grid grid = grid_for(config, resources);
   if (grid.own_columns_after(-1) > GridRanks::most_own_columns) {
     throw InputError(
         fmt::format("A block size of {} is too small for N = {}: a rank can have {} block columns.",
-                    grid.block, plan.n, GridRanks::most_own_columns));
+                    grid.block, config.n, GridRanks::most_own_columns));
   }
   return grid;
 }

@@ -17,7 +17,7 @@ constexpr Index largest_block = 4096;
 /// What each rank has to work with.
 struct Resources {
   /// Null for the CPU.
-  Accelerator* gpu = nullptr;
+  std::shared_ptr<Accelerator> gpu;
   int threads = 1;
   /// Unlike `threads`, this does not vary between the trials of a tuning.
   int cpus = 1;
@@ -25,7 +25,8 @@ struct Resources {
   /// The largest that any rank's CPU needs.
   Index row_alignment_bytes = 0;
   MemoryBudget memory;
-  Accelerator::Memory gpu_memory;
+  Index gpu_free_bytes = 0;
+  Index gpu_total_bytes = 0;
   Index resident_limit = std::numeric_limits<Index>::max();
 };
 
@@ -36,7 +37,7 @@ struct Resources {
                                        const Group& ranks = Group{});
 
 /// One solve.
-struct Plan {
+struct Config {
   Index n = 0;
   /// 0 leaves it to `lay_out`.
   Index block = 0;
@@ -53,13 +54,13 @@ struct Plan {
 [[nodiscard]] std::pair<int, int> default_grid(int ranks, bool has_gpu);
 
 /// On CPUs some seconds' work within half of the memory; on GPUs 80% of theirs.
-[[nodiscard]] Index default_size(Plan plan, const Resources& resources);
+[[nodiscard]] Index default_size(Config config, const Resources& resources);
 /// The N, in whole blocks, whose matrix fills that share of the ranks' memory, or of their GPUs'.
-[[nodiscard]] Index size_filling(double share, Plan plan, const Resources& resources);
+[[nodiscard]] Index size_filling(double share, Config config, const Resources& resources);
 
-/// For the rank at (0, 0), which has the largest share. Throws InputError for a plan that cannot
+/// For the rank at (0, 0), which has the largest share. Throws InputError for a config that cannot
 /// run, naming the largest N that fits if it is for lack of memory.
-[[nodiscard]] Grid lay_out(const Plan& plan, const Resources& resources);
+[[nodiscard]] Grid lay_out(const Config& config, const Resources& resources);
 
 [[nodiscard]] Footprint footprint_of(Grid grid, const Resources& resources);
 

@@ -22,16 +22,16 @@ Solution solve(const MatrixView& a, std::span<const double> b, const Options& op
   const OpenBackend backend =
       open_backend(options.backend, "linpack", host, {options.rank_on_node});
   const auto [p, q] = default_grid(ranks.size(), backend.device.is_gpu);
-  const Plan plan{
+  const Config config{
       .n = n,
       .block = static_cast<Index>(std::min<std::size_t>(options.block_size, largest_block + 1)),
       .p = p,
       .q = q,
       .sides = 2,
       .blas_library = options.blas_library};
-  Solver solver{plan, find_resources(backend, options.threads, memory_budget(host), 1, ranks),
+  Solver solver{config, find_resources(backend, options.threads, memory_budget(host), 1, ranks),
                 options.ranks};
-  const CallerSystem system{a, b, solver.team()};
+  const CallerSystem system{a, b, solver.pool()};
   solver.load(system);
 
   const Seconds start = now();

@@ -3,32 +3,28 @@
 #include <cmath>
 
 #include "perwatt/regions.hpp"
-#include "workloads/linpack/cpu/cpu_kernels.hpp"
-#include "workloads/linpack/factorization.hpp"
 #include "workloads/linpack/generator.hpp"
-#include "workloads/linpack/gpu/gpu_kernels.hpp"
 #include "workloads/linpack/residual.hpp"
 #include "workloads/linpack/substitution.hpp"
 
 namespace perwatt::linpack {
 
-Solver::Solver(const Plan& plan, const Resources& resources, Communicator* ranks, int threads)
-    : grid_(lay_out(plan, resources)),
-      counted_(ranks),
-      ranks_(Group{&counted_}, plan.p, plan.q, plan.is_column_major),
-      team_(cpu::place_threads(threads > 0 ? threads : resources.threads)) {
+Solver::Solver(const Config& config, const Resources& resources, Communicator* ranks, int threads)
+    : grid_(lay_out(config, resources)),
+      ranks_(Group{ranks}, config.p, config.q, config.is_column_major),
+      pool_(threads > 0 ? threads : resources.threads),
+      gpu_(resources.gpu) {
   grid_.down = ranks_.down();
   grid_.across = ranks_.across();
   footprint_ = footprint_of(grid_, resources);
-  kernels_ = resources.gpu != nullptr
-                 ? make_gpu_kernels(grid_, ranks_, *resources.gpu, footprint_, team_)
-                 : make_cpu_kernels(grid_, ranks_, team_, plan.blas_library);
+  kernels_ = resources.gpu != nullptr ? make_gpu_kernels(grid_, ranks_, *gpu_, footprint_, pool_)
+                                      : make_cpu_kernels(grid_, ranks_, pool_, config.blas_library);
 }
 
 HplSystem Solver::benchmark_system() {
   const Index n = grid_.n;
   if (!grid_.is_mixed) return HplSystem{n};
-  std::vector<double> diagonal = row_norms(HplSystem{n}, team_, ranks_.all());
+  std::vector<double> diagonal = row_norms(HplSystem{n}, pool_, ranks_.all());
   // The very smallest would be singular without their own entries.
   for (Index i = 0; n > 2 && i < n; ++i) diagonal[i] -= std::abs(entry_of(state_at(n, i, i)));
   return HplSystem{n, std::move(diagonal)};
@@ -38,7 +34,7 @@ void Solver::load(const System& system) {
   const Region region{"linpack.load"};
   system_ = &system;
   if (grid_.is_mixed) {
-    a_norm_ = std::ranges::max(row_norms(system, team_, ranks_.all()));
+    a_norm_ = std::ranges::max(row_norms(system, pool_, ranks_.all()));
   } else {
     kernels_->load(system);
   }
@@ -47,9 +43,10 @@ void Solver::load(const System& system) {
 std::vector<double> Solver::solve(const std::function<void(double)>& progress) {
   const Region region{"linpack.solve"};
   if (grid_.is_mixed) kernels_->load(*system_);
-  std::ignore = counted_.take_count();
+  const Traffic before = ranks_.all().sent();
   factorize(grid_, ranks_, *kernels_, progress);
-  sent_ = counted_.take_count();
+  const Traffic after = ranks_.all().sent();
+  sent_ = {after.messages - before.messages, after.bytes - before.bytes};
   region.add_work(flop_count(grid_.n) / grid_.ranks());
   std::vector<double> x;
   for (Index side = 0; side < grid_.sides; ++side)
@@ -76,14 +73,11 @@ void Solver::refine(std::vector<double>& x) {
 
 double Solver::residual(const System& system, std::span<const double> x) {
   const Region region{"linpack.verify"};
-  return scaled_residual(system, x.first(grid_.n), team_, ranks_.all());
+  return scaled_residual(system, x.first(grid_.n), pool_, ranks_.all());
 }
 
 Traffic Solver::traffic() const {
-  Traffic total;
-  for (const auto [messages, bytes] : ranks_.all().all_gather(std::vector{sent_}))
-    total = {total.messages + messages, total.bytes + bytes};
-  return total;
+  return {ranks_.all().sum(sent_.messages), ranks_.all().sum(sent_.bytes)};
 }
 
 }  // namespace perwatt::linpack

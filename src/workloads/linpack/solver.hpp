@@ -4,8 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "backends/cpu/team.hpp"
-#include "backends/mpi/counting.hpp"
+#include "backends/cpu/thread_pool.hpp"
 #include "workloads/linpack/grid_ranks.hpp"
 #include "workloads/linpack/hpl_system.hpp"
 #include "workloads/linpack/kernels.hpp"
@@ -16,17 +15,17 @@ namespace perwatt::linpack {
 /// HPL-MxP's limit.
 constexpr int most_refinements = 50;
 
-/// Threads and memory for one plan, on each of the first P × Q `ranks`; they make every call
+/// Threads and memory for one config, on each of the first P × Q `ranks`; they make every call
 /// together. The stages are separate calls, each a region, so that a harness can meter the solve
 /// alone.
 class Solver {
  public:
   /// Throws InputError before it allocates anything, if the matrix would not fit. `threads` is
   /// this rank's own number, or 0 for that of the `resources`.
-  Solver(const Plan& plan, const Resources& resources, Communicator* ranks = nullptr,
+  Solver(const Config& config, const Resources& resources, Communicator* ranks = nullptr,
          int threads = 0);
 
-  /// HPL's, or for a mixed plan HPL-MxP's, whose diagonal is the sum of the rest of its row.
+  /// HPL's, or for a mixed config HPL-MxP's, whose diagonal is the sum of the rest of its row.
   [[nodiscard]] HplSystem benchmark_system();
 
   /// A mixed solve times the rounding to FP32, and so does the loading itself. `system` must stay
@@ -41,7 +40,7 @@ class Solver {
   /// What all ranks sent in the factorisation.
   [[nodiscard]] Traffic traffic() const;
 
-  [[nodiscard]] cpu::Team& team() { return team_; }
+  [[nodiscard]] cpu::ThreadPool& pool() { return pool_; }
   [[nodiscard]] Kernels& kernels() { return *kernels_; }
   [[nodiscard]] Grid grid() const { return grid_; }
   [[nodiscard]] Footprint footprint() const { return footprint_; }
@@ -52,9 +51,9 @@ class Solver {
 
   Grid grid_;
   Footprint footprint_;
-  CountingCommunicator counted_;
   GridRanks ranks_;
-  cpu::Team team_;
+  cpu::ThreadPool pool_;
+  std::shared_ptr<Accelerator> gpu_;
   std::unique_ptr<Kernels> kernels_;
   const System* system_ = nullptr;
   double a_norm_ = 0;

@@ -12,7 +12,7 @@ std::vector<double> substitute(Grid grid, const GridRanks& ranks, Kernels& kerne
     const std::span known = std::span{x}.subspan(grid.span(k).begin, grid.span(k).size());
     if (grid.down.owns(k)) {
       std::copy_n(&parts[grid.first_row(k)], known.size(), known.begin());
-      ranks.for_sums().add_up(known, grid.across.owner(k));
+      ranks.row().all_reduce(known, Reduction::sum);
       if (grid.across.owns(k)) kernels.solve_diagonal(k, triangle, known.data());
     }
     ranks.all().broadcast(std::as_writable_bytes(known), ranks.owner(k, k));

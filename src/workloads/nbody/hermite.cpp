@@ -1,4 +1,4 @@
-#include "workloads/nbody/hermite.hpp"
+#include "workloads/nbody/simulation.hpp"
 
 #include <fmt/format.h>
 
@@ -6,7 +6,7 @@
 #include <bit>
 #include <numeric>
 
-#include "backends/cpu/team.hpp"
+#include "backends/cpu/thread_pool.hpp"
 #include "backends/mpi/group.hpp"
 #include "perwatt/regions.hpp"
 #include "workloads/nbody/checks.hpp"
@@ -31,7 +31,7 @@ class Hermite final : public Simulation {
  public:
   Hermite(const State& state, const Options& options, Device cpu)
       : cpu_(std::move(cpu)),
-        team_(cpu::place_threads(cpu::thread_count(options.threads))),
+        pool_(cpu::thread_count(options.threads)),
         ranks_(options.ranks),
         units_(state.particles, options),
         eta_(options.eta),
@@ -44,7 +44,11 @@ class Hermite final : public Simulation {
       bodies_.push_back(
           {particle.position * units_.unit(-1, 0), particle.velocity * units_.unit(-1, 1)});
     }
-    state.hermite.empty() ? begin() : resume(state.hermite);
+    if (state.hermite.empty()) {
+      begin();
+    } else {
+      resume(state.hermite);
+    }
   }
 
   void advance(long steps) override {
@@ -84,7 +88,7 @@ class Hermite final : public Simulation {
             .device = cpu_.name,
             .targets_per_thread = 1,
             .unroll = 1,
-            .threads = team_.size(),
+            .threads = pool_.size(),
             .evaluated_pairs = std::pow(static_cast<double>(count()), 2)};
   }
 
@@ -102,7 +106,8 @@ class Hermite final : public Simulation {
     for (Index i = 0; i < count(); ++i) {
       const auto& [a, j, depth] = forces[i];
       const double speed = std::sqrt(depth);
-      bodies_[i].acceleration = a, bodies_[i].jerk = j;
+      bodies_[i].acceleration = a;
+      bodies_[i].jerk = j;
       bodies_[i].step =
           step_within(eta_ / 16 * std::fmin(speed / norm(a), std::sqrt(speed / norm(j))), i);
     }
@@ -140,16 +145,18 @@ class Hermite final : public Simulation {
 
   void predict(Ticks time) {
     constexpr Index block = 4096;
-    team_.share(
+    pool_.parallel_for(
         divide_up(count(), block),
-        [&](Index item) {
+        [&](Index item, int /*worker*/) {
           for (Index i = item * block; i < std::min(count(), (item + 1) * block); ++i) {
             const auto& [x, v, a, j, since, step] = bodies_[i];
             const double h = duration(time - since);
             const Vector position = x + (v + (a + j * (h / 3)) * (h / 2)) * h;
             const Vector velocity = v + (a + j * (h / 2)) * h;
-            for (Index c = 0; c < 3; ++c)
-              column(c)[i] = position[c], column(3 + c)[i] = velocity[c];
+            for (Index c = 0; c < 3; ++c) {
+              column(c)[i] = position[c];
+              column(3 + c)[i] = velocity[c];
+            }
           }
         },
         count() > 4 * block);
@@ -157,16 +164,18 @@ class Hermite final : public Simulation {
 
   std::vector<ForceAndJerk> evaluate(const std::vector<Index>& targets, Ticks time) {
     predict(time);
-    const MovingSources sources{{column(0), column(1), column(2)},
-                                {column(3), column(4), column(5)},
-                                column(6),
-                                padded_,
-                                units_.softening_squared(Precision::fp64)};
+    const MovingSources sources{.position = {column(0), column(1), column(2)},
+                                .velocity = {column(3), column(4), column(5)},
+                                .mass = column(6),
+                                .count = padded_,
+                                .softening_squared = units_.softening_squared(Precision::fp64)};
     const Range own = ranks_.share_of(std::ssize(targets));
     std::vector<ForceAndJerk> forces(own.size());
-    team_.share(
+    pool_.parallel_for(
         own.size(),
-        [&](Index k) { forces[k] = kernels_.force_and_jerk(sources, targets[own.begin + k]); },
+        [&](Index k, int /*worker*/) {
+          forces[k] = kernels_.force_and_jerk(sources, targets[own.begin + k]);
+        },
         own.size() * count() > 30'000);
     interactions_ += static_cast<double>(std::ssize(targets) * count());
     return ranks_.all_gather(std::move(forces));
@@ -186,7 +195,10 @@ class Hermite final : public Simulation {
     const Vector crackle =
         ((a - end.acceleration) * 12 + (j + end.jerk) * (6 * h)) * (1 / (h * h * h));
     const Vector snap = (end.jerk - j) * (1 / h) + crackle * (h / 2);
-    v = velocity, a = end.acceleration, j = end.jerk, time += step;
+    v = velocity;
+    a = end.acceleration;
+    j = end.jerk;
+    time += step;
     // Where the forces cancel, the derivatives are rounding noise; a trace of the terms' size
     // keeps that from shrinking the step without end.
     const double size = norm(a) + 1e-6 * end.depth * end.depth / total_mass_;
@@ -196,9 +208,9 @@ class Hermite final : public Simulation {
   }
 
   Device cpu_;
-  cpu::Team team_;
+  cpu::ThreadPool pool_;
   Group ranks_;
-  SimdKernels kernels_ = simd_kernels();
+  SimdKernels<double> kernels_ = simd_kernels<double>();
   Units units_;
   double eta_;
   double tick_;

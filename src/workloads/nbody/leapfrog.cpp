@@ -86,15 +86,15 @@ class LeapfrogIn final : public Leapfrog {
 
   [[nodiscard]] Method method() const override {
     const Shape& shape = pass_.shape;
-    return {backend_.name,
-            backend_.device.name,
-            backend_.device.is_gpu,
-            pass_.third_law ? Kernel::third_law : Kernel::one_sided,
-            shape.tile,
-            shape.targets,
-            shape.unroll,
-            shape.threads,
-            pass_.third_law ? engine_->evaluated_pairs(pass_) : pairs()};
+    return {.backend = backend_.name,
+            .device = backend_.device.name,
+            .is_gpu = backend_.device.is_gpu,
+            .kernel = pass_.third_law ? Kernel::third_law : Kernel::one_sided,
+            .tile = shape.tile,
+            .targets_per_thread = shape.targets,
+            .unroll = shape.unroll,
+            .threads = shape.threads,
+            .evaluated_pairs = pass_.third_law ? engine_->evaluated_pairs(pass_) : pairs()};
   }
 
   [[nodiscard]] double interactions() const override { return interactions_; }
@@ -147,8 +147,8 @@ class LeapfrogIn final : public Leapfrog {
           ranks_.exchange(std::span{sources}, ranks_.neighbour(1), std::span{arriving},
                           ranks_.neighbour(-1));
       });
-      back == 0 ? engine_->set_forces(pass_)
-                : engine_->add_forces(pass_, sources.data(), std::ssize(sources));
+      if (back == 0) engine_->set_forces(pass_);
+      if (back > 0) engine_->add_forces(pass_, sources.data(), std::ssize(sources));
       passing.get();
       std::swap(sources, arriving);
     }

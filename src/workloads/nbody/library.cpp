@@ -8,7 +8,7 @@ std::unique_ptr<Simulation> start(const State& state, const Options& options) {
 
 Totals totals(std::span<const Particle> particles, std::span<const Force> forces) {
   if (particles.size() != forces.size()) throw InputError("Each particle needs its force.");
-  return add_up(particles, forces);
+  return sum_totals(particles, forces);
 }
 
 }  // namespace perwatt::nbody

@@ -2,7 +2,6 @@
 
 #include "backends/cpu/topology.hpp"
 #include "workloads/nbody/checks.hpp"
-#include "workloads/nbody/hermite.hpp"
 #include "workloads/nbody/leapfrog.hpp"
 #include "workloads/nbody/units.hpp"
 
@@ -23,7 +22,7 @@ std::unique_ptr<Simulation> start_on(const Host& host, const State& state, const
   return make_hermite(state, options, open_backend("cpu", "nbody", host).device);
 }
 
-Totals add_up(std::span<const Particle> particles, std::span<const Force> forces) {
+Totals sum_totals(std::span<const Particle> particles, std::span<const Force> forces) {
   Totals sum;
   for (std::size_t i = 0; i < particles.size(); ++i) {
     const double mass = particles[i].mass, speed = norm(particles[i].velocity);

@@ -24,6 +24,11 @@ namespace perwatt::nbody {
 [[nodiscard]] std::unique_ptr<Simulation> start_on(const Host& host, const State& state,
                                                    const Options& options);
 
-[[nodiscard]] Totals add_up(std::span<const Particle> particles, std::span<const Force> forces);
+[[nodiscard]] Totals sum_totals(std::span<const Particle> particles, std::span<const Force> forces);
+
+/// The fourth-order scheme with block steps. Few particles move in most of its steps, too few for
+/// a ring: every rank keeps all of them, and computes a share of the forces.
+[[nodiscard]] std::unique_ptr<Simulation> make_hermite(const State& state, const Options& options,
+                                                       const Device& cpu);
 
 }  // namespace perwatt::nbody

@@ -1,5 +1,5 @@
 perwatt_component(spmv HOT
-  SOURCES analysis.cpp blocks.cpp distributed.cpp reference.cpp slice_plan.cpp slices.cpp
+  SOURCES analysis.cpp blocks.cpp distributed.cpp reference.cpp sell_slicing.cpp sell.cpp
           statistics.cpp cpu/cpu_target.cpp cpu/gathered.cpp cpu/tiles.cpp gpu/gpu_target.cpp
           sources/generators.cpp
   SIMD cpu/simd_kernels.cpp

@@ -4,7 +4,6 @@
 
 #include "core/statistics.hpp"
 #include "core/text.hpp"
-#include "workloads/spmv/distributed.hpp"
 #include "workloads/spmv/statistics.hpp"
 
 namespace perwatt::spmv {
@@ -55,7 +54,7 @@ Analysed<Real> by_trial(const CsrView<Real>& a, Target& target) {
       const Seconds start = now();
       for (Index i = 0; i < repeats; ++i)
         tried.stored->multiply({1, x.device(), 0, y.device()}, nullptr, {});
-      target.wait(nullptr);
+      target.memory().wait();
       samples.push_back((now() - start).value / static_cast<double>(repeats));
     }
     const double time = median(samples);

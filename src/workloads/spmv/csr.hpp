@@ -45,7 +45,11 @@ struct OwnedCsr {
         is_complex(has_pairs) {}
 
   [[nodiscard]] CsrView<Real> view() const {
-    return {columns, starts, indices, values, is_complex};
+    return {.columns = columns,
+            .starts = starts,
+            .indices = indices,
+            .values = values,
+            .is_complex = is_complex};
   }
 
   Index columns = 0;

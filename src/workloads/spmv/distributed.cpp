@@ -1,4 +1,4 @@
-#include "workloads/spmv/distributed.hpp"
+#include "workloads/spmv/analysis.hpp"
 
 #include <fmt/format.h>
 
@@ -53,35 +53,22 @@ std::span<Value> part_for(int rank, std::span<Value> all, std::span<const Index>
   return all.subspan(starts[rank], starts[rank + 1] - starts[rank]);
 }
 
-template <class Value>
-Transfers start_exchange(const Group& ranks, std::span<Value> out,
-                         std::span<const Index> out_starts, std::span<Value> in,
-                         std::span<const Index> in_starts) {
-  Transfers transfers;
-  for (int step = 1; step < ranks.size(); ++step) {
-    const int from = ranks.neighbour(-step), to = ranks.neighbour(step);
-    if (const auto part = part_for(from, in, in_starts); !part.empty())
-      ranks.receive(part, from, transfers);
-    if (const auto part = part_for(to, out, out_starts); !part.empty())
-      ranks.send(part, to, transfers);
-  }
-  return transfers;
-}
-
 Halo agree_on_halo(Ghosts& ghosts, std::span<const Index> firsts, const Group& ranks) {
   Halo halo;
   for (const Index first : firsts) halo.incoming.push_back(ghosts.before(first));
-  std::vector<Index> asked(ranks.size()), owed(ranks.size()), each(ranks.size() + 1);
-  std::iota(each.begin(), each.end(), 0);
-  for (int rank = 0; rank < ranks.size(); ++rank)
-    asked[rank] = halo.incoming[rank + 1] - halo.incoming[rank];
-  Transfers transfers = start_exchange<Index>(ranks, asked, each, owed, each);
-  wait_for(transfers);
+  std::vector<Index> asked(ranks.size() + 1), owed(ranks.size());
+  std::adjacent_difference(halo.incoming.begin(), halo.incoming.end(), asked.begin());
+  ranks.all_to_all(
+      [&](int rank) {
+        return std::span{&asked[rank + 1], 1};
+      },
+      [&](int rank) {
+        return std::span{&owed[rank], 1};
+      });
   std::partial_sum(owed.begin(), owed.end(), std::back_inserter(halo.outgoing));
   halo.wanted.resize(halo.outgoing.back());
-  transfers =
-      start_exchange<Column>(ranks, ghosts.columns, halo.incoming, halo.wanted, halo.outgoing);
-  wait_for(transfers);
+  ranks.all_to_all([&](int rank) { return part_for<Column>(rank, ghosts.columns, halo.incoming); },
+                   [&](int rank) { return part_for<Column>(rank, halo.wanted, halo.outgoing); });
   return halo;
 }
 
@@ -118,12 +105,17 @@ class DistributedMatrix final : public Matrix<Real> {
   void multiply(Real alpha, const Real* x, Real beta, Real* y, void* stream) override {
     pick_->multiply({1, x, 0, out_.device()}, stream, {});
     out_.download(stream);
-    Transfers transfers =
-        start_exchange(ranks_, out_.host(), halo_.outgoing, in_.host(), halo_.incoming);
-    // MPI moves large messages only while it is called.
-    near_.stored->multiply({alpha, x, beta, y}, stream, [&] {
-      while (!transfers.empty() && transfers.back()->is_done()) transfers.pop_back();
-    });
+    // Only neighbours talk, so a product costs nothing for the ranks that it has no columns from.
+    Transfers transfers;
+    for (int step = 1; step < ranks_.size(); ++step) {
+      const int from = ranks_.neighbour(-step), to = ranks_.neighbour(step);
+      if (const auto part = part_for(from, in_.host(), halo_.incoming); !part.empty())
+        ranks_.receive(part, from, transfers);
+      if (const auto part = part_for(to, out_.host(), halo_.outgoing); !part.empty())
+        ranks_.send(part, to, transfers);
+    }
+    // MPI moves large messages only while it is being called.
+    near_.stored->multiply({alpha, x, beta, y}, stream, [&] { test_all(transfers); });
     wait_for(transfers);
     in_.upload(stream);
     far_.stored->multiply({alpha, in_.device(), 1, y}, stream, {});
@@ -149,7 +141,7 @@ std::unique_ptr<Matrix<Real>> distribute(const CsrView<Real>& own_rows, Index ow
   const std::vector<Index> counts = ranks.all_gather(std::vector{own_columns});
   std::vector<Index> firsts{0};
   std::partial_sum(counts.begin(), counts.end(), std::back_inserter(firsts));
-  for (const Index columns : ranks.all_gather(std::vector{own_rows.columns})) {
+  for (const Index columns : {ranks.min(own_rows.columns), ranks.max(own_rows.columns)}) {
     if (columns != firsts.back())
       throw InputError(fmt::format("The ranks hold {} reals of x, and the matrix needs {}.",
                                    firsts.back(), columns));

@@ -7,7 +7,7 @@ namespace {
 
 /// Why a caller's arrays are no matrix; empty if they are one.
 template <class Real>
-std::string fault_in(const CsrView<Real>& a, Workers& workers) {
+std::string fault_in(const CsrView<Real>& a, cpu::ThreadPool& pool) {
   if (a.starts.empty() || a.starts[0] != 0) return "row_starts must begin with 0.";
   if (a.columns < 0 || std::max(a.rows(), a.columns) > longest_side / a.parts())
     return fmt::format("A matrix has at most {} rows and columns.", longest_side / a.parts());
@@ -17,7 +17,7 @@ std::string fault_in(const CsrView<Real>& a, Workers& workers) {
     return fmt::format("row_starts ends in {}, but there are {} column indices and {} values.",
                        a.entries(), a.indices.size(), a.values.size());
   std::atomic<bool> is_outside = false;
-  workers.share_range(a.entries(), [&](Range part) {
+  pool.parallel_for_ranges(a.entries(), [&](Range part) {
     std::uint32_t most = 0;
     for (Index i = part.begin; i < part.end; ++i)
       most = std::max(most, static_cast<std::uint32_t>(a.indices[i]));
@@ -29,8 +29,10 @@ std::string fault_in(const CsrView<Real>& a, Workers& workers) {
 template <class Real>
 std::unique_ptr<Matrix<Real>> analyse_on(const Group& ranks, const Csr<Real>& csr,
                                          std::size_t own_columns, const Options& options) {
-  CsrView<Real> a{
-      static_cast<Index>(csr.columns), {}, csr.column_indices, csr.values, csr.is_complex};
+  CsrView<Real> a{.columns = static_cast<Index>(csr.columns),
+                  .indices = csr.column_indices,
+                  .values = csr.values,
+                  .is_complex = csr.is_complex};
   Array<Index> widened;
   if (const auto* narrow = std::get_if<0>(&csr.row_starts)) {
     a.starts = widened = Array<Index>{std::ssize(*narrow)};
@@ -44,7 +46,7 @@ std::unique_ptr<Matrix<Real>> analyse_on(const Group& ranks, const Csr<Real>& cs
     target = open_target(
         open_backend(options.backend, "spmv", Host::from_environment(), {options.rank_on_node}),
         options.threads);
-    fault = fault_in(a, target->workers);
+    fault = fault_in(a, target->pool);
   } catch (const Error& error) {
     if (ranks.size() == 1) throw;
     fault = error.what();

@@ -30,44 +30,44 @@ MatrixShare share_without_entries(std::span<const Index> firsts, Index columns,
 }
 
 MatrixShare generate(const std::string& name, const Generator& generator, double free_bytes,
-                     Workers& workers, const Group& ranks) {
+                     cpu::ThreadPool& pool, const Group& ranks) {
   const Index rows = generator.rows / ranks.size();
   const std::string lack =
       lack_of_room({rows, generator.rows, generator.entries / ranks.size()}, free_bytes);
   if (!lack.empty()) throw InputError(fmt::format("{}: {}.", name, lack));
   MatrixShare share = share_without_entries(
       balanced_rows(generator.rows, ranks.size(), generator.length), generator.rows, ranks);
-  share.csr = generator.make(share.rows, workers);
+  share.csr = generator.make(share.rows, pool);
   return share;
 }
 
 /// `whole` is empty but on the first rank.
 MatrixShare hand_out(const OwnedCsr<double>& whole, const Group& ranks) {
   const CsrView<double> all = whole.view();
-  std::vector<Index> firsts =
-      balanced_rows(all.rows(), ranks.size(), [&](Index row) { return all.row(row).size(); });
-  std::array sizes{all.columns, all.parts()};
-  ranks.broadcast(std::as_writable_bytes(std::span{firsts}), 0);
-  ranks.broadcast(std::as_writable_bytes(std::span<Index>{sizes}), 0);
-  const auto [columns, parts] = sizes;
+  const std::vector<Index> firsts = ranks.broadcast_value(
+      balanced_rows(all.rows(), ranks.size(), [&](Index row) { return all.row(row).size(); }));
+  const Index columns = ranks.broadcast_value(all.columns),
+              parts = ranks.broadcast_value(all.parts());
   MatrixShare share = share_without_entries(firsts, columns, ranks);
-  if (ranks.size() == 1) return share.csr = whole, share;
-  Transfers sent, received;
-  for (int to = 0; to < ranks.size() && ranks.rank() == 0; ++to) {
-    const Range entries{all.starts[firsts[to]], all.starts[firsts[to + 1]]};
-    ranks.send(all.starts.subspan(firsts[to], firsts[to + 1] - firsts[to] + 1), to, sent);
-    ranks.send(all.indices.subspan(entries.begin, entries.size()), to, sent);
-    ranks.send(all.values.subspan(entries.begin * parts, entries.size() * parts), to, sent);
-  }
+  share.csr = whole;
+  if (ranks.size() == 1) return share;
+  // The first rank sends the elements of `from` between bound(r) and bound(r + 1) to each rank r.
+  const auto scatter = [&](auto from, auto bound, const auto& to, Index overlap = 0) {
+    const auto sent = [&](int r) {
+      return ranks.rank() == 0 ? from.subspan(bound(r), bound(r + 1) - bound(r) + overlap)
+                               : from.first(0);
+    };
+    ranks.all_to_all(sent, [&](int r) { return to.first(r == 0 ? to.size() : 0); });
+  };
   const Array<Index> starts{share.rows.size() + 1};
-  ranks.receive<Index>(starts, 0, received);
-  wait_for(received);
+  scatter(
+      all.starts, [&](int r) { return firsts[r]; }, starts, 1);
   for (const Index first = starts[0]; Index & start : starts) start -= first;
   share.csr = {columns, starts, parts == 2};
-  ranks.receive<Column>(share.csr.indices, 0, received);
-  ranks.receive<double>(share.csr.values, 0, received);
-  wait_for(received);
-  wait_for(sent);
+  scatter(
+      all.indices, [&](int r) { return all.starts[firsts[r]]; }, share.csr.indices);
+  scatter(
+      all.values, [&](int r) { return all.starts[firsts[r]] * parts; }, share.csr.values);
   return share;
 }
 
@@ -96,20 +96,19 @@ void require_matrix(const std::string& name) {
       printable(name)));
 }
 
-MatrixShare load_matrix(const std::string& name, double free_bytes, Workers& workers,
+MatrixShare load_matrix(const std::string& name, double free_bytes, cpu::ThreadPool& pool,
                         const Group& ranks, int ranks_on_node) {
   const bool is_first = ranks.rank() == 0;
   if (is_first) require_matrix(name);
-  if (ranks.all_gather(std::string{is_first && is_file(name) ? "file" : ""}).empty())
-    return generate(name, generator_named(name).value(), free_bytes / ranks_on_node, workers,
-                    ranks);
-  return hand_out(is_first ? read_market(name, free_bytes, workers) : OwnedCsr<double>{}, ranks);
+  if (!ranks.broadcast_value(is_first && is_file(name)))
+    return generate(name, generator_named(name).value(), free_bytes / ranks_on_node, pool, ranks);
+  return hand_out(is_first ? read_market(name, free_bytes, pool) : OwnedCsr<double>{}, ranks);
 }
 
-DenseVector load_vector(const std::string& file, double free_bytes, Workers& workers,
+DenseVector load_vector(const std::string& file, double free_bytes, cpu::ThreadPool& pool,
                         const Group& ranks) {
   const OwnedCsr<double> read =
-      ranks.rank() == 0 ? read_market(file, free_bytes, workers) : OwnedCsr<double>{};
+      ranks.rank() == 0 ? read_market(file, free_bytes, pool) : OwnedCsr<double>{};
   const CsrView<double> a = read.view();
   if (a.rows() > 1 && a.columns > 1)
     throw InputError(
@@ -119,7 +118,7 @@ DenseVector load_vector(const std::string& file, double free_bytes, Workers& wor
     for (Index i = a.starts[row]; i < a.starts[row + 1]; ++i)
       std::copy_n(&a.values[i * a.parts()], a.parts(), &values[(row + a.indices[i]) * a.parts()]);
   }
-  return {ranks.all_gather(std::move(values)), ranks.all_gather(std::vector{a.parts()})[0] == 2};
+  return {ranks.broadcast_value(std::move(values)), ranks.broadcast_value(a.is_complex)};
 }
 
 }  // namespace perwatt::spmv

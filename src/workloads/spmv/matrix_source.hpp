@@ -3,9 +3,9 @@
 
 #include <string>
 
+#include "backends/cpu/thread_pool.hpp"
 #include "backends/mpi/group.hpp"
 #include "workloads/spmv/csr.hpp"
-#include "workloads/spmv/workers.hpp"
 
 namespace perwatt::spmv {
 
@@ -30,8 +30,9 @@ struct MatrixShare {
 
 /// Ranks get about equal numbers of entries. The first reads a file, and hands out its rows.
 /// `free_bytes` are the node's. Throws InputError.
-[[nodiscard]] MatrixShare load_matrix(const std::string& name, double free_bytes, Workers& workers,
-                                      const Group& ranks = Group{}, int ranks_on_node = 1);
+[[nodiscard]] MatrixShare load_matrix(const std::string& name, double free_bytes,
+                                      cpu::ThreadPool& pool, const Group& ranks = Group{},
+                                      int ranks_on_node = 1);
 
 /// Throws the InputError that `load_matrix` would for a name that is neither kind.
 void require_matrix(const std::string& name);
@@ -41,7 +42,7 @@ struct DenseVector {
   std::vector<double> values;
   bool is_complex = false;
 };
-[[nodiscard]] DenseVector load_vector(const std::string& file, double free_bytes, Workers& workers,
-                                      const Group& ranks);
+[[nodiscard]] DenseVector load_vector(const std::string& file, double free_bytes,
+                                      cpu::ThreadPool& pool, const Group& ranks);
 
 }  // namespace perwatt::spmv

@@ -5,11 +5,11 @@
 namespace perwatt::spmv {
 
 template <class Real>
-Reference::Reference(const CsrView<Real>& a, std::span<const Real> x, Workers& workers)
+Reference::Reference(const CsrView<Real>& a, std::span<const Real> x, cpu::ThreadPool& pool)
     : sums_(a.rows()), bounds_(a.rows()) {
   using Limits = std::numeric_limits<Real>;
   using Wide = std::conditional_t<sizeof(Real) == 4, double, long double>;
-  workers.share_range(a.rows(), [&](Range rows) {
+  pool.parallel_for_ranges(a.rows(), [&](Range rows) {
     for (Index row = rows.begin; row < rows.end; ++row) {
       Wide sum = 0, magnitude = 0;
       for (Index i = a.starts[row]; i < a.starts[row + 1]; ++i) {
@@ -41,8 +41,8 @@ double Reference::error(std::span<const Real> y) const {
   return worst;
 }
 
-template Reference::Reference(const CsrView<float>&, std::span<const float>, Workers&);
-template Reference::Reference(const CsrView<double>&, std::span<const double>, Workers&);
+template Reference::Reference(const CsrView<float>&, std::span<const float>, cpu::ThreadPool&);
+template Reference::Reference(const CsrView<double>&, std::span<const double>, cpu::ThreadPool&);
 template double Reference::error(std::span<const float>) const;
 template double Reference::error(std::span<const double>) const;
 

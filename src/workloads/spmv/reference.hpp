@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backends/cpu/thread_pool.hpp"
 #include "workloads/spmv/csr.hpp"
-#include "workloads/spmv/workers.hpp"
 
 namespace perwatt::spmv {
 
@@ -10,7 +10,7 @@ class Reference {
  public:
   /// For a real matrix.
   template <class Real>
-  Reference(const CsrView<Real>& a, std::span<const Real> x, Workers& workers);
+  Reference(const CsrView<Real>& a, std::span<const Real> x, cpu::ThreadPool& pool);
 
   /// The largest error of a row over its bound, which is below 1 for a sum in any order. A row that
   /// is infinite or no number must be just that.

@@ -27,7 +27,11 @@ RowLengths row_lengths(std::span<const Index> starts) {
   RowLengths lengths;
   for (std::size_t row = 1; row < starts.size(); ++row) {
     const Index length = starts[row] - starts[row - 1];
-    lengths.add({1, length, length == 0 ? 1 : 0, length, std::pow(length, 2)});
+    lengths.add({.rows = 1,
+                 .entries = length,
+                 .empty = length == 0 ? 1 : 0,
+                 .longest = length,
+                 .squares = std::pow(length, 2)});
   }
   return lengths;
 }

@@ -4,17 +4,17 @@
 #include <memory>
 
 #include "backends/backend.hpp"
+#include "backends/cpu/thread_pool.hpp"
 #include "perwatt/spmv.hpp"
 #include "workloads/spmv/csr.hpp"
-#include "workloads/spmv/slice.hpp"
-#include "workloads/spmv/workers.hpp"
+#include "workloads/spmv/sell_slice.hpp"
 
 namespace perwatt::spmv {
 
 /// A layout is chosen only if it takes at most so many times the memory of CSR.
 constexpr double most_growth = 1.3;
 
-using Meanwhile = std::function<void()>;
+using Poll = std::function<void()>;
 
 /// A real matrix in one layout, in a back end's memory.
 template <class Real>
@@ -23,17 +23,19 @@ class Stored {
   virtual ~Stored() = default;
 
   /// While it keeps the caller busy, it calls `meanwhile`, if there is one, at short intervals.
-  virtual void multiply(Product<Real> product, void* stream, const Meanwhile& meanwhile) = 0;
+  virtual void multiply(Product<Real> product, void* stream, const Poll& poll) = 0;
   [[nodiscard]] virtual Index bytes() const = 0;
 };
 
 /// What a back end does for the analysis.
 class Target {
  public:
-  explicit Target(int threads) : workers(threads) {}
+  Target(std::shared_ptr<DeviceMemory> memory, int threads)
+      : pool(threads), memory_(std::move(memory)) {}
   virtual ~Target() = default;
 
-  [[nodiscard]] virtual bool is_gpu() const = 0;
+  [[nodiscard]] DeviceMemory& memory() const { return *memory_; }
+  [[nodiscard]] bool is_gpu() const { return memory_->is_gpu(); }
   /// How much of x one unit of work can count on keeping near.
   [[nodiscard]] virtual Index cache_bytes() const = 0;
   /// The result must not outlive this.
@@ -42,15 +44,11 @@ class Target {
   [[nodiscard]] virtual std::unique_ptr<Stored<double>> store(const CsrView<double>& a,
                                                               Layout layout) = 0;
 
-  [[nodiscard]] virtual std::shared_ptr<std::byte> allocate(Index bytes) = 0;
-  /// Host memory that `copy` reaches.
-  [[nodiscard]] virtual std::shared_ptr<std::byte> allocate_on_host(Index bytes) = 0;
-  /// Between any two of those kinds. It may be done only after `wait`.
-  virtual void copy(void* to, const void* from, Index bytes, void* stream) = 0;
-  virtual void wait(void* stream) = 0;
-
   /// On the host, for every back end.
-  Workers workers;
+  cpu::ThreadPool pool;
+
+ private:
+  std::shared_ptr<DeviceMemory> memory_;
 };
 
 /// A cache may be imagined, so that small matrices take the paths of large ones.
@@ -67,36 +65,31 @@ template <class Real>
 class MirroredVector {
  public:
   MirroredVector(Target& target, Index size)
-      : target_(target),
+      : memory_(target.memory()),
         size_(size),
-        device_(target.allocate(bytes())),
-        host_(target.is_gpu() ? target.allocate_on_host(bytes()) : device_) {
+        device_(memory_, size),
+        host_(memory_.is_gpu() ? DeviceArray<Real>{memory_, size, MemoryKind::pinned} : device_) {
     std::ranges::fill(host(), 0);
     upload();
-    target.wait(nullptr);
+    memory_.wait();
   }
 
-  [[nodiscard]] Real* device() const { return reinterpret_cast<Real*>(device_.get()); }
-  [[nodiscard]] std::span<Real> host() const {
-    return {reinterpret_cast<Real*>(host_.get()), static_cast<std::size_t>(size_)};
-  }
+  [[nodiscard]] Real* device() const { return device_.data(); }
+  [[nodiscard]] std::span<Real> host() const { return {host_.data(), host_.data() + size_}; }
 
-  void upload(void* stream = nullptr) const {
-    target_.copy(device(), host_.get(), bytes(), stream);
-  }
-  /// Waits for the stream.
+  void upload(void* stream = nullptr) const { memory_.copy(device(), host_.data(), all(), stream); }
+  /// Unlike `upload`, this waits for the stream.
   void download(void* stream = nullptr) const {
-    target_.copy(host_.get(), device(), bytes(), stream);
-    target_.wait(stream);
+    memory_.copy(host_.data(), device(), all(), stream);
+    memory_.wait(stream);
   }
 
  private:
-  [[nodiscard]] Index bytes() const { return size_ * Index{sizeof(Real)}; }
+  [[nodiscard]] CopyExtent all() const { return {size_ * Index{sizeof(Real)}}; }
 
-  Target& target_;
+  DeviceMemory& memory_;
   Index size_;
-  std::shared_ptr<std::byte> device_;
-  std::shared_ptr<std::byte> host_;
+  DeviceArray<Real> device_, host_;
 };
 
 }  // namespace perwatt::spmv

@@ -1,12 +1,9 @@
-#include <alloca.h>
 #include <fmt/format.h>
 
-#include <cstring>
 #include <deque>
 
 #include "backends/cpu/fma_peak.hpp"
-#include "backends/cpu/huge_buffer.hpp"
-#include "backends/cpu/quick_team.hpp"
+#include "backends/cpu/thread_pool.hpp"
 #include "core/parse.hpp"
 #include "workloads/fft/cpu/cpu_pass.hpp"
 #include "workloads/fft/factors.hpp"
@@ -14,8 +11,9 @@
 namespace perwatt::fft {
 namespace {
 
-/// It is on the stack, so that a workspace is never larger than the data.
+/// A pass works in its thread's scratch memory, so that a workspace need not exceed the data.
 constexpr Index most_scratch_bytes = 560 << 10;
+static_assert(most_scratch_bytes <= cpu::thread_scratch_bytes);
 /// What joined passes work through at a time, well within the second cache.
 constexpr Index chunk_bytes = 64 << 10;
 
@@ -67,22 +65,22 @@ std::vector<PassGroup> groups_of(const Program& program, int threads) {
 template <class Real>
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(const Program& program, std::shared_ptr<cpu::QuickTeam> team)
+  CpuExecutable(const Program& program, const cpu::ThreadPool& pool)
       : program_(program),
-        team_(std::move(team)),
-        groups_(groups_of(program, program.uses_threads ? team_->size() : 1)) {
-    for (const Pass& pass : program.passes) {
-      passes_.emplace_back(simd_, pass);
-      scratch_reals_ =
-          std::max(scratch_reals_, CpuPass<Real>::scratch_reals(pass, pass.shape, simd_.lanes));
-    }
+        pool_(pool),
+        groups_(groups_of(program, program.uses_threads ? pool.size() : 1)) {
+    for (const Pass& pass : program.passes) passes_.emplace_back(simd_, pass);
+    // Threads and their scratch memory are made now, so that `run` need not allocate.
+    pool_.reserve(program.uses_threads).run([](int /*worker*/) {
+      std::ignore = cpu::thread_scratch();
+    });
   }
 
   void run(const void* input, void* output, void* workspace, void* /*stream*/) const override {
-    team_->run(program_.uses_threads, [&](int worker, int workers) {
-      std::size_t room = scratch_reals_ * sizeof(Real) + 64;
-      void* memory = alloca(room);
-      auto* scratch = static_cast<Real*>(std::align(64, room - 64, memory, room));
+    cpu::Team threads = pool_.reserve(program_.uses_threads);
+    threads.run([&](int worker) {
+      const int workers = threads.size();
+      auto* scratch = reinterpret_cast<Real*>(cpu::thread_scratch());
       const auto run_pass = [&](std::size_t p, Range outer, Index part, Index parts) {
         const Pass& pass = program_.passes[p];
         passes_[p].run(program_.start_of<Real>(pass.in.buffer, input, output, workspace),
@@ -90,7 +88,7 @@ class CpuExecutable final : public Executable {
                        part, parts, scratch);
       };
       for (const auto [first, end, chunk] : groups_) {
-        if (first > 0) team_->meet(workers);
+        if (first > 0) threads.barrier();
         const Range all{0, program_.passes[first].loops.back().count},
             own = all.part(worker, workers);
         if (chunk == 0) run_pass(first, all, worker, workers);
@@ -104,16 +102,15 @@ class CpuExecutable final : public Executable {
 
  private:
   Program program_;
-  std::shared_ptr<cpu::QuickTeam> team_;
+  mutable cpu::ThreadPool pool_;
   std::vector<PassGroup> groups_;
   SimdKernels<Real> simd_ = simd_kernels<Real>();
   std::deque<CpuPass<Real>> passes_;
-  Index scratch_reals_ = 0;
 };
 
 template <class Real>
 std::vector<Shape> cpu_shapes(const Pass& pass) {
-  if (pass.is_fold) return {{}};
+  if (pass.is_real_pass) return {{}};
   const SimdKernels<Real> simd = simd_kernels<Real>();
   const bool is_across = pass.runs_across(false) || pass.runs_across(true);
   // Rows are best one at a time, and columns as many as make a few cache lines.
@@ -127,7 +124,7 @@ std::vector<Shape> cpu_shapes(const Pass& pass) {
     for (const auto& radices : radix_orders(pass.n, unrolled_radices, 14)) {
       const Shape shape{radices, lanes};
       if (lanes == 0 &&
-          (pass.twist_length > 0 || !RowTransform<Real>::can_do(simd, pass.n, radices)))
+          (pass.twiddle_length > 0 || !RowTransform<Real>::can_do(simd, pass.n, radices)))
         continue;
       if (CpuPass<Real>::scratch_reals(pass, shape, simd.lanes) * Index{sizeof(Real)} >
           most_scratch_bytes)
@@ -135,9 +132,10 @@ std::vector<Shape> cpu_shapes(const Pass& pass) {
       const bool has_next = lanes == 0 ? pass.loops[0].count > 1 : pass.lane_stride(false) == 2;
       for (const bool prefetches : {true, false}) {
         if (prefetches && !has_next) continue;
-        shapes.push_back({radices, lanes, 0, 0, prefetches});
+        shapes.push_back({.radices = radices, .lanes = lanes, .prefetches = prefetches});
         if (lanes > 0 && pass.in.is_plain && has_next)
-          shapes.push_back({radices, lanes, 0, 1, prefetches});
+          shapes.push_back(
+              {.radices = radices, .lanes = lanes, .padding = 1, .prefetches = prefetches});
       }
     }
   }
@@ -146,8 +144,7 @@ std::vector<Shape> cpu_shapes(const Pass& pass) {
 
 class CpuTarget final : public Target {
  public:
-  CpuTarget(int threads, double free_bytes)
-      : team_(std::make_shared<cpu::QuickTeam>(threads)), free_bytes_(free_bytes) {}
+  CpuTarget(int threads, double free_bytes) : Target(host_memory(free_bytes)), pool_(threads) {}
 
   [[nodiscard]] std::string identity() const override {
     const auto model = read_field("/proc/cpuinfo", "model name"),
@@ -155,8 +152,7 @@ class CpuTarget final : public Target {
     return fmt::format("cpu{}, {}, {} threads", model.value_or(part.value_or("")),
                        cpu::simd_target(), threads());
   }
-  [[nodiscard]] bool is_gpu() const override { return false; }
-  [[nodiscard]] int threads() const override { return team_->size(); }
+  [[nodiscard]] int threads() const override { return pool_.size(); }
   [[nodiscard]] Limits limits(bool is_fp32) const override {
     return {largest_cpu_radix, is_fp32 ? 32768 : 16384, 4096};
   }
@@ -170,23 +166,12 @@ class CpuTarget final : public Target {
   }
 
   std::unique_ptr<Executable> build(const Program& program) override {
-    if (program.is_fp32) return std::make_unique<CpuExecutable<float>>(program, team_);
-    return std::make_unique<CpuExecutable<double>>(program, team_);
+    if (program.is_fp32) return std::make_unique<CpuExecutable<float>>(program, pool_);
+    return std::make_unique<CpuExecutable<double>>(program, pool_);
   }
-
-  double free_bytes() override { return free_bytes_; }
-  std::shared_ptr<std::byte> allocate(Index bytes) override { return cpu::allocate_huge(bytes); }
-  std::shared_ptr<std::byte> allocate_on_host(Index bytes) override { return allocate(bytes); }
-  void copy(void* to, const void* from, Runs runs, void* /*stream*/) override {
-    for (Index i = 0; i < runs.count; ++i)
-      std::memcpy(static_cast<std::byte*>(to) + i * runs.to_pitch,
-                  static_cast<const std::byte*>(from) + i * runs.from_pitch, runs.bytes);
-  }
-  void wait(void* /*stream*/) override {}
 
  private:
-  std::shared_ptr<cpu::QuickTeam> team_;
-  double free_bytes_;
+  cpu::ThreadPool pool_;
 };
 
 }  // namespace

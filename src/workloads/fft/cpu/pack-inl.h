@@ -1,11 +1,4 @@
-// Compiled once for each SIMD target, so the include guard toggles.
-#if defined(PERWATT_PACK_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef PERWATT_PACK_INL_H
-#undef PERWATT_PACK_INL_H
-#else
-#define PERWATT_PACK_INL_H
-#endif
-
+// Highway includes this once for each SIMD target, so it has no include guard.
 #include <hwy/highway.h>
 
 #include "core/index.hpp"
@@ -29,7 +22,10 @@ struct Pack {
   static Pack load(const Real* from) { return {from[0], from[1]}; }
   static Pack repeat(const Real* pair) { return load(pair); }
   static Pack pair(Real even, Real odd) { return {even, odd}; }
-  void store(Real* to) const { to[0] = re, to[1] = im; }
+  void store(Real* to) const {
+    to[0] = re;
+    to[1] = im;
+  }
   Pack operator+(Pack b) const { return {re + b.re, im + b.im}; }
   Pack operator-(Pack b) const { return {re - b.re, im - b.im}; }
   [[nodiscard]] Pack by_part(Pack b) const { return {re * b.re, im * b.im}; }
@@ -66,7 +62,10 @@ struct Pack {
   }
   static HWY_INLINE Pack pair(Real even, Real odd) {
     alignas(64) Real parts[2 * lanes];
-    for (Index i = 0; i < lanes; ++i) parts[2 * i] = even, parts[2 * i + 1] = odd;
+    for (Index i = 0; i < lanes; ++i) {
+      parts[2 * i] = even;
+      parts[2 * i + 1] = odd;
+    }
     return load(parts);
   }
   HWY_INLINE void store(Real* to) const { hn::StoreU(v, Tag{}, to); }
@@ -180,5 +179,3 @@ using Exact = long double;
 
 }  // namespace perwatt::fft::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

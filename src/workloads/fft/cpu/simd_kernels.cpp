@@ -49,7 +49,7 @@ void transpose_block(const BlockJob<Real>& given) {
   const bool reads_long_rows = job.from_pitch > job.to_pitch;
   for (Index outer = 0; outer < (reads_long_rows ? rows : columns); outer += lanes) {
     for (Index inner = 0; inner < (reads_long_rows ? columns : rows); inner += lanes)
-      reads_long_rows ? square(outer, inner) : square(inner, outer);
+      square(reads_long_rows ? outer : inner, reads_long_rows ? inner : outer);
   }
   for (Index i = columns == job.columns ? rows : 0; i < job.rows; ++i) {
     for (Index j = i < rows ? columns : 0; j < job.columns; ++j)
@@ -71,30 +71,31 @@ void multiply(const Real* from, const std::complex<Real>* factors, Real* to, Ind
     product(Z::load(from + 2 * i), Z::load(parts_of(factors + i))).store(to + 2 * i);
   for (; i < count; ++i) {
     const std::complex<Real> value = times({from[2 * i], from[2 * i + 1]}, factors[i]);
-    to[2 * i] = value.real(), to[2 * i + 1] = value.imag();
+    to[2 * i] = value.real();
+    to[2 * i + 1] = value.imag();
   }
 }
 
 template <class Real>
-void twist(const BlockJob<Real>& given, const std::complex<Real>* scalars,
-           const std::complex<Real>* factors) {
+void twiddle(const BlockJob<Real>& given, const std::complex<Real>* scalars,
+             const std::complex<Real>* factors) {
   using Z = Pack<Real>;
   const BlockJob<Real> job = given;
   for (Index i = 0; i < job.rows; ++i) {
     const Z scalar = Z::repeat(parts_of(scalars + i));
     for (Index j = 0; j < job.columns; j += Z::lanes) {
       Real* place = job.to + i * job.to_pitch + 2 * j;
-      const Z value = product(Z::load(place), scalar);
-      (factors != nullptr ? product(value, Z::load(parts_of(factors + i * job.columns + j)))
-                          : value)
-          .store(place);
+      Z value = product(Z::load(place), scalar);
+      if (factors != nullptr)
+        value = product(value, Z::load(parts_of(factors + i * job.columns + j)));
+      value.store(place);
     }
   }
 }
 
 template <class Real>
-void twist_transposed(const BlockJob<Real>& given, const std::complex<Real>* scalars,
-                      const std::complex<Real>* factors) {
+void twiddle_transposed(const BlockJob<Real>& given, const std::complex<Real>* scalars,
+                        const std::complex<Real>* factors) {
   using Z = Pack<Real>;
   const BlockJob<Real> job = given;
   for (Index j = 0; j < job.columns; j += Z::lanes) {
@@ -113,8 +114,8 @@ void twist_transposed(const BlockJob<Real>& given, const std::complex<Real>* sca
 
 /// The last vector may overlap the one before, so it is read before that can be overwritten.
 template <class Real>
-void fold(const Real* from, Real* to, Index n, Range pairs, const std::complex<Real>* factors,
-          Real scale) {
+void real_pass(const Real* from, Real* to, Index n, Range pairs, const std::complex<Real>* factors,
+               Real scale) {
   using Z = Pack<Real>;
   const auto mirror = [n](Index k) { return 2 * (n - k - Z::lanes + 1); };
   const auto put = [&](Index k, Z a, Z opposite) PERWATT_LAMBDA {
@@ -132,9 +133,13 @@ void fold(const Real* from, Real* to, Index n, Range pairs, const std::complex<R
 
 template <class Real>
 SimdKernels<Real> kernels_for() {
-  SimdKernels<Real> kernels{
-      Pack<Real>::lanes, {},          copy_block<Real>,       transpose_block<Real>,
-      multiply<Real>,    twist<Real>, twist_transposed<Real>, fold<Real>};
+  SimdKernels<Real> kernels{.lanes = Pack<Real>::lanes,
+                            .copy = copy_block<Real>,
+                            .transpose = transpose_block<Real>,
+                            .multiply = multiply<Real>,
+                            .twiddle = twiddle<Real>,
+                            .twiddle_transposed = twiddle_transposed<Real>,
+                            .real_pass = real_pass<Real>};
   kernels.stages[0] = {any_odd_stage<Real, false>, any_odd_stage<Real, true>};
   unrolled<0, unrolled_radices.size()>([&](auto which) PERWATT_LAMBDA {
     constexpr int radix = unrolled_radices[which.value];

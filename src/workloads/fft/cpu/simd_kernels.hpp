@@ -74,14 +74,14 @@ struct SimdKernels {
   void (*multiply)(const Real* from, const Complex* factors, Real* to, Index count) = nullptr;
   /// In place, row i times scalars[i] and, unless that is null, by a row of `factors`. The columns
   /// are whole vectors.
-  void (*twist)(const BlockJob<Real>& job, const Complex* scalars,
-                const Complex* factors) = nullptr;
+  void (*twiddle)(const BlockJob<Real>& job, const Complex* scalars,
+                  const Complex* factors) = nullptr;
   /// Both at once, for whole vectors of rows and columns.
-  void (*twist_transposed)(const BlockJob<Real>& job, const Complex* scalars,
-                           const Complex* factors) = nullptr;
-  /// Positions k and n − k of a fold, for at least a vector of `pairs` from 1 to n / 2.
-  void (*fold)(const Real* from, Real* to, Index n, Range pairs, const Complex* factors,
-               Real scale) = nullptr;
+  void (*twiddle_transposed)(const BlockJob<Real>& job, const Complex* scalars,
+                             const Complex* factors) = nullptr;
+  /// Positions k and n − k of a real_pass, for at least a vector of `pairs` from 1 to n / 2.
+  void (*real_pass)(const Real* from, Real* to, Index n, Range pairs, const Complex* factors,
+                    Real scale) = nullptr;
 
   [[nodiscard]] const Stages& of(int radix) const {
     return stages[radix < std::ssize(stages) && stages[radix].plain != nullptr ? radix : 0];

@@ -1,11 +1,4 @@
-// Compiled once for each SIMD target, so the include guard toggles.
-#if defined(PERWATT_STAGES_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef PERWATT_STAGES_INL_H
-#undef PERWATT_STAGES_INL_H
-#else
-#define PERWATT_STAGES_INL_H
-#endif
-
+// Highway includes this once for each SIMD target, so it has no include guard.
 #include "workloads/fft/cpu/pack-inl.h"
 #include "workloads/fft/cpu/simd_kernels.hpp"
 
@@ -138,11 +131,12 @@ HWY_INLINE void any_odd_butterfly(const StageJob<Real>& job, Index in_at, Real* 
   for (int j = 1; j <= half; ++j) {
     const Z a = Z::load(job.rest + in_at + j * job.in_step),
             b = Z::load(job.rest + in_at + (radix - j) * job.in_step);
-    sums[j] = a + b, differences[j] = a - b;
+    sums[j] = a + b;
+    differences[j] = a - b;
   }
   const auto put = [&](int k, Z value) HWY_ATTR {
-    (twiddles != nullptr && k > 0 ? product(value, twiddles + Index{4} * (k - 1)) : value)
-        .store(out + k * job.out_step);
+    if (twiddles != nullptr && k > 0) value = product(value, twiddles + Index{4} * (k - 1));
+    value.store(out + k * job.out_step);
   };
   for (int k = 0; k <= half; ++k) {
     Z even = first, odd = zero, other_even = zero, other_odd = zero;
@@ -150,7 +144,10 @@ HWY_INLINE void any_odd_butterfly(const StageJob<Real>& job, Index in_at, Real* 
       const Real* constant = job.constants + Index{4} * angle;
       const Z next_even = even.plus_by_part(sums[j], Z::repeat(constant));
       const Z next_odd = odd.plus_by_part(differences[j], Z::repeat(constant + 2));
-      even = other_even, other_even = next_even, odd = other_odd, other_odd = next_odd;
+      even = other_even;
+      other_even = next_even;
+      odd = other_odd;
+      other_odd = next_odd;
     }
     put(k, add_turned(even + other_even, odd + other_odd, Real(1)));
     if (k > 0) put(radix - k, add_turned(even + other_even, odd + other_odd, Real(-1)));
@@ -171,5 +168,3 @@ void any_odd_stage(const StageJob<Real>& job) {
 
 }  // namespace perwatt::fft::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -56,11 +56,6 @@ class TileTransform {
     }
   }
 
-  /// The rows of the scratch tile.
-  [[nodiscard]] static Index scratch_rows(Index n, std::span<const int> radices) {
-    return radices.size() > 1 ? n + radices[0] : 0;
-  }
-
   /// `width` is at least a vector, and the scratch rows hold it in whole vectors. The result may
   /// replace the source if there are several stages, or if the width is whole vectors. The last
   /// stage, which finds its data in the cache, prefetches the tile `ahead` unless that is null.
@@ -102,9 +97,21 @@ class TileTransform {
   void call(const Stage& stage, const Real* in, Index in_step, Index in_next, Real* out,
             Index out_step, Index out_next, Index count, Index width,
             Strided<const Real> ahead = {}, Index ahead_next = 0) const {
-    stage.kernel({in, sign_ < 0 ? in : in + stage.radix * in_step, -sign_ * in_step, in_next, out,
-                  out_step, out_next, count, width, stage.twiddles.data(), stage.radix,
-                  stage.constants.data(), ahead.data, ahead.pitch, ahead_next});
+    stage.kernel({.first = in,
+                  .rest = sign_ < 0 ? in : in + stage.radix * in_step,
+                  .in_step = -sign_ * in_step,
+                  .in_next = in_next,
+                  .out = out,
+                  .out_step = out_step,
+                  .out_next = out_next,
+                  .count = count,
+                  .width = width,
+                  .twiddles = stage.twiddles.data(),
+                  .radix = stage.radix,
+                  .constants = stage.constants.data(),
+                  .ahead = ahead.data,
+                  .ahead_step = ahead.pitch,
+                  .ahead_next = ahead_next});
   }
 
   void in_place(const Stage& stage, Strided<Real> block, Index width) const {
@@ -172,18 +179,20 @@ class RowTransform {
   /// Of `count` rows at once, which spares short ones the cost of the calls.
   void run(Strided<const Real> from, Strided<Real> to, Index count, Real* scratch,
            bool prefetches) const {
-    StageJob<Real> job{from.data,
-                       sign_ < 0 ? from.data : from.data + 2 * radix_ * rest_,
-                       -sign_ * 2 * rest_,
-                       from.pitch,
-                       scratch,
-                       rest_ * pitch_,
-                       pitch_,
-                       count,
-                       rest_,
-                       reinterpret_cast<const Real*>(twiddles_.data())};
+    StageJob<Real> job{.first = from.data,
+                       .rest = sign_ < 0 ? from.data : from.data + 2 * radix_ * rest_,
+                       .in_step = -sign_ * 2 * rest_,
+                       .in_next = from.pitch,
+                       .out = scratch,
+                       .out_step = rest_ * pitch_,
+                       .out_next = pitch_,
+                       .count = count,
+                       .width = rest_,
+                       .twiddles = reinterpret_cast<const Real*>(twiddles_.data())};
     if (whole_ != nullptr) {
-      job.out = to.data, job.out_step = to.pitch, job.out_next = -sign_ * 2 * radix_;
+      job.out = to.data;
+      job.out_step = to.pitch;
+      job.out_next = -sign_ * 2 * radix_;
       return whole_(job);
     }
     kernel_(job);

@@ -1,6 +1,7 @@
 #include <nvrtc.h>
 
-#include "backends/cuda/device_memory.hpp"
+#include "backends/cuda/platform.hpp"
+#include "backends/gpu/runtime.hpp"
 #include "workloads/fft/gpu/compiler.hpp"
 
 namespace perwatt::fft {
@@ -42,9 +43,9 @@ class CudaKernel final : public Kernel {
   cudaKernel_t kernel_ = nullptr;
 };
 
-class Nvrtc final : public gpu::CudaMemory<Compiler> {
+class Nvrtc final : public gpu::RuntimeMemory<Compiler> {
  public:
-  using CudaMemory::CudaMemory;
+  using RuntimeMemory::RuntimeMemory;
 
   std::string dialect() override {
     int major = 0, minor = 0;
@@ -60,21 +61,23 @@ class Nvrtc final : public gpu::CudaMemory<Compiler> {
     nvrtcProgram program = nullptr;
     nvrtcCreateProgram(&program, source.c_str(), "pass.cu", 0, nullptr, nullptr);
     const nvrtcResult status = nvrtcCompileProgram(program, 3, options);
-    const bool has_compiled = status == NVRTC_SUCCESS;
-    // NOLINTBEGIN(bugprone-branch-clone): the emulation has one function for both.
     std::size_t size = 0;
-    (has_compiled ? nvrtcGetCUBINSize : nvrtcGetProgramLogSize)(program, &size);
-    std::string text(size, '\0');
-    (has_compiled ? nvrtcGetCUBIN : nvrtcGetProgramLog)(program, text.data());
-    // NOLINTEND(bugprone-branch-clone)
+    std::string text;
+    const auto fetch = [&](auto get_size, auto get) {
+      get_size(program, &size);
+      text.resize(size);
+      get(program, text.data());
+    };
+    if (status == NVRTC_SUCCESS) fetch(nvrtcGetCUBINSize, nvrtcGetCUBIN);
+    if (status != NVRTC_SUCCESS) fetch(nvrtcGetProgramLogSize, nvrtcGetProgramLog);
     nvrtcDestroyProgram(&program);
-    if (has_compiled) return text;
+    if (status == NVRTC_SUCCESS) return text;
     throw std::runtime_error(std::string{"NVRTC failed with "} + nvrtcGetErrorString(status) +
                              ": " + text);
   }
 
   std::unique_ptr<Kernel> load(const std::string& binary, Index shared_bytes) override {
-    return std::make_unique<CudaKernel>(binary, shared_bytes, device());
+    return std::make_unique<CudaKernel>(binary, shared_bytes, device_);
   }
 
  private:
@@ -82,10 +85,10 @@ class Nvrtc final : public gpu::CudaMemory<Compiler> {
     return "sm_" + std::to_string(10 * properties_.major + properties_.minor);
   }
 
-  cudaDeviceProp properties_ = properties();
+  cudaDeviceProp properties_ = gpu::properties_of(device_);
 };
 
 }  // namespace
 }  // namespace perwatt::fft
 
-PERWATT_MODULE(perwatt::gpu::CudaModule<perwatt::fft::Compiler, perwatt::fft::Nvrtc>)
+PERWATT_MODULE(perwatt::gpu::RuntimeModule<perwatt::fft::Compiler, perwatt::fft::Nvrtc>)

@@ -4,7 +4,7 @@
 #include <memory>
 #include <string>
 
-#include "backends/gpu/device_memory.hpp"
+#include "backends/device_memory.hpp"
 
 namespace perwatt::fft {
 

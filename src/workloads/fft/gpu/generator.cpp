@@ -15,10 +15,11 @@
 namespace perwatt::fft {
 namespace {
 
-constexpr int fold_threads = 256;
+constexpr int real_pass_threads = 256;
 
-bool has_fold(const Pass& pass) {
-  return pass.is_fold || pass.in.form == Form::folded || pass.out.form == Form::folded;
+bool has_real_twiddles(const Pass& pass) {
+  return pass.is_real_pass || pass.in.form == Form::real_spectrum ||
+         pass.out.form == Form::real_spectrum;
 }
 
 /// Between the transforms in shared memory. It is odd where neighbouring threads are in different
@@ -31,13 +32,13 @@ Index shared_pitch(const Pass& pass, const Shape& shape) {
 
 Index shared_bytes_of(const Pass& pass, const Shape& shape, bool is_fp32) {
   const bool needs_some =
-      shape.radices.size() > 1 || pass.convolves || pass.out.form == Form::folded;
+      shape.radices.size() > 1 || pass.convolves || pass.out.form == Form::real_spectrum;
   return needs_some ? shared_pitch(pass, shape) * shape.lanes * (is_fp32 ? 8 : 16) : 0;
 }
 
 /// Where each table starts, after the stages' twiddles; −1 for one that is not there.
 struct TableLayout {
-  explicit TableLayout(const Pass& pass) : end(pass.is_fold ? 0 : pass.n) {
+  explicit TableLayout(const Pass& pass) : end(pass.is_real_pass ? 0 : pass.n) {
     const auto place = [&](bool is_there, Index size) {
       return is_there ? std::exchange(end, end + size) : -1;
     };
@@ -49,15 +50,15 @@ struct TableLayout {
               ? in
               : place(pass.out.table != Table::none, size_of(pass.out.table));
     spectrum = place(pass.convolves, pass.padded);
-    fold = place(has_fold(pass), pass.n + 1);
-    fine = place(pass.twist_length > 0, Index{1} << twist_shift(pass));
-    coarse =
-        place(pass.twist_length > 0, divide_up(pass.twist_length, Index{1} << twist_shift(pass)));
+    real_pass = place(has_real_twiddles(pass), pass.n + 1);
+    fine = place(pass.twiddle_length > 0, Index{1} << twiddle_shift(pass));
+    coarse = place(pass.twiddle_length > 0,
+                   divide_up(pass.twiddle_length, Index{1} << twiddle_shift(pass)));
   }
 
-  static int twist_shift(const Pass& pass) { return Roots<>::shift_for(pass.twist_length); }
+  static int twiddle_shift(const Pass& pass) { return Roots<>::shift_for(pass.twiddle_length); }
 
-  Index end, in = 0, out = 0, spectrum = 0, fold = 0, fine = 0, coarse = 0;
+  Index end, in = 0, out = 0, spectrum = 0, real_pass = 0, fine = 0, coarse = 0;
 };
 
 template <class Real>
@@ -76,23 +77,24 @@ std::string table_bytes(const Pass& pass) {
   if (layout.in >= 0) put(layout.in, table_values<Real>(pass, pass.in.table));
   if (layout.out >= 0) put(layout.out, table_values<Real>(pass, pass.out.table));
   if (layout.spectrum >= 0) put(layout.spectrum, table_values<Real>(pass, Table::spectrum));
-  if (layout.fold >= 0) put(layout.fold, fold_factors<Real>(pass.n, pass.sign, pass.n + 1));
-  if (pass.twist_length > 0) {
-    const Roots<Real> roots{pass.twist_length, pass.sign};
-    put(layout.fine, roots.fine), put(layout.coarse, roots.coarse);
+  if (layout.real_pass >= 0)
+    put(layout.real_pass, real_twiddles<Real>(pass.n, pass.sign, pass.n + 1));
+  if (pass.twiddle_length > 0) {
+    const Roots<Real> roots{pass.twiddle_length, pass.sign};
+    put(layout.fine, roots.fine);
+    put(layout.coarse, roots.coarse);
   }
   return {reinterpret_cast<const char*>(all.data()), all.size() * sizeof(all[0])};
 }
 
-std::string port_source(const char* name, const Pass& pass, bool at_output, Index table) {
-  const Port& port = at_output ? pass.out : pass.in;
+std::string io_source(const char* name, const Pass& pass, bool at_output, Index table) {
+  const IoDescriptor& io = at_output ? pass.out : pass.in;
   return fmt::format(
       "  struct {} {{\n    static constexpr long stride = {}, step = {}, limit = {}, table = {};\n"
       "    static constexpr bool is_limited = {}, across = {};\n    static constexpr Form form = "
       "Form({});\n  }};\n",
-      name, port.stride, port.step, port.limit, table,
-      port.limit < std::max(pass.length, pass.padded), pass.runs_across(at_output),
-      static_cast<int>(port.form));
+      name, io.stride, io.step, io.limit, table, io.limit < std::max(pass.length, pass.padded),
+      pass.runs_across(at_output), static_cast<int>(io.form));
 }
 
 std::string locate_source(const Pass& pass) {
@@ -104,8 +106,8 @@ std::string locate_source(const Pass& pass) {
                 : fmt::format("    i = index % {0}, index /= {0};\n", loop.count);
     text += fmt::format(
         "    line = {{line.in + i * {}, line.in_position + i * {}, line.out + i * {}, "
-        "line.out_position + i * {}, line.twist + i * {}}};\n",
-        loop.in.offset, loop.in.position, loop.out.offset, loop.out.position, loop.twist);
+        "line.out_position + i * {}, line.twiddle + i * {}}};\n",
+        loop.in.offset, loop.in.position, loop.out.offset, loop.out.position, loop.twiddle);
   }
   return text + "    return line;\n  }\n";
 }
@@ -127,7 +129,7 @@ std::vector<int> lane_choices(const Pass& pass, int threads, bool is_fp32) {
 }  // namespace
 
 std::vector<Shape> gpu_shapes(const Pass& pass, bool is_fp32, Index shared_bytes) {
-  if (pass.is_fold) return {{.lanes = 1, .threads = fold_threads}};
+  if (pass.is_real_pass) return {{.lanes = 1, .threads = real_pass_threads}};
   constexpr std::array radices_in_registers{2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 14, 15, 16};
   std::vector<Shape> shapes;
   for (std::vector<int> radices : radix_orders(pass.n, radices_in_registers, 10)) {
@@ -153,8 +155,8 @@ std::vector<Shape> gpu_shapes(const Pass& pass, bool is_fp32, Index shared_bytes
 
 Launch launch_of(const Pass& pass, bool is_fp32) {
   const Shape& shape = pass.shape;
-  if (pass.is_fold)
-    return {divide_up(pass.transforms() * (pass.n / 2 + 1), fold_threads), fold_threads};
+  if (pass.is_real_pass)
+    return {divide_up(pass.transforms() * (pass.n / 2 + 1), real_pass_threads), real_pass_threads};
   return {divide_up(pass.transforms(), shape.lanes), shape.lanes * shape.threads,
           shared_bytes_of(pass, shape, is_fp32)};
 }
@@ -171,9 +173,9 @@ struct P {{
   using Real = {};
   using Count = {};
   using Stages = Radices<{}>;
-  static constexpr int n = {}, sign = {}, lanes = {}, threads = {}, pitch = {}, gap_after = {}, twist_shift = {};
+  static constexpr int n = {}, sign = {}, lanes = {}, threads = {}, pitch = {}, gap_after = {}, twiddle_shift = {};
   static constexpr long transforms = {}, length = {};
-  static constexpr long spectrum = {}, fold_factors = {}, twist_fine = {}, twist_coarse = {};
+  static constexpr long spectrum = {}, real_twiddles = {}, twiddle_fine = {}, twiddle_coarse = {};
 {}{}{}}};
 
 extern __shared__ Complex<double> shared_memory[];
@@ -186,10 +188,11 @@ extern "C" __global__ void __launch_bounds__({}) pass(const void* in, void* out,
       kernel_templates, is_fp32 ? "float" : "double",
       pass.transforms() < Index{1} << 31 ? "unsigned" : "long", fmt::join(shape.radices, ", "),
       pass.n, pass.sign, shape.lanes, shape.threads, shared_pitch(pass, shape),
-      shape.padding > 0 ? shape.padding : 1 << 30, TableLayout::twist_shift(pass),
-      pass.transforms(), pass.length, tables.spectrum, tables.fold, tables.fine, tables.coarse,
-      port_source("In", pass, false, tables.in), port_source("Out", pass, true, tables.out),
-      locate_source(pass), launch_of(pass, is_fp32).threads, pass.is_fold ? "run_fold" : "run");
+      shape.padding > 0 ? shape.padding : 1 << 30, TableLayout::twiddle_shift(pass),
+      pass.transforms(), pass.length, tables.spectrum, tables.real_pass, tables.fine, tables.coarse,
+      io_source("In", pass, false, tables.in), io_source("Out", pass, true, tables.out),
+      locate_source(pass), launch_of(pass, is_fp32).threads,
+      pass.is_real_pass ? "run_real_pass" : "run");
 }
 
 std::string tables_of(const Pass& pass, bool is_fp32) {

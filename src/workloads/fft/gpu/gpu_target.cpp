@@ -44,10 +44,11 @@ class GpuExecutable final : public Executable {
 class GpuTarget final : public Target {
  public:
   explicit GpuTarget(const OpenBackend& backend)
-      : gpu_(kernels_on<Compiler>(backend)), name_(backend.device.name) {}
+      : Target(kernels_on<Compiler>(backend)),
+        gpu_(static_cast<Compiler*>(&memory())),
+        name_(backend.device.name) {}
 
   [[nodiscard]] std::string identity() const override { return name_ + ", " + gpu_->dialect(); }
-  [[nodiscard]] bool is_gpu() const override { return true; }
   [[nodiscard]] int threads() const override { return 1; }
 
   [[nodiscard]] Limits limits(bool is_fp32) const override {
@@ -105,16 +106,6 @@ class GpuTarget final : public Target {
     }
   }
 
-  double free_bytes() override { return static_cast<double>(gpu_->free_bytes()); }
-  std::shared_ptr<std::byte> allocate(Index bytes) override { return gpu_->allocate(bytes); }
-  std::shared_ptr<std::byte> allocate_on_host(Index bytes) override {
-    return gpu_->allocate_pinned(bytes);
-  }
-  void copy(void* to, const void* from, Runs runs, void* stream) override {
-    gpu_->copy(to, runs.to_pitch, from, runs.from_pitch, runs.bytes, runs.count, stream);
-  }
-  void wait(void* stream) override { gpu_->wait(stream); }
-
  private:
   static std::string name_of(const std::string& source) {
     return fmt::format("{:016x}", digest(source));
@@ -130,7 +121,7 @@ class GpuTarget final : public Target {
     return binaries_[name_of(source)] = std::move(binary);
   }
 
-  std::unique_ptr<Compiler> gpu_;
+  Compiler* gpu_;
   std::string name_;
   std::mutex mutex_;
   std::map<std::string, std::string> binaries_;

@@ -31,14 +31,14 @@ struct alignas(2 * sizeof(RealType)) Complex {
 };
 
 /// As in pass.hpp.
-enum class Form { complex, real, hermitian, folded };
+enum class Form { complex, real, hermitian, real_spectrum };
 
 template <int... radices>
 struct Radices {};
 
 /// What the loops add for one transform.
 struct Line {
-  long in, in_position, out, out_position, twist;
+  long in, in_position, out, out_position, twiddle;
 };
 
 template <class P>
@@ -53,14 +53,14 @@ struct Transformer {
 
   /// One of the block's transforms, and this thread's place in it. Neighbouring threads take
   /// neighbouring transforms if those are closer in memory than neighbouring points.
-  struct Seat {
+  struct ThreadRank {
     int lane, thread;
     bool exists;
     Line line;
   };
 
   template <bool across>
-  static PERWATT_BUTTERFLY Seat seat() {
+  static PERWATT_BUTTERFLY ThreadRank rank() {
     const auto id = static_cast<int>(threadIdx.x);
     const int lane = across ? id % P::lanes : id / P::threads;
     const auto index = static_cast<typename P::Count>(blockIdx.x) * P::lanes + lane;
@@ -78,46 +78,46 @@ struct Transformer {
     *reinterpret_cast<Z*>(out + line.out + position * P::Out::stride) = value;
   }
 
-  /// From points k and n − k; see fold_factors.
-  [[nodiscard]] PERWATT_BUTTERFLY Z fold(Z a, Z mirror, long k) const {
+  /// From points k and n − k; see real_twiddles.
+  [[nodiscard]] PERWATT_BUTTERFLY Z real_pass(Z a, Z mirror, long k) const {
     if (P::sign > 0 && k == 0) a.im = mirror.im = 0;
     return scaled(a + conjugate(mirror), P::sign < 0 ? Real(0.5) : Real(1)) +
-           (a - conjugate(mirror)) * tables[P::fold_factors + k];
+           (a - conjugate(mirror)) * tables[P::real_twiddles + k];
   }
 
-  [[nodiscard]] PERWATT_BUTTERFLY Z load(const Seat& seat, int i) const {
+  [[nodiscard]] PERWATT_BUTTERFLY Z load(const ThreadRank& rank, int i) const {
     using In = typename P::In;
-    const long position = seat.line.in_position + i * In::step;
-    if (!seat.exists || (In::is_limited && position >= In::limit)) return {};
+    const long position = rank.line.in_position + i * In::step;
+    if (!rank.exists || (In::is_limited && position >= In::limit)) return {};
     Z value{};
     if constexpr (In::form == Form::real) {
-      value.re = in[seat.line.in + position * In::stride];
-    } else if constexpr (In::form == Form::folded) {
-      value = fold(read(seat.line, position), read(seat.line, P::length - position), position);
+      value.re = in[rank.line.in + position * In::stride];
+    } else if constexpr (In::form == Form::real_spectrum) {
+      value = real_pass(read(rank.line, position), read(rank.line, P::length - position), position);
     } else if constexpr (In::form == Form::hermitian) {
-      value = 2 * position > P::length ? conjugate(read(seat.line, P::length - position))
-                                       : read(seat.line, position);
+      value = 2 * position > P::length ? conjugate(read(rank.line, P::length - position))
+                                       : read(rank.line, position);
       if (position == 0 || 2 * position == P::length) value.im = 0;
     } else {
-      value = read(seat.line, position);
+      value = read(rank.line, position);
     }
     return In::table < 0 ? value : value * tables[In::table + position];
   }
 
-  PERWATT_BUTTERFLY void store(const Seat& seat, int k, Z value) const {
+  PERWATT_BUTTERFLY void store(const ThreadRank& rank, int k, Z value) const {
     using Out = typename P::Out;
-    const long position = seat.line.out_position + k * Out::step;
-    if (!seat.exists || (Out::is_limited && position >= Out::limit)) return;
-    if constexpr (P::twist_fine >= 0) {
-      const auto angle = static_cast<unsigned long>(k * seat.line.twist);
-      value = value * (tables[P::twist_coarse + (angle >> P::twist_shift)] *
-                       tables[P::twist_fine + (angle & ((1UL << P::twist_shift) - 1))]);
+    const long position = rank.line.out_position + k * Out::step;
+    if (!rank.exists || (Out::is_limited && position >= Out::limit)) return;
+    if constexpr (P::twiddle_fine >= 0) {
+      const auto angle = static_cast<unsigned long>(k * rank.line.twiddle);
+      value = value * (tables[P::twiddle_coarse + (angle >> P::twiddle_shift)] *
+                       tables[P::twiddle_fine + (angle & ((1UL << P::twiddle_shift) - 1))]);
     }
     if constexpr (Out::table >= 0) value = value * tables[Out::table + position];
     if constexpr (Out::form == Form::real) {
-      out[seat.line.out + position * Out::stride] = value.re;
+      out[rank.line.out + position * Out::stride] = value.re;
     } else {
-      write(seat.line, position, value);
+      write(rank.line, position, value);
     }
   }
 
@@ -127,8 +127,8 @@ struct Transformer {
   PERWATT_BUTTERFLY void stages(Radices<radix, later...> /*radices*/, const Finish& finish) const {
     constexpr bool is_last = sizeof...(later) == 0, reads_global = from_global && done == 1;
     constexpr int butterflies = P::n / radix, each = (butterflies + P::threads - 1) / P::threads;
-    const Seat own =
-        seat < is_last && to_global && !reads_global ? P::Out::across : P::In::across > ();
+    const ThreadRank own =
+        rank < is_last && to_global && !reads_global ? P::Out::across : P::In::across > ();
     const auto for_each_own = [&](const auto& body) PERWATT_LAMBDA {
       unrolled<0, each>([&](auto turn) PERWATT_LAMBDA {
         const int b = own.thread + turn.value * P::threads;
@@ -152,8 +152,11 @@ struct Transformer {
     for_each_own([&](auto turn, int b) PERWATT_LAMBDA {
       unrolled<0, radix>([&](auto k) PERWATT_LAMBDA {
         const int i = b / done * done * radix + b % done + k.value * done;
-        is_last ? finish(own, i, x[turn.value][k.value])
-                : void(held(own.lane, i) = x[turn.value][k.value]);
+        if constexpr (is_last) {
+          finish(own, i, x[turn.value][k.value]);
+        } else {
+          held(own.lane, i) = x[turn.value][k.value];
+        }
       });
     });
     if constexpr (!(is_last && to_global)) __syncthreads();
@@ -163,33 +166,34 @@ struct Transformer {
 
   PERWATT_BUTTERFLY void run() const {
     const typename P::Stages radices;
-    const auto to_memory = [&](const Seat& own, int k, Z value)
+    const auto to_memory = [&](const ThreadRank& own, int k, Z value)
                                PERWATT_LAMBDA { store(own, k, value); };
     if constexpr (P::spectrum >= 0) {
-      stages<-1, true, false, 1>(radices, [&](const Seat& own, int k, Z value) PERWATT_LAMBDA {
-        held(own.lane, k) = value * tables[P::spectrum + k];
-      });
+      stages<-1, true, false, 1>(
+          radices, [&](const ThreadRank& own, int k, Z value)
+                       PERWATT_LAMBDA { held(own.lane, k) = value * tables[P::spectrum + k]; });
       stages<1, false, true, 1>(radices, to_memory);
-    } else if constexpr (P::Out::form == Form::folded) {
-      stages<-1, true, false, 1>(radices, [&](const Seat& own, int k, Z value)
+    } else if constexpr (P::Out::form == Form::real_spectrum) {
+      stages<-1, true, false, 1>(radices, [&](const ThreadRank& own, int k, Z value)
                                               PERWATT_LAMBDA { held(own.lane, k) = value; });
-      const Seat own = seat<P::Out::across>();
+      const ThreadRank own = rank<P::Out::across>();
       for (int k = own.thread; own.exists && k <= P::n; k += P::threads)
-        write(own.line, k,
-              fold(held(own.lane, k == P::n ? 0 : k), held(own.lane, k == 0 ? 0 : P::n - k), k));
+        write(
+            own.line, k,
+            real_pass(held(own.lane, k == P::n ? 0 : k), held(own.lane, k == 0 ? 0 : P::n - k), k));
     } else {
       stages<P::sign, true, true, 1>(radices, to_memory);
     }
   }
 
   /// A fold as a pass of its own, with a thread for each pair of points.
-  PERWATT_BUTTERFLY void run_fold() const {
+  PERWATT_BUTTERFLY void run_real_pass() const {
     constexpr long pairs = P::length / 2 + 1, n = P::length;
     const long index = static_cast<long>(blockIdx.x) * P::threads + threadIdx.x, k = index % pairs;
     if (index / pairs >= P::transforms) return;
     const Line line = P::locate(index / pairs);
     const Z a = read(line, k), b = read(line, P::sign < 0 && k == 0 ? 0 : n - k);
-    write(line, k, fold(a, b, k));
-    if (P::sign < 0 || k > 0) write(line, n - k, fold(b, a, n - k));
+    write(line, k, real_pass(a, b, k));
+    if (P::sign < 0 || k > 0) write(line, n - k, real_pass(b, a, n - k));
   }
 };

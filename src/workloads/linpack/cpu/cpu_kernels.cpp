@@ -1,4 +1,4 @@
-#include "workloads/linpack/cpu/cpu_kernels.hpp"
+#include "workloads/linpack/kernels.hpp"
 
 #include <algorithm>
 
@@ -17,33 +17,35 @@ namespace {
 template <class Real>
 class CpuKernels final : public Kernels {
  public:
-  CpuKernels(Grid grid, const GridRanks& ranks, cpu::Team& team, std::optional<SiteBlas> blas)
+  CpuKernels(Grid grid, const GridRanks& ranks, cpu::ThreadPool& pool, std::optional<SiteBlas> blas)
       : grid_(grid),
-        team_(team),
+        pool_(pool),
         blas_(std::move(blas)),
         matrix_(grid),
-        mailboxes_(grid, grid.across.ranks > 1, cpu::allocate_huge),
-        panels_(grid, ranks.for_pivots(), team.size(), team.patience()) {
+        buffers_(grid, grid.across.ranks > 1, cpu::allocate_huge),
+        panels_(grid, ranks.for_pivots(), pool.size(), pool.placement().spin_time()) {
     matrix_.place({0, grid.steps() + 1}, cpu::allocate_huge);
-    for (int worker = 0; worker < team.size(); ++worker) scratch_.emplace_back(scratch_size(grid));
-    team.run(
+    for (int worker = 0; worker < pool.size(); ++worker) scratch_.emplace_back(scratch_size(grid));
+    pool.for_each_worker(
         [&](int worker) { std::fill_n(scratch_[worker].data(), scratch_size(grid), Real{0}); });
   }
 
-  cpu::Team& team() override { return team_; }
-  Mailboxes& mailboxes() override { return mailboxes_; }
+  cpu::ThreadPool& pool() override { return pool_; }
+  PanelBuffers& buffers() override { return buffers_; }
 
-  [[nodiscard]] Workforce workforce() const override {
-    const int count = std::ranges::max(team_.domains()) + 1;
-    return {team_.domains(), [count, q = grid_.across.ranks](Index j) { return j / q % count; },
-            largest_cpu_crew};
+  [[nodiscard]] WorkerPlacement placement() const override {
+    std::vector<int> domains;
+    for (const cpu::Place& place : pool_.placement().places) domains.push_back(place.domain);
+    const int count = std::ranges::max(domains) + 1;
+    return {domains, [count, q = grid_.across.ranks](Index j) { return j / q % count; },
+            max_cpu_panel_threads};
   }
 
   /// Each block column is written by threads of its home domain, which places its pages.
   void load(const System& system) override {
-    const Workforce workers = workforce();
+    const WorkerPlacement workers = placement();
     const std::vector<int>& domains = workers.domains;
-    team_.run([&](int worker) {
+    pool_.for_each_worker([&](int worker) {
       const int domain = domains[worker];
       const Index rank = std::count(domains.begin(), domains.begin() + worker, domain);
       const Range rows = grid_.rows_from(0).part(rank, std::ranges::count(domains, domain));
@@ -53,8 +55,8 @@ class CpuKernels final : public Kernels {
     });
   }
 
-  void factor_panel(Index k, Seat seat, int worker) override {
-    panels_.factor(k, matrix_.tile(k, k), mailboxes_, seat, scratch_[worker].data());
+  void factor_panel(Index k, ThreadRank thread, int worker) override {
+    panels_.factor(k, matrix_.tile(k, k), buffers_, thread, scratch_[worker].data());
   }
 
   std::span<std::byte> panel_body(Index k) override {
@@ -63,33 +65,33 @@ class CpuKernels final : public Kernels {
   }
 
   void pack_rows(Index k, Index j, int /*worker*/) override {
-    const RowRoutes& routes = mailboxes_.routes(k);
+    const RowSwap& swap = buffers_.row_swap(k);
     const auto pack = [a = matrix_.column(j)](const std::vector<Index>& rows, Rows<Real> to) {
       for (Index i = 0; i < std::ssize(rows); ++i) std::copy_n(a[rows[i]], a.stride, to[i]);
     };
-    pack(routes.sources, mailboxes_.gathered<Real>(j));
-    pack(routes.leaving, mailboxes_.displaced<Real>(j));
+    pack(swap.sources, buffers_.gathered<Real>(j));
+    pack(swap.displaced_from, buffers_.displaced<Real>(j));
   }
 
   // The exchange and the packing are one pass: rows bound for the top go straight into strips.
   void swap_and_solve(Index k, Index j, int worker) override {
-    const RowRoutes& routes = mailboxes_.routes(k);
+    const RowSwap& swap = buffers_.row_swap(k);
     const Rows<Real> a = matrix_.column(j);
     const Index rows = grid_.span(k).size(), height = round_up(rows, tile_rows);
     const Index columns = grid_.columns(j).size();
     const bool is_local = grid_.down.ranks == 1;
     Real* strips = scratch_[worker].data();
     if (rows < height) std::fill_n(strips, height * a.stride, Real{0});
-    simd_.gather_strips((is_local ? a : mailboxes_.gathered<Real>(j)).read_only(),
-                        (is_local ? routes.sources : routes.order).data(), rows, columns, strips,
+    simd_.gather_strips((is_local ? a : buffers_.gathered<Real>(j)).read_only(),
+                        (is_local ? swap.sources : swap.order).data(), rows, columns, strips,
                         height);
-    for (Index i = 0; i < std::ssize(routes.landing); ++i) {
+    for (Index i = 0; i < std::ssize(swap.displaced_to); ++i) {
       const Real* row =
-          is_local ? a[routes.leaving[i]]
-                   : mailboxes_.displaced<Real>(j)[routes.displaced_starts[grid_.down.rank] + i];
-      std::copy_n(row, columns, a[routes.landing[i]]);
+          is_local ? a[swap.displaced_from[i]]
+                   : buffers_.displaced<Real>(j)[swap.displaced_starts[grid_.down.rank] + i];
+      std::copy_n(row, columns, a[swap.displaced_to[i]]);
     }
-    simd_.solve_strips(mailboxes_.top<Real>(k).read_only(), height, strips, columns);
+    simd_.solve_strips(buffers_.top<Real>(k).read_only(), height, strips, columns);
     for (Index left = 0; left < columns; left += simd_.strip) {
       const Rows<Real> from{strips + left * height, simd_.width(columns - left)},
           to = strip_of(k, j, left);
@@ -99,16 +101,11 @@ class CpuKernels final : public Kernels {
   }
 
   void subtract_product(Index k, Index j, Range tiles, int /*worker*/) override {
-    const Product<Real> whole{0,
-                              grid_.columns(j).size(),
-                              grid_.block,
-                              lower(k).read_only(),
-                              matrix_.upper(k, j).read_only(),
-                              matrix_.column(j)};
+    const Product<Real> product = matrix_.update(k, j, lower(k)).part(grid_.rows(tiles));
     if constexpr (std::is_same_v<Real, double>) {
-      if (blas_) return blas_->subtract_product(whole.part(grid_.rows(tiles)));
+      if (blas_) return blas_->subtract_product(product);
     }
-    subtract_in_pieces(whole.part(grid_.rows(tiles)), simd_, team_.caches());
+    subtract_in_pieces(product, simd_, pool_.placement().caches);
   }
 
   void read_rhs(Index side, std::span<double> y) override {
@@ -128,9 +125,9 @@ class CpuKernels final : public Kernels {
     const Range tiles = is_lower ? Range{k + 1, grid_.steps()} : Range{0, k};
     const Index columns = grid_.span(k).size(), width = is_lower ? columns : simd_.strip;
     const Index count = grid_.down.own_before(tiles.end) - grid_.down.own_before(tiles.begin);
-    team_.share(
+    pool_.parallel_for(
         count,
-        [&](Index item) {
+        [&](Index item, int /*worker*/) {
           const Index i = grid_.down.next_own(tiles.begin) + item * grid_.down.ranks;
           double* part = &y[grid_.first_row(i)];
           for (Index left = 0, rows = grid_.span(i).size(); left < columns; left += width) {
@@ -144,13 +141,13 @@ class CpuKernels final : public Kernels {
 
   void find_residual(const System& system, std::span<const double> x, Range rows,
                      double* r) override {
-    linpack::find_residual(system, x, rows, r, team_);
+    linpack::find_residual(system, x, rows, r, pool_);
   }
 
  private:
   /// Block column k by local rows, wherever it is.
   [[nodiscard]] Rows<Real> lower(Index k) const {
-    return grid_.across.owns(k) ? matrix_.column(k) : mailboxes_.panel_rows<Real>(k);
+    return grid_.across.owns(k) ? matrix_.column(k) : buffers_.panel_rows<Real>(k);
   }
 
   /// The rows of U_ij, from one column to the end of its strip. A BLAS wants plain rows instead.
@@ -163,11 +160,11 @@ class CpuKernels final : public Kernels {
   }
 
   Grid grid_;
-  cpu::Team& team_;
+  cpu::ThreadPool& pool_;
   SimdKernels<Real> simd_ = simd_kernels<Real>();
   std::optional<SiteBlas> blas_;
   BlockMatrix<Real> matrix_;
-  Mailboxes mailboxes_;
+  PanelBuffers buffers_;
   PanelFactorizer<Real> panels_;
   std::vector<cpu::HugeBuffer<Real>> scratch_;
 };
@@ -177,17 +174,17 @@ class CpuKernels final : public Kernels {
 Index cpu_kernels_bytes(Grid grid, int workers) {
   const auto in_pages = [](Index bytes) { return round_up(bytes, cpu::huge_page_bytes); };
   return in_pages(matrix_bytes(grid, {0, grid.steps() + 1})) +
-         in_pages(Mailboxes::bytes(grid, grid.across.ranks > 1)) +
+         in_pages(PanelBuffers::bytes(grid, grid.across.ranks > 1)) +
          in_pages(slabs_size(grid, strip_width(grid.is_mixed)) * grid.word()) +
          in_pages(scratch_size(grid) * grid.word()) * workers;
 }
 
-std::unique_ptr<Kernels> make_cpu_kernels(Grid grid, const GridRanks& ranks, cpu::Team& team,
+std::unique_ptr<Kernels> make_cpu_kernels(Grid grid, const GridRanks& ranks, cpu::ThreadPool& pool,
                                           const std::string& blas_library) {
-  if (grid.is_mixed) return std::make_unique<CpuKernels<float>>(grid, ranks, team, std::nullopt);
+  if (grid.is_mixed) return std::make_unique<CpuKernels<float>>(grid, ranks, pool, std::nullopt);
   std::optional<SiteBlas> blas;
   if (!blas_library.empty()) blas.emplace(blas_library);
-  return std::make_unique<CpuKernels<double>>(grid, ranks, team, std::move(blas));
+  return std::make_unique<CpuKernels<double>>(grid, ranks, pool, std::move(blas));
 }
 
 }  // namespace perwatt::linpack

@@ -7,30 +7,30 @@
 
 namespace perwatt::linpack {
 
-/// One seat's part of one panel. It works on a copy in slabs, padded with zeros to whole tiles.
+/// One thread's part of one panel. It works on a copy in slabs, padded with zeros to whole tiles.
 /// Each pivot row goes to its final place in the top tile, which every rank of the process column
 /// has. It leaves a row of zeros in the slabs, so no loop has to skip finished rows.
 template <class Real>
 class PanelFactorizer<Real>::Share {
  public:
-  Share(PanelFactorizer& shared, Index k, Rows<Real> a, const Mailboxes& mailboxes, Seat seat,
-        Real* scratch)
+  Share(PanelFactorizer& shared, Index k, Rows<Real> a, const PanelBuffers& buffers,
+        ThreadRank thread, Real* scratch)
       : shared_(shared),
         simd_(shared.simd_),
         grid_(shared.grid_),
         k_(k),
         a_(a),
-        top_(mailboxes.top<Real>(k)),
-        pivots_(mailboxes.pivots(k)),
+        top_(buffers.top<Real>(k)),
+        pivots_(buffers.pivots(k)),
         rows_(grid_.rows_from(k).size()),
         columns_(grid_.span(k).size()),
         width_(round_up(columns_, tile_rows)),
-        seat_(seat),
+        thread_(thread),
         scratch_(scratch),
-        own_(Range{0, divide_up(rows_, simd_.strip)}.part(seat.rank, seat.crew)) {}
+        own_(Range{0, divide_up(rows_, simd_.strip)}.part(thread.rank, thread.count)) {}
 
   void run() {
-    if (seat_.rank == 0) pivots_[grid_.block] = -1;
+    if (thread_.rank == 0) pivots_[grid_.block] = -1;
     copy_in();
     factor({0, width_});
     copy_out();
@@ -51,7 +51,7 @@ class PanelFactorizer<Real>::Share {
   [[nodiscard]] Index finished(Index done) const {
     return grid_.down.owns(k_) ? std::min(done, columns_) : 0;
   }
-  /// This seat's slabs that still hold a row by then.
+  /// This thread's slabs that still hold a row by then.
   [[nodiscard]] Range live(Index done) const {
     return {std::clamp(finished(done) / simd_.strip, own_.begin, own_.end), own_.end};
   }
@@ -72,7 +72,7 @@ class PanelFactorizer<Real>::Share {
       simd_.transpose(slab(s).from(0, gone).read_only(), columns_, rows_in_slab(s) - gone,
                       a_.from(s * simd_.strip + gone, 0));
     }
-    const Range own = Range{0, finished(width_)}.part(seat_.rank, seat_.crew);
+    const Range own = Range{0, finished(width_)}.part(thread_.rank, thread_.count);
     for (Index i = own.begin; i < own.end; ++i) std::copy_n(top_[i], columns_, a_[i]);
   }
 
@@ -92,8 +92,8 @@ class PanelFactorizer<Real>::Share {
     Pivot pivot = simd_.find_pivot(slabs(searched), columns.begin);
     for (Index j = columns.begin; j < std::min(columns.end, columns_); ++j) {
       pivot.row += searched.begin * simd_.strip;
-      shared_.candidates_[seat_.rank].pivot = pivot;
-      shared_.barrier_.arrive_and_wait(seat_.crew, [&] { take_pivot(j); });
+      shared_.candidates_[thread_.rank].pivot = pivot;
+      shared_.barrier_.arrive_and_wait(thread_.count, [&] { take_pivot(j); });
       searched = live(j + 1);
       pivot = simd_.eliminate(slabs(searched), {j, columns.end}, top_[j] + j);
     }
@@ -103,13 +103,13 @@ class PanelFactorizer<Real>::Share {
   [[nodiscard]] Pivot own_best(Index j) const {
     Pivot best = grid_.down.owns(k_) ? Pivot{std::fmax(std::abs(*row(j)[j]), 0.0), j} : Pivot{-1};
     for (const auto& [pivot] :
-         std::span{shared_.candidates_}.first(grid_.is_mixed ? 0 : seat_.crew)) {
+         std::span{shared_.candidates_}.first(grid_.is_mixed ? 0 : thread_.count)) {
       if (pivot.magnitude > std::max(best.magnitude, 0.0)) best = pivot;
     }
     return best;
   }
 
-  /// Runs on one thread while the crew waits.
+  /// Runs on one thread while the threads waits.
   void take_pivot(Index j) const {
     PivotExchange<Real>& exchange = shared_.exchange_;
     Real *chosen = exchange.rows(), *displaced = chosen + width_;
@@ -134,7 +134,7 @@ class PanelFactorizer<Real>::Share {
   void solve_top(Range left, Range right) const {
     const Rows<const Real> l = top_.from(left.begin, left.begin).read_only();
     const Range own_strips =
-        Range{0, divide_up(right.size(), simd_.strip)}.part(seat_.rank, seat_.crew);
+        Range{0, divide_up(right.size(), simd_.strip)}.part(thread_.rank, thread_.count);
     for (Index s = own_strips.begin; s < own_strips.end; ++s) {
       const Rows<Real> u = top_.from(left.begin, right.begin + s * simd_.strip);
       const Index columns = std::min(simd_.strip, right.size() - s * simd_.strip);
@@ -144,7 +144,7 @@ class PanelFactorizer<Real>::Share {
       simd_.solve_strips(l, left.size(), scratch_, columns);
       for (Index i = 0; i < left.size(); ++i) std::copy_n(x[i], columns, u[i]);
     }
-    shared_.barrier_.arrive_and_wait(seat_.crew);
+    shared_.barrier_.arrive_and_wait(thread_.count);
   }
 
   void update_below(Range left, Range right) const {
@@ -163,15 +163,15 @@ class PanelFactorizer<Real>::Share {
   Index rows_;
   Index columns_;
   Index width_;
-  Seat seat_;
+  ThreadRank thread_;
   Real* scratch_;
   Range own_;
 };
 
 template <class Real>
 PanelFactorizer<Real>::PanelFactorizer(Grid grid, const Group& column, int workers,
-                                       Seconds patience)
-    : barrier_(patience),
+                                       Seconds spin_time)
+    : barrier_(spin_time),
       grid_(grid),
       slab_stride_(slab_stride(grid, simd_.strip)),
       slabs_(slabs_size(grid, simd_.strip)),
@@ -182,9 +182,9 @@ PanelFactorizer<Real>::PanelFactorizer(Grid grid, const Group& column, int worke
 }
 
 template <class Real>
-void PanelFactorizer<Real>::factor(Index k, Rows<Real> a, const Mailboxes& mailboxes, Seat seat,
-                                   Real* scratch) {
-  Share{*this, k, a, mailboxes, seat, scratch}.run();
+void PanelFactorizer<Real>::factor(Index k, Rows<Real> a, const PanelBuffers& buffers,
+                                   ThreadRank thread, Real* scratch) {
+  Share{*this, k, a, buffers, thread, scratch}.run();
 }
 
 template class PanelFactorizer<float>;

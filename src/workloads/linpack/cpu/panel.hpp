@@ -26,15 +26,15 @@ namespace perwatt::linpack {
   return divide_up(grid.row_count(), strip) * slab_stride(grid, strip);
 }
 
-/// Recursive LU of one panel at a time, by a crew that shares out this rank's rows of it.
+/// Recursive LU of one panel at a time, by a threads that shares out this rank's rows of it.
 template <class Real>
 class PanelFactorizer {
  public:
-  PanelFactorizer(Grid grid, const Group& column, int workers, Seconds patience);
+  PanelFactorizer(Grid grid, const Group& column, int workers, Seconds spin_time);
 
   /// Factors panel k in `a`, which starts at this rank's first row of it, and fills the panel's
-  /// head. Every seat calls this, each with its own `scratch`.
-  void factor(Index k, Rows<Real> a, const Mailboxes& mailboxes, Seat seat, Real* scratch);
+  /// head. Every thread calls this, each with its own `scratch`.
+  void factor(Index k, Rows<Real> a, const PanelBuffers& buffers, ThreadRank thread, Real* scratch);
 
  private:
   class Share;

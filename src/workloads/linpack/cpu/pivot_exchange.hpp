@@ -39,7 +39,8 @@ class PivotExchange {
       column_.exchange(std::span{own_}.first(message_bytes(width)), column_.neighbour(step),
                        std::span{other_}.first(message_bytes(width)), column_.neighbour(-step));
       if (std::pair{theirs.magnitude, -theirs.row} > std::pair{offer().magnitude, -offer().row}) {
-        offer().magnitude = theirs.magnitude, offer().row = theirs.row;
+        offer().magnitude = theirs.magnitude;
+        offer().row = theirs.row;
         std::copy_n(their_rows, width, rows());
       }
       if (theirs.has_displaced == 0) continue;

@@ -14,9 +14,15 @@ namespace perwatt::linpack::HWY_NAMESPACE {
 
 template <class Real>
 SimdKernels<Real> kernels_for() {
-  return {lanes<Real>(),       strip<Real>(),      subtract_product<Real>,
-          gather_strips<Real>, solve_strips<Real>, update_slabs<Real>,
-          find_pivot<Real>,    eliminate<Real>,    transpose<Real>};
+  return {.lanes = lanes<Real>(),
+          .strip = strip<Real>(),
+          .subtract_product = subtract_product<Real>,
+          .gather_strips = gather_strips<Real>,
+          .solve_strips = solve_strips<Real>,
+          .update_slabs = update_slabs<Real>,
+          .find_pivot = find_pivot<Real>,
+          .eliminate = eliminate<Real>,
+          .transpose = transpose<Real>};
 }
 
 }  // namespace perwatt::linpack::HWY_NAMESPACE

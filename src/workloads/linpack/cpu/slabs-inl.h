@@ -1,11 +1,4 @@
-// Compiled once for each SIMD target, so the include guard toggles.
-#if defined(PERWATT_SLABS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef PERWATT_SLABS_INL_H
-#undef PERWATT_SLABS_INL_H
-#else
-#define PERWATT_SLABS_INL_H
-#endif
-
+// Highway includes this once for each SIMD target, so it has no include guard.
 #include <cmath>
 
 #include "workloads/linpack/cpu/tile-inl.h"
@@ -118,5 +111,3 @@ void transpose(Rows<const Real> from, Index rows, Index columns, Rows<Real> to) 
 
 }  // namespace perwatt::linpack::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -51,14 +51,14 @@ HWY_INLINE void prefetch(const Real* from, Index count) {
 /// Memory that a later tile needs. A tile asks for one line of it every `unrolled_steps`, since
 /// a burst of misses would hold up the loads of B.
 template <class Real>
-struct Ahead {
+struct Prefetch {
   const Real* next = nullptr;
   Index step = 0;
 };
 
-/// The Ahead that covers `count` elements in the course of `tiles` tiles of this depth.
+/// The Prefetch that covers `count` elements in the course of `tiles` tiles of this depth.
 template <class Real>
-HWY_INLINE Ahead<Real> spread(Index count, Index tiles, Index depth) {
+HWY_INLINE Prefetch<Real> spread(Index count, Index tiles, Index depth) {
   const Index requests = tiles * (depth / unrolled_steps);
   return {nullptr, requests == 0 ? 0 : divide_up(count, requests)};
 }
@@ -80,7 +80,7 @@ HWY_INLINE void add_outer_product(Rows<const Real> a, const Real* b, Register<Re
 
 template <class Real, Index vectors, Index... i>
 HWY_INLINE void run_tile(Index depth, Rows<const Real> a, const Real* b, Rows<Real> c,
-                         Ahead<Real>& ahead, Register<Real, i>... sums) {
+                         Prefetch<Real>& ahead, Register<Real, i>... sums) {
   const Index width = vectors * lanes<Real>();
   for (Index row = 0; row < Index{sizeof...(i)} / vectors; ++row) prefetch(c[row], width);
   Index k = 0;
@@ -100,7 +100,8 @@ HWY_INLINE void run_tile(Index depth, Rows<const Real> a, const Real* b, Rows<Re
 
 template <class Real, Index vectors, Index... i>
 HWY_INLINE void start_tile(Index depth, Rows<const Real> a, const Real* b, Rows<Real> c,
-                           Ahead<Real>& ahead, std::integer_sequence<Index, i...> /*registers*/) {
+                           Prefetch<Real>& ahead,
+                           std::integer_sequence<Index, i...> /*registers*/) {
   run_tile<Real, vectors, i...>(depth, a, b, c, ahead,
                                 (static_cast<void>(i), hn::Zero(Tag<Real>{}))...);
 }
@@ -109,7 +110,7 @@ HWY_INLINE void start_tile(Index depth, Rows<const Real> a, const Real* b, Rows<
 /// Nearly all of the solve's arithmetic is this.
 template <class Real, Index vectors = strip_vectors, Index rows = tile_rows>
 HWY_INLINE void subtract_tile(Index depth, Rows<const Real> a, const Real* b, Rows<Real> c,
-                              Ahead<Real>& ahead) {
+                              Prefetch<Real>& ahead) {
   start_tile<Real, vectors>(depth, a, b, c, ahead,
                             std::make_integer_sequence<Index, rows * vectors>{});
 }

@@ -1,11 +1,4 @@
-// Compiled once for each SIMD target, so the include guard toggles.
-#if defined(PERWATT_UPDATE_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef PERWATT_UPDATE_INL_H
-#undef PERWATT_UPDATE_INL_H
-#else
-#define PERWATT_UPDATE_INL_H
-#endif
-
+// Highway includes this once for each SIMD target, so it has no include guard.
 #include "workloads/linpack/cpu/tile-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -14,7 +7,7 @@ namespace perwatt::linpack::HWY_NAMESPACE {
 /// The strips from column j on, each in the fewest vectors that hold it.
 template <Index height, class Real, Index vectors = strip_vectors>
 HWY_INLINE void subtract_strips(const Product<Real>& product, Index i, Index j,
-                                Ahead<Real>& ahead) {
+                                Prefetch<Real>& ahead) {
   const auto& [rows, columns, depth, a, b, c] = product;
   for (; j + (vectors - 1) * lanes<Real>() < columns; j += vectors * lanes<Real>())
     subtract_tile<Real, vectors, height>(depth, a.from(i, 0), b.data + j * depth, c.from(i, j),
@@ -78,7 +71,7 @@ template <class Real, Index vectors = strip_vectors>
 void solve_strips(Rows<const Real> l, Index size, Real* x, Index columns) {
   const Index width = vectors * lanes<Real>();
   for (; columns > width - lanes<Real>(); columns -= width, x += size * width) {
-    Ahead<Real> ahead{x + size * width, 2};
+    Prefetch<Real> ahead{x + size * width, 2};
     for (Index i = 0; i < size; i += tile_rows) {
       subtract_tile<Real, vectors>(i, l.from(i, 0), x, {x + i * width, width}, ahead);
       solve_triangle(l.from(i, i), x + i * width, width);
@@ -89,5 +82,3 @@ void solve_strips(Rows<const Real> l, Index size, Real* x, Index columns) {
 
 }  // namespace perwatt::linpack::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -3,7 +3,8 @@
 #include <cstdlib>
 #include <type_traits>
 
-#include "backends/cuda/memory.hpp"
+#include "backends/cuda/platform.hpp"
+#include "backends/gpu/runtime.hpp"
 #include "workloads/linpack/gpu/leaf_kernels.hpp"
 #include "workloads/linpack/gpu/matrix_kernels.hpp"
 
@@ -123,26 +124,9 @@ class CudaQueue final : public Queue<Real> {
   cublasHandle_t blas_ = nullptr;
 };
 
-class Cuda final : public Accelerator {
+class CudaAccelerator final : public gpu::RuntimeMemory<Accelerator> {
  public:
-  Device open(const DeviceRequest& request) override {
-    // With the default of 8, the streams' copies and products would wait for each other.
-    ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
-    Device device = gpu::open_device(request);
-    device_ = device.index;
-    return device;
-  }
-
-  Memory memory() override {
-    const auto [free, total] = gpu::memory_of(device_);
-    return {free, total};
-  }
-  std::shared_ptr<std::byte> allocate(Index bytes) override {
-    return gpu::allocate_on(device_, bytes);
-  }
-  std::shared_ptr<std::byte> allocate_pinned(Index bytes) override {
-    return gpu::allocate_pinned(bytes);
-  }
+  using RuntimeMemory::RuntimeMemory;
 
   void make(std::unique_ptr<Queue<float>>& queue, Priority priority) override {
     queue = std::make_unique<CudaQueue<float>>(device_, priority);
@@ -150,9 +134,14 @@ class Cuda final : public Accelerator {
   void make(std::unique_ptr<Queue<double>>& queue, Priority priority) override {
     queue = std::make_unique<CudaQueue<double>>(device_, priority);
   }
+};
 
- private:
-  int device_ = 0;
+struct Cuda final : gpu::RuntimeModule<Accelerator, CudaAccelerator> {
+  Device open(const DeviceRequest& request) override {
+    // With the default of 8, the streams' copies and products would wait for each other.
+    ::setenv("CUDA_DEVICE_MAX_CONNECTIONS", "32", 0);
+    return gpu::open_device(request);
+  }
 };
 
 }  // namespace

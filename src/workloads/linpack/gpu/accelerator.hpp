@@ -1,10 +1,9 @@
 // All that LINPACK asks of a GPU and its BLAS. A vendor's module fills it in.
 #pragma once
 
-#include <cstddef>
 #include <memory>
 
-#include "backends/module.hpp"
+#include "backends/device_memory.hpp"
 #include "workloads/linpack/rows.hpp"
 
 namespace perwatt::linpack {
@@ -22,9 +21,9 @@ struct Leaf {
   Index width = 0;
   Range columns;
   bool pivots_rows = true;
-  /// As Mailboxes has them, and on the device; `*stuck` is its last entry.
+  /// As PanelBuffers has them, and on the device; `*zero_pivot` is its last entry.
   Index* pivots = nullptr;
-  Index* stuck = nullptr;
+  Index* zero_pivot = nullptr;
   void* workspace = nullptr;
 };
 
@@ -68,18 +67,23 @@ class Queue {
 /// Work in a queue of a higher one starts first.
 enum class Priority { bulk, streamed, urgent };
 
-class Accelerator : public DeviceModule {
+class Accelerator : public DeviceMemory {
  public:
-  struct Memory {
-    Index free = 0;
-    Index total = 0;
-  };
-
-  [[nodiscard]] virtual Memory memory() = 0;
-  [[nodiscard]] virtual std::shared_ptr<std::byte> allocate(Index bytes) = 0;
-  [[nodiscard]] virtual std::shared_ptr<std::byte> allocate_pinned(Index bytes) = 0;
   virtual void make(std::unique_ptr<Queue<float>>& queue, Priority priority) = 0;
   virtual void make(std::unique_ptr<Queue<double>>& queue, Priority priority) = 0;
 };
+
+template <class Real>
+std::unique_ptr<Queue<Real>> make_queue(Accelerator& gpu, Priority priority) {
+  std::unique_ptr<Queue<Real>> queue;
+  gpu.make(queue, priority);
+  return queue;
+}
+
+/// Some whole rows, between matrices of one stride.
+template <class Real, class From>
+void copy_run(Queue<Real>& queue, Rows<Real> to, Rows<From> from, Range rows) {
+  queue.copy(to[rows.begin], from[rows.begin], rows.size() * to.stride * Index{sizeof(Real)});
+}
 
 }  // namespace perwatt::linpack

@@ -6,7 +6,7 @@
 #include <mutex>
 #include <numeric>
 
-#include "backends/cpu/team.hpp"
+#include "backends/cpu/thread_pool.hpp"
 #include "workloads/linpack/cpu/blocking.hpp"
 
 namespace perwatt::linpack {
@@ -16,17 +16,17 @@ namespace perwatt::linpack {
 template <class Real>
 class CpuShare {
  public:
-  explicit CpuShare(cpu::Team& team) : team_(team) {}
+  explicit CpuShare(cpu::ThreadPool& pool) : pool_(pool) {}
 
-  /// The team runs one job at a time; whoever else needs it holds this.
-  [[nodiscard]] std::mutex& team_lock() { return team_lock_; }
+  /// The pool runs one job at a time; whoever else needs it holds this.
+  [[nodiscard]] std::mutex& pool_lock() { return pool_lock_; }
   [[nodiscard]] double flops_done() const { return flops_done_; }
 
   /// Does `product`, whose B is in plain rows: its first rows by `on_gpu(rows)`, and the others
   /// here.
   template <class OnGpu>
   void split(const Product<Real>& product, OnGpu on_gpu) {
-    std::unique_lock lock{team_lock_, std::try_to_lock};
+    std::unique_lock lock{pool_lock_, std::try_to_lock};
     const double share =
         cpu_rate_ > 0 && gpu_rate_ > 0 ? cpu_rate_ / (cpu_rate_ + gpu_rate_) : first_share;
     const Index own =
@@ -67,10 +67,10 @@ class CpuShare {
   void subtract(const Product<Real>& product) {
     constexpr Index piece = 256;
     const Index across = divide_up(product.columns, piece),
-                down = divide_up(Index{2} * team_.size(), across);
+                down = divide_up(Index{2} * pool_.size(), across);
     std::vector<Index> in_order(piece);
     std::iota(in_order.begin(), in_order.end(), 0);
-    team_.share(across * down, [&](Index item) {
+    pool_.parallel_for(across * down, [&](Index item, int /*worker*/) {
       const Index left = item % across * piece, columns = std::min(piece, product.columns - left);
       const Product<Real> part = product.part(Range{0, product.rows}.part(item / across, down));
       std::vector<Real> strips(std::min(piece, product.depth) * round_up(columns, simd_.lanes));
@@ -78,16 +78,20 @@ class CpuShare {
         const Index depth = std::min(piece, product.depth - top);
         simd_.gather_strips(part.b.from(top, left), in_order.data(), depth, columns, strips.data(),
                             depth);
-        subtract_in_pieces<Real>(
-            {part.rows, columns, depth, part.a.from(0, top), {strips.data()}, part.c.from(0, left)},
-            simd_, team_.caches());
+        subtract_in_pieces<Real>({.rows = part.rows,
+                                  .columns = columns,
+                                  .depth = depth,
+                                  .a = part.a.from(0, top),
+                                  .b = {strips.data()},
+                                  .c = part.c.from(0, left)},
+                                 simd_, pool_.placement().caches);
       }
     });
   }
 
-  cpu::Team& team_;
+  cpu::ThreadPool& pool_;
   SimdKernels<Real> simd_ = simd_kernels<Real>();
-  std::mutex team_lock_;
+  std::mutex pool_lock_;
   std::atomic<double> cpu_rate_ = 0, gpu_rate_ = 0, flops_done_ = 0;
 };
 

@@ -4,8 +4,8 @@
 #include <mutex>
 #include <utility>
 
-#include "workloads/linpack/gpu/device_array.hpp"
-#include "workloads/linpack/mailboxes.hpp"
+#include "workloads/linpack/gpu/accelerator.hpp"
+#include "workloads/linpack/panel_buffers.hpp"
 
 namespace perwatt::linpack {
 
@@ -13,24 +13,24 @@ namespace perwatt::linpack {
 template <class Real>
 class DevicePanels {
  public:
-  /// What the tasks of one step read. The lists are those of RowRoutes.
+  /// What the tasks of one step read. The lists are those of RowSwap.
   struct View {
     Rows<Real> top;
     /// By local rows.
     Rows<Real> lower;
-    const Index *sources, *order, *leaving, *landing;
+    const Index *sources, *order, *displaced_from, *displaced_to;
   };
 
-  DevicePanels(Grid grid, Accelerator& gpu, const Mailboxes& mailboxes)
+  DevicePanels(Grid grid, Accelerator& gpu, const PanelBuffers& buffers)
       : grid_(grid),
-        mailboxes_(mailboxes),
+        buffers_(buffers),
         pivots_(gpu, grid.block + 1),
         workspace_(gpu, leaf_workspace_size(grid.row_count())) {
     for (Slot& slot : slots_) {
       slot.top = {gpu, grid.block * grid.stride(0)};
       slot.lower = {gpu, grid.row_count() * grid.stride(0)};
       slot.lists = {gpu, 4 * grid.block};
-      slot.host_lists = {gpu, 4 * grid.block, Place::pinned};
+      slot.host_lists = {gpu, 4 * grid.block, MemoryKind::pinned};
     }
   }
 
@@ -48,17 +48,17 @@ class DevicePanels {
     const Index width = grid_.span(k).size();
     const Rows<Real> panel = lower(k).from(rows.begin, 0);
     copy_run(queue, lower(k), column, rows);
-    factor({panel,
-            rows.size(),
-            width,
-            {0, width},
-            !grid_.is_mixed,
-            pivots_.data(),
-            pivots_.data() + grid_.block,
-            workspace_.data()},
+    factor({.panel = panel,
+            .rows = rows.size(),
+            .width = width,
+            .columns = {0, width},
+            .pivots_rows = !grid_.is_mixed,
+            .pivots = pivots_.data(),
+            .zero_pivot = pivots_.data() + grid_.block,
+            .workspace = workspace_.data()},
            queue);
-    queue.copy(mailboxes_.pivots(k), pivots_.data(), (grid_.block + 1) * Index{sizeof(Index)});
-    queue.copy_rows(mailboxes_.top<Real>(k), nullptr, panel, nullptr, width, width);
+    queue.copy(buffers_.pivots(k), pivots_.data(), (grid_.block + 1) * Index{sizeof(Index)});
+    queue.copy_rows(buffers_.top<Real>(k), nullptr, panel, nullptr, width, width);
     slots_[k % panel_slots].factored_step = k;
   }
 
@@ -67,24 +67,24 @@ class DevicePanels {
     Slot& slot = slots_[k % panel_slots];
     const Index* lists = slot.lists.data();
     const Index block = grid_.block, width = grid_.span(k).size();
-    const View view{{slot.top.data(), grid_.stride(k)},
-                    lower(k),
-                    lists,
-                    lists + block,
-                    lists + 2 * block,
-                    lists + 3 * block};
+    const View view{.top = {slot.top.data(), grid_.stride(k)},
+                    .lower = lower(k),
+                    .sources = lists,
+                    .order = lists + block,
+                    .displaced_from = lists + 2 * block,
+                    .displaced_to = lists + 3 * block};
     const std::scoped_lock lock{slot.uploading};
     if (slot.ready_step == k) return view;
-    const RowRoutes& routes = mailboxes_.routes(k);
+    const RowSwap& swap = buffers_.row_swap(k);
     Index* list = slot.host_lists.data();
-    for (const auto* rows : {&routes.sources, &routes.order, &routes.leaving, &routes.landing})
+    for (const auto* rows : {&swap.sources, &swap.order, &swap.displaced_from, &swap.displaced_to})
       std::ranges::copy(*rows, std::exchange(list, list + block));
     queue.copy(slot.lists.data(), slot.host_lists.data(), 4 * block * Index{sizeof(Index)});
     const bool is_here = slot.factored_step == k;
     queue.copy_rows(view.top, nullptr,
-                    is_here ? lower(k).from(grid_.first_row(k), 0) : mailboxes_.top<Real>(k),
-                    nullptr, width, width);
-    if (!is_here) copy_run(queue, lower(k), mailboxes_.panel_rows<Real>(k), grid_.rows_from(k + 1));
+                    is_here ? lower(k).from(grid_.first_row(k), 0) : buffers_.top<Real>(k), nullptr,
+                    width, width);
+    if (!is_here) copy_run(queue, lower(k), buffers_.panel_rows<Real>(k), grid_.rows_from(k + 1));
     queue.wait();
     slot.ready_step = k;
     return view;
@@ -106,17 +106,20 @@ class DevicePanels {
     const Rows<Real> a = part.panel, u = a.from(first, middle);
     part.columns = {first, middle};
     factor(part, queue);
-    queue.solve_unit_lower(a.from(first, first), middle - first, u,
-                           end - middle);  // U12 = L11⁻¹ A12
-    queue.subtract_product({part.rows - middle, end - middle, middle - first,
-                            a.from(middle, first).read_only(), u.read_only(),
-                            a.from(middle, middle)});  // A22 −= L21 U12
+    // U12 = L11⁻¹ A12, and then A22 −= L21 U12.
+    queue.solve_unit_lower(a.from(first, first), middle - first, u, end - middle);
+    queue.subtract_product({.rows = part.rows - middle,
+                            .columns = end - middle,
+                            .depth = middle - first,
+                            .a = a.from(middle, first).read_only(),
+                            .b = u.read_only(),
+                            .c = a.from(middle, middle)});
     part.columns = {middle, end};
     factor(part, queue);
   }
 
   Grid grid_;
-  const Mailboxes& mailboxes_;
+  const PanelBuffers& buffers_;
   std::array<Slot, panel_slots> slots_;
   DeviceArray<Index> pivots_;
   DeviceArray<double> workspace_;

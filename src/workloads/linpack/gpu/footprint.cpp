@@ -9,33 +9,34 @@ namespace perwatt::linpack {
 namespace {
 
 Footprint footprint_from(Grid grid, Index first_resident, int cpu_threads) {
-  Footprint plan{first_resident, matrix_bytes(grid, {first_resident, grid.steps() + 1}),
-                 matrix_bytes(grid, {0, first_resident})};
+  Footprint footprint{first_resident, matrix_bytes(grid, {first_resident, grid.steps() + 1}),
+                      matrix_bytes(grid, {0, first_resident})};
   const Index row = grid.widest_stride() * grid.word(), tile = grid.block * row,
               panel = grid.row_count() * row;
-  const Index feeders = resident_feeders + (plan.streams() ? streaming_feeders : 0);
-  const Index each_feeder = tile + (plan.streams() ? 2 * streamed_rows(grid) * row : 0);
+  const Index stream_workers = resident_workers + (footprint.streams() ? streaming_workers : 0);
+  const Index each_stream_worker = tile + (footprint.streams() ? 2 * streamed_rows(grid) * row : 0);
   const Index vectors = 8 * (3 * grid.n + leaf_workspace_size(grid.row_count()));
-  plan.device_bytes = plan.resident_bytes + panel_slots * (panel + Mailboxes::head_bytes(grid)) +
-                      feeders * each_feeder + vectors;
+  footprint.device_bytes = footprint.resident_bytes +
+                           panel_slots * (panel + PanelBuffers::header_bytes(grid)) +
+                           stream_workers * each_stream_worker + vectors;
   // The diagonal tiles, and with several process rows the CPUs' panel.
-  plan.host_bytes =
-      plan.streamed_bytes + Mailboxes::bytes(grid, true) + grid.own_columns_after(-1) * tile;
+  footprint.host_bytes = footprint.streamed_bytes + PanelBuffers::bytes(grid, true) +
+                         grid.own_columns_after(-1) * tile;
   if (grid.down.ranks > 1)
-    plan.host_bytes +=
+    footprint.host_bytes +=
         (slabs_size(grid, strip_width(grid.is_mixed)) + cpu_threads * scratch_size(grid)) *
         grid.word();
-  return plan;
+  return footprint;
 }
 
 }  // namespace
 
 Footprint plan_footprint(Grid grid, Index room, Index resident_limit, int cpu_threads) {
   for (Index first = 0;; ++first) {
-    const Footprint plan = footprint_from(grid, first, cpu_threads);
-    if ((plan.device_bytes <= room && plan.resident_bytes <= resident_limit) ||
+    const Footprint footprint = footprint_from(grid, first, cpu_threads);
+    if ((footprint.device_bytes <= room && footprint.resident_bytes <= resident_limit) ||
         first > grid.steps())
-      return plan;
+      return footprint;
   }
 }
 

@@ -5,8 +5,8 @@
 namespace perwatt::linpack {
 
 /// Threads that feed the GPU: enough that one always has a kernel waiting behind those that run.
-constexpr int resident_feeders = 4;
-constexpr int streaming_feeders = 3;
+constexpr int resident_workers = 4;
+constexpr int streaming_workers = 3;
 
 /// Of a product that is streamed, the rows that are uploaded, updated and downloaded as one.
 [[nodiscard]] constexpr Index streamed_rows(Grid grid) { return 2 * grid.block; }

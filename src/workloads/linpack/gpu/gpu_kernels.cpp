@@ -1,4 +1,4 @@
-#include "workloads/linpack/gpu/gpu_kernels.hpp"
+#include "workloads/linpack/kernels.hpp"
 
 #include "workloads/linpack/block_matrix.hpp"
 #include "workloads/linpack/cpu/panel.hpp"
@@ -14,8 +14,8 @@ namespace {
 /// A worker that puts one task at a time into its queues, and sleeps until that is done. The GPU
 /// overlaps the tasks of several.
 template <class Real>
-struct Feeder {
-  Feeder(Grid grid, Accelerator& gpu, bool streams)
+struct StreamWorker {
+  StreamWorker(Grid grid, Accelerator& gpu, bool streams)
       : bulk(make_queue<Real>(gpu, Priority::bulk)),
         urgent(make_queue<Real>(gpu, Priority::urgent)),
         tile(gpu, grid.block * grid.widest_stride()) {
@@ -29,12 +29,17 @@ struct Feeder {
     const Rows<Real> square{tile.data(), spare.stride};
     const Index rows = std::min(grid.row_count(), 8 * grid.block) / 2;
     const auto use = [&](Queue<Real>& queue) {
-      queue.subtract_product({rows, grid.block, grid.block, spare.read_only(), square.read_only(),
-                              spare.from(rows, 0)});
+      queue.subtract_product({.rows = rows,
+                              .columns = grid.block,
+                              .depth = grid.block,
+                              .a = spare.read_only(),
+                              .b = square.read_only(),
+                              .c = spare.from(rows, 0)});
       if (rows >= grid.block) queue.solve_unit_lower(spare, grid.block, square, grid.block);
       queue.wait();
     };
-    use(*bulk), use(*urgent);
+    use(*bulk);
+    use(*urgent);
     for (Lane& lane : lanes) use(*lane.queue);
   }
 
@@ -53,40 +58,40 @@ template <class Real>
 class GpuKernels final : public Kernels {
  public:
   GpuKernels(Grid grid, const GridRanks& ranks, Accelerator& gpu, Footprint footprint,
-             cpu::Team& cpus)
+             cpu::ThreadPool& cpus)
       : grid_(grid),
         footprint_(footprint),
         cpus_(cpus),
         share_(cpus),
-        team_({.places = std::vector<cpu::Place>(resident_feeders +
-                                                 (footprint.streams() ? streaming_feeders : 0)),
-               .oversubscribed = true}),
+        pool_(
+            cpu::Placement{.places = std::vector<cpu::Place>(
+                               resident_workers + (footprint.streams() ? streaming_workers : 0))}),
         matrix_(grid),
-        mailboxes_(grid, true, pinned(gpu)),
-        panels_(grid, gpu, mailboxes_),
+        buffers_(grid, true, pinned(gpu)),
+        panels_(grid, gpu, buffers_),
         diagonals_(grid.own_columns_after(-1) * grid.block * grid.stride(0)),
         vectors_(gpu, 3 * grid.n),
-        host_vector_(gpu, grid.n, Place::pinned) {
+        host_vector_(gpu, grid.n, MemoryKind::pinned) {
     matrix_.place({0, footprint.first_resident}, pinned(gpu));
     matrix_.place({footprint.first_resident, grid.steps() + 1},
                   [&](Index bytes) { return gpu.allocate(bytes); });
-    for (int worker = 0; worker < team_.size(); ++worker)
-      feeders_.emplace_back(grid, gpu, footprint.streams()).warm_up(grid, panels_.lower(0));
+    for (int worker = 0; worker < pool_.size(); ++worker)
+      stream_workers_.emplace_back(grid, gpu, footprint.streams()).warm_up(grid, panels_.lower(0));
     if (grid.down.ranks == 1) return;
-    host_panels_.emplace(grid, ranks.for_pivots(), cpus.size(), cpus.patience());
+    host_panels_.emplace(grid, ranks.for_pivots(), cpus.size(), cpus.placement().spin_time());
     for (int worker = 0; worker < cpus.size(); ++worker)
       host_scratch_.emplace_back(scratch_size(grid));
   }
 
-  cpu::Team& team() override { return team_; }
-  Mailboxes& mailboxes() override { return mailboxes_; }
+  cpu::ThreadPool& pool() override { return pool_; }
+  PanelBuffers& buffers() override { return buffers_; }
   [[nodiscard]] double flops_on_host() const override {
     return share_.flops_done() - flops_before_;
   }
 
-  [[nodiscard]] Workforce workforce() const override {
-    std::vector<int> domains(team_.size(), 1);
-    std::fill_n(domains.begin(), resident_feeders, 0);
+  [[nodiscard]] WorkerPlacement placement() const override {
+    std::vector<int> domains(pool_.size(), 1);
+    std::fill_n(domains.begin(), resident_workers, 0);
     return {domains, [this](Index j) { return is_resident(j) ? 0 : 1; }};
   }
 
@@ -106,10 +111,10 @@ class GpuKernels final : public Kernels {
     queue().wait();
   }
 
-  void factor_panel(Index k, Seat /*seat*/, int worker) override {
-    Queue<Real>& urgent = *feeders_[worker].urgent;
+  void factor_panel(Index k, ThreadRank /*thread*/, int worker) override {
+    Queue<Real>& urgent = *stream_workers_[worker].urgent;
     const Range rows = grid_.rows_from(k), below = grid_.rows_from(k + 1);
-    const Rows<Real> on_host = mailboxes_.panel_rows<Real>(k);
+    const Rows<Real> on_host = buffers_.panel_rows<Real>(k);
     if (host_panels_) {
       copy_run(urgent, on_host, matrix_.column(k), rows);
       urgent.wait();
@@ -125,43 +130,43 @@ class GpuKernels final : public Kernels {
     urgent.wait();
     const Index width = grid_.span(k).size();
     for (Index i = 0; grid_.down.owns(k) && i < width; ++i)
-      std::copy_n(mailboxes_.top<Real>(k)[i], width, diagonal(k)[i]);
+      std::copy_n(buffers_.top<Real>(k)[i], width, diagonal(k)[i]);
   }
 
   std::span<std::byte> panel_body(Index k) override {
     const Range rows = grid_.rows_from(k + 1);
-    const Rows<Real> panel = mailboxes_.panel_rows<Real>(k);
+    const Rows<Real> panel = buffers_.panel_rows<Real>(k);
     return std::as_writable_bytes(std::span{panel[rows.begin], panel[rows.end]});
   }
 
   void pack_rows(Index k, Index j, int worker) override {
-    Queue<Real>& urgent = *feeders_[worker].urgent;
+    Queue<Real>& urgent = *stream_workers_[worker].urgent;
     const auto panel = panels_.ready(k, urgent);
-    const RowRoutes& routes = mailboxes_.routes(k);
+    const RowSwap& swap = buffers_.row_swap(k);
     const Index columns = grid_.columns(j).size();
-    urgent.copy_rows(mailboxes_.gathered<Real>(j), nullptr, matrix_.column(j), panel.sources,
-                     std::ssize(routes.sources), columns);
-    urgent.copy_rows(mailboxes_.displaced<Real>(j), nullptr, matrix_.column(j), panel.leaving,
-                     std::ssize(routes.leaving), columns);
+    urgent.copy_rows(buffers_.gathered<Real>(j), nullptr, matrix_.column(j), panel.sources,
+                     std::ssize(swap.sources), columns);
+    urgent.copy_rows(buffers_.displaced<Real>(j), nullptr, matrix_.column(j), panel.displaced_from,
+                     std::ssize(swap.displaced_from), columns);
     urgent.wait();
   }
 
   // Its many small kernels would each wait behind a whole product, were they not urgent.
   void swap_and_solve(Index k, Index j, int worker) override {
-    Queue<Real>& urgent = *feeders_[worker].urgent;
+    Queue<Real>& urgent = *stream_workers_[worker].urgent;
     const auto panel = panels_.ready(k, urgent);
-    const RowRoutes& routes = mailboxes_.routes(k);
-    const Rows<Real> a = matrix_.column(j), u{feeders_[worker].tile.data(), a.stride};
+    const RowSwap& swap = buffers_.row_swap(k);
+    const Rows<Real> a = matrix_.column(j), u{stream_workers_[worker].tile.data(), a.stride};
     const Index rows = grid_.span(k).size(), columns = grid_.columns(j).size(),
-                landing = std::ssize(routes.landing);
+                displaced_to = std::ssize(swap.displaced_to);
     if (grid_.down.ranks == 1) {
       urgent.copy_rows(u, nullptr, a, panel.sources, rows, columns);
-      urgent.copy_rows(a, panel.landing, a, panel.leaving, landing, columns);
+      urgent.copy_rows(a, panel.displaced_to, a, panel.displaced_from, displaced_to, columns);
     } else {
       const Rows<Real> displaced =
-          mailboxes_.displaced<Real>(j).from(routes.displaced_starts[grid_.down.rank], 0);
-      urgent.copy_rows(u, nullptr, mailboxes_.gathered<Real>(j), panel.order, rows, columns);
-      urgent.copy_rows(a, panel.landing, displaced, nullptr, landing, columns);
+          buffers_.displaced<Real>(j).from(swap.displaced_starts[grid_.down.rank], 0);
+      urgent.copy_rows(u, nullptr, buffers_.gathered<Real>(j), panel.order, rows, columns);
+      urgent.copy_rows(a, panel.displaced_to, displaced, nullptr, displaced_to, columns);
     }
     urgent.solve_unit_lower(panel.top, rows, u, columns);
     copy_run(urgent, matrix_.upper(k, j), u, {0, rows});
@@ -169,22 +174,18 @@ class GpuKernels final : public Kernels {
   }
 
   void subtract_product(Index k, Index j, Range tiles, int worker) override {
-    Feeder<Real>& feeder = feeders_[worker];
+    StreamWorker<Real>& stream_worker = stream_workers_[worker];
     const Range rows = grid_.rows(tiles);
-    Product<Real> whole{0,
-                        grid_.columns(j).size(),
-                        grid_.block,
-                        panels_.lower(k).read_only(),
-                        matrix_.upper(k, j).read_only(),
-                        matrix_.column(j)};
+    Product<Real> whole = matrix_.update(k, j, panels_.lower(k));
     const Product<Real> product = whole.part(rows);
     if (is_resident(j)) {
-      Queue<Real>& queue = j == k + 1 ? *feeder.urgent : *feeder.bulk;
+      Queue<Real>& queue = j == k + 1 ? *stream_worker.urgent : *stream_worker.bulk;
       queue.subtract_product(product);
       return queue.wait();
     }
-    whole.a = mailboxes_.panel_rows<Real>(k).read_only();
-    share_.split(whole.part(rows), [&](Range on_gpu) { stream(product.part(on_gpu), feeder); });
+    whole.a = buffers_.panel_rows<Real>(k).read_only();
+    share_.split(whole.part(rows),
+                 [&](Range on_gpu) { stream(product.part(on_gpu), stream_worker); });
   }
 
   void read_rhs(Index side, std::span<double> y) override {
@@ -227,7 +228,7 @@ class GpuKernels final : public Kernels {
 
   [[nodiscard]] bool is_resident(Index j) const { return j >= footprint_.first_resident; }
   /// For the calling thread, while no worker runs.
-  Queue<Real>& queue() { return *feeders_[0].urgent; }
+  Queue<Real>& queue() { return *stream_workers_[0].urgent; }
   Rows<Real> diagonal(Index k) {
     return {&diagonals_[k / grid_.across.ranks * grid_.block * grid_.stride(0)], grid_.stride(0)};
   }
@@ -260,9 +261,9 @@ class GpuKernels final : public Kernels {
 
   void load_from_host(const System& system, Index j) {
     const Rows<Real> column = matrix_.column(j);
-    const Rows<Real> to{is_resident(j) ? mailboxes_.panel_rows<Real>(0).data : column.data,
+    const Rows<Real> to{is_resident(j) ? buffers_.panel_rows<Real>(0).data : column.data,
                         column.stride};
-    cpus_.run([&](int worker) {
+    cpus_.for_each_worker([&](int worker) {
       fill_rows(grid_, system, j, grid_.rows_from(0).part(worker, cpus_.size()), to);
     });
     if (!is_resident(j)) return;
@@ -271,54 +272,56 @@ class GpuKernels final : public Kernels {
   }
 
   void factor_on_host(Index k, Rows<Real> panel) {
-    const std::scoped_lock lock{share_.team_lock()};
-    const int crew =
-        static_cast<int>(std::clamp<Index>(grid_.rows_from(k).size() / least_rows_per_seat, 1,
-                                           std::min(cpus_.size(), largest_cpu_crew)));
-    cpus_.run([&](int worker) {
-      if (worker < crew)
-        host_panels_->factor(k, panel, mailboxes_, {worker, crew}, host_scratch_[worker].data());
+    const std::scoped_lock lock{share_.pool_lock()};
+    cpu::Team threads = cpus_.reserve();
+    share_panel(threads, grid_, k, max_cpu_panel_threads, [&](ThreadRank thread) {
+      host_panels_->factor(k, panel, buffers_, thread, host_scratch_[thread.rank].data());
     });
   }
 
   /// A is on the GPU, and B and C are on the host.
-  void stream(const Product<Real>& product, Feeder<Real>& feeder) {
-    const Rows<Real> u{feeder.tile.data(), product.b.stride};
-    copy_run(*feeder.urgent, u, product.b, {0, product.depth});
-    feeder.urgent->wait();
+  void stream(const Product<Real>& product, StreamWorker<Real>& stream_worker) {
+    const Rows<Real> u{stream_worker.tile.data(), product.b.stride};
+    copy_run(*stream_worker.urgent, u, product.b, {0, product.depth});
+    stream_worker.urgent->wait();
     const Index piece = streamed_rows(grid_);
     for (Index top = 0; top < product.rows; top += piece) {
-      auto& [queue, rows] = feeder.lanes[top / piece % 2];
+      auto& [queue, rows] = stream_worker.lanes[top / piece % 2];
       const Product<Real> part = product.part({top, std::min(top + piece, product.rows)});
       const Rows<Real> c{rows.data(), part.c.stride};
       copy_run(*queue, c, part.c, {0, part.rows});
-      queue->subtract_product({part.rows, part.columns, part.depth, part.a, u.read_only(), c});
+      queue->subtract_product({.rows = part.rows,
+                               .columns = part.columns,
+                               .depth = part.depth,
+                               .a = part.a,
+                               .b = u.read_only(),
+                               .c = c});
       copy_run(*queue, part.c, c, {0, part.rows});
     }
-    for (auto& lane : feeder.lanes) lane.queue->wait();
+    for (auto& lane : stream_worker.lanes) lane.queue->wait();
   }
 
   Grid grid_;
   Footprint footprint_;
-  cpu::Team& cpus_;
+  cpu::ThreadPool& cpus_;
   CpuShare<Real> share_;
   double flops_before_ = 0;
-  cpu::Team team_;
+  cpu::ThreadPool pool_;
   BlockMatrix<Real> matrix_;
-  Mailboxes mailboxes_;
+  PanelBuffers buffers_;
   DevicePanels<Real> panels_;
   std::optional<PanelFactorizer<Real>> host_panels_;
   std::vector<cpu::HugeBuffer<Real>> host_scratch_;
   /// The top tile of each of this rank's panels.
   std::vector<Real> diagonals_;
   DeviceArray<double> vectors_, host_vector_;
-  std::vector<Feeder<Real>> feeders_;
+  std::vector<StreamWorker<Real>> stream_workers_;
 };
 
 }  // namespace
 
 std::unique_ptr<Kernels> make_gpu_kernels(Grid grid, const GridRanks& ranks, Accelerator& gpu,
-                                          Footprint footprint, cpu::Team& cpus) {
+                                          Footprint footprint, cpu::ThreadPool& cpus) {
   if (grid.is_mixed) return std::make_unique<GpuKernels<float>>(grid, ranks, gpu, footprint, cpus);
   return std::make_unique<GpuKernels<double>>(grid, ranks, gpu, footprint, cpus);
 }

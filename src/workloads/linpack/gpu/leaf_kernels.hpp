@@ -34,7 +34,7 @@ struct LeafJob {
   /// The leaf's first column within the panel.
   Index first;
   Index* pivots;
-  Index* stuck;
+  Index* zero_pivot;
   /// Two sets, used in turn; and the leaf column by column, for loads that coalesce.
   Offers<Real>* offers;
   Real* copy;
@@ -76,15 +76,15 @@ __device__ Index take_pivot(const LeafJob<Real>& job, int j, Real* u, Real* disp
   const Best best = best_in_block(
       has_offer ? Best{offers.magnitudes[thread], offers.rows[thread], thread} : Best{-1});
   // The reciprocal of anything smaller overflows.
-  const bool is_stuck = best.magnitude < (sizeof(Real) == 4 ? 0x1p-126 : 0x1p-1022);
+  const bool is_zero_pivot = best.magnitude < (sizeof(Real) == 4 ? 0x1p-126 : 0x1p-1022);
   if (thread < job.width) {
-    u[thread] = is_stuck && thread == j ? 1 : offers.offered[best.block][thread];
+    u[thread] = is_zero_pivot && thread == j ? 1 : offers.offered[best.block][thread];
     displaced[thread] = offers.diagonal[thread];
   }
   if (blockIdx.x == 0 && thread == 0) {
     job.pivots[job.first + j] = job.first + best.row;
-    if (job.first + j == 0) *job.stuck = -1;
-    if (is_stuck && *job.stuck < 0) *job.stuck = job.first + j;
+    if (job.first + j == 0) *job.zero_pivot = -1;
+    if (is_zero_pivot && *job.zero_pivot < 0) *job.zero_pivot = job.first + j;
   }
   __syncthreads();
   return best.row;
@@ -112,7 +112,8 @@ __device__ Real eliminate_row(const LeafJob<Real>& job, int j, Index i, const Re
     if (c >= job.width || (c < j && !is_whole)) continue;
     if (is_below && c >= j) row[c] = c == j ? l : fma(-l, u[c], row[c]);
     if (c == j + 1) next = row[c];
-    (is_last ? job.a[i * job.stride + c] : job.copy[c * job.rows + i]) = row[c];
+    Real* to = is_last ? &job.a[i * job.stride + c] : &job.copy[c * job.rows + i];
+    *to = row[c];
   }
   return next;
 }
@@ -138,8 +139,10 @@ __global__ void __launch_bounds__(leaf_threads) eliminate_column(LeafJob<Real> j
   if (is_last) return;
   const Best best = best_in_block(own);
   Offers<Real>& offers = job.offers[(j + 1) % 2];
-  if (thread == 0)
-    offers.magnitudes[blockIdx.x] = best.magnitude, offers.rows[blockIdx.x] = best.row;
+  if (thread == 0) {
+    offers.magnitudes[blockIdx.x] = best.magnitude;
+    offers.rows[blockIdx.x] = best.row;
+  }
   if (thread >= job.width || best.magnitude < 0) return;
   offers.offered[blockIdx.x][thread] = job.copy[thread * job.rows + best.row];
   if (blockIdx.x == 0) offers.diagonal[thread] = job.copy[thread * job.rows + j + 1];
@@ -164,16 +167,16 @@ void launch_leaf(const Leaf<Real>& leaf, gpu::Stream stream) {
   static_assert(2 * sizeof(Offers<Real>) <= 8 * leaf_workspace_size(0));
   const Index first = leaf.columns.begin;
   auto* offers = static_cast<Offers<Real>*>(leaf.workspace);
-  const LeafJob<Real> job{leaf.panel[first] + first,
-                          leaf.panel.stride,
-                          leaf.rows - first,
-                          static_cast<int>(leaf.columns.size()),
-                          leaf.pivots_rows,
-                          first,
-                          leaf.pivots,
-                          leaf.stuck,
-                          offers,
-                          reinterpret_cast<Real*>(offers + 2)};
+  const LeafJob<Real> job{.a = leaf.panel[first] + first,
+                          .stride = leaf.panel.stride,
+                          .rows = leaf.rows - first,
+                          .width = static_cast<int>(leaf.columns.size()),
+                          .pivots_rows = leaf.pivots_rows,
+                          .first = first,
+                          .pivots = leaf.pivots,
+                          .zero_pivot = leaf.zero_pivot,
+                          .offers = offers,
+                          .copy = reinterpret_cast<Real*>(offers + 2)};
   const unsigned blocks =
       std::min<unsigned>(gpu::blocks_for(job.rows, leaf_threads), most_leaf_blocks);
   for (int j = -1; j < job.width; ++j)

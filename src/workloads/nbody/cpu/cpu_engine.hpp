@@ -1,10 +1,9 @@
 #pragma once
 
 #include <algorithm>
-#include <limits>
 #include <mutex>
 
-#include "backends/cpu/team.hpp"
+#include "backends/cpu/thread_pool.hpp"
 #include "workloads/nbody/cpu/simd_kernels.hpp"
 
 namespace perwatt::nbody {
@@ -15,14 +14,14 @@ constexpr Index pairs_worth_sharing = 100'000;
 template <class Real>
 class CpuEngine final : public Engine<Real> {
  public:
-  explicit CpuEngine(int threads) : team_(cpu::place_threads(threads)) {}
+  explicit CpuEngine(int threads) : pool_(threads) {}
 
   /// An `unroll` of 2 is the pipelined loop.
   [[nodiscard]] std::vector<Shape> shapes(bool third_law) const override {
     std::vector<Shape> all;
     for (const int unroll : {2, 1}) {
       for (const int tile : third_law ? std::vector{run / 2, run * 3 / 4, run} : std::vector{run})
-        all.push_back({.tile = tile, .targets = 1, .unroll = unroll, .threads = team_.size()});
+        all.push_back({.tile = tile, .targets = 1, .unroll = unroll, .threads = pool_.size()});
     }
     return all;
   }
@@ -39,11 +38,12 @@ class CpuEngine final : public Engine<Real> {
 
   void set_forces(const ForcePass& pass) override {
     std::ranges::fill(sums_, Quad<double>{});
-    pass.third_law ? add_mutual_forces(pass) : add_forces(pass, bodies_.data(), count());
+    if (pass.third_law) return add_mutual_forces(pass);
+    add_forces(pass, bodies_.data(), count());
   }
 
   void add_forces(const ForcePass& pass, const Quad<Real>* sources, Index source_count) override {
-    const Index block = std::clamp<Index>(count() / (8 * team_.size()), 16, 1024);
+    const Index block = std::clamp<Index>(count() / (8 * pool_.size()), 16, 1024);
     share(divide_up(count(), block), source_count, [&](Index item) {
       const Range targets = part(item, block, count());
       for (Index tile = 0; tile * run < source_count; ++tile)
@@ -75,6 +75,13 @@ class CpuEngine final : public Engine<Real> {
   /// The one-sided kernel's tile, 16 KiB. It sets the order of the sums, and so is not tuned.
   static constexpr int run = 4096 / sizeof(Real);
 
+  struct Scratch {
+    Real tile[8 * run];
+    Quad<double> target_sums[run], source_sums[run];
+  };
+  static_assert(sizeof(Scratch) <= cpu::thread_scratch_bytes);
+  static Scratch& scratch() { return *reinterpret_cast<Scratch*>(cpu::thread_scratch()); }
+
   static Quad<Real> rounded(const Quad<double>& sum) {
     return {Real(sum.x), Real(sum.y), Real(sum.z), Real(sum.w)};
   }
@@ -83,17 +90,26 @@ class CpuEngine final : public Engine<Real> {
   }
   [[nodiscard]] Index count() const { return std::ssize(bodies_); }
 
-  void share(Index items, Index source_count, const std::function<void(Index)>& work) {
-    team_.share(items, work, count() * source_count >= pairs_worth_sharing);
+  void share(Index items, Index source_count, const auto& work) {
+    pool_.parallel_for(
+        items, [&](Index item, int /*worker*/) { work(item); },
+        count() * source_count >= pairs_worth_sharing);
   }
 
   void interact(const ForcePass& pass, Range targets, const Quad<Real>* sources, Range tile,
                 Quad<double>* target_sums, Quad<double>* source_sums) const {
     const Index offset = sources == bodies_.data() ? targets.begin - tile.begin : tile.size();
-    kernels_.interact(TileJob<Real>{&bodies_[targets.begin], targets.size(), sources + tile.begin,
-                                    tile.size(), offset, static_cast<Real>(pass.softening_squared),
-                                    pass.potential, pass.shape.unroll == 2, target_sums,
-                                    source_sums});
+    kernels_.interact({.targets = &bodies_[targets.begin],
+                       .target_count = targets.size(),
+                       .sources = sources + tile.begin,
+                       .source_count = tile.size(),
+                       .targets_offset = offset,
+                       .softening_squared = static_cast<Real>(pass.softening_squared),
+                       .potential = pass.potential,
+                       .is_pipelined = pass.shape.unroll == 2,
+                       .target_sums = target_sums,
+                       .source_sums = source_sums,
+                       .tile = scratch().tile});
   }
 
   /// Item (d, i) pairs block i with the block d after it, round the circle, so that threads which
@@ -109,7 +125,7 @@ class CpuEngine final : public Engine<Real> {
       const Range targets = part(item % blocks, tile, count());
       const Range sources = part((item + item / blocks) % blocks, tile, count());
       const bool is_diagonal = item < blocks;
-      Quad<double> target_sums[run], source_sums[run];
+      Quad<double>*target_sums = scratch().target_sums, *source_sums = scratch().source_sums;
       std::fill_n(target_sums, targets.size(), Quad<double>{});
       interact(pass, targets, bodies_.data(), sources, target_sums,
                is_diagonal ? nullptr : source_sums);
@@ -118,8 +134,8 @@ class CpuEngine final : public Engine<Real> {
     });
   }
 
-  cpu::Team team_;
-  SimdKernels kernels_ = simd_kernels();
+  cpu::ThreadPool pool_;
+  SimdKernels<Real> kernels_ = simd_kernels<Real>();
   std::vector<Quad<Real>> bodies_, velocities_;
   std::vector<Quad<double>> sums_;
 };

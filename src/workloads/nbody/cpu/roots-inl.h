@@ -1,11 +1,4 @@
-// Compiled once for each SIMD target, so the include guard toggles.
-#if defined(PERWATT_ROOTS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef PERWATT_ROOTS_INL_H
-#undef PERWATT_ROOTS_INL_H
-#else
-#define PERWATT_ROOTS_INL_H
-#endif
-
+// Highway includes this once for each SIMD target, so it has no include guard.
 #include <hwy/highway.h>
 
 HWY_BEFORE_NAMESPACE();
@@ -57,5 +50,3 @@ HWY_INLINE hn::TFromD<D> total(D d, hn::Vec<D> v) {
 
 }  // namespace perwatt::nbody::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -1,5 +1,7 @@
 #include "workloads/nbody/cpu/simd_kernels.hpp"
 
+#include <tuple>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "workloads/nbody/cpu/simd_kernels.cpp"
 #include <hwy/foreach_target.h>
@@ -32,9 +34,12 @@ ForceAndJerk force_and_jerk(const MovingSources& sources, Index target) {
                pull = hn::Mul(well, square);
     const auto approach = hn::Mul(hn::Mul(hn::Set(d, -3.0), square),
                                   hn::MulAdd(dz, uz, hn::MulAdd(dy, uy, hn::Mul(dx, ux))));
-    ax = hn::MulAdd(pull, dx, ax), jx = hn::MulAdd(pull, hn::MulAdd(approach, dx, ux), jx);
-    ay = hn::MulAdd(pull, dy, ay), jy = hn::MulAdd(pull, hn::MulAdd(approach, dy, uy), jy);
-    az = hn::MulAdd(pull, dz, az), jz = hn::MulAdd(pull, hn::MulAdd(approach, dz, uz), jz);
+    ax = hn::MulAdd(pull, dx, ax);
+    jx = hn::MulAdd(pull, hn::MulAdd(approach, dx, ux), jx);
+    ay = hn::MulAdd(pull, dy, ay);
+    jy = hn::MulAdd(pull, hn::MulAdd(approach, dy, uy), jy);
+    az = hn::MulAdd(pull, dz, az);
+    jz = hn::MulAdd(pull, hn::MulAdd(approach, dz, uz), jz);
     depth = hn::Add(depth, well);
     from_target = hn::Add(from_target, hn::Set(d, static_cast<double>(lanes)));
   }
@@ -43,23 +48,13 @@ ForceAndJerk force_and_jerk(const MovingSources& sources, Index target) {
           total(d, depth)};
 }
 
-void describe_kernels(SimdKernels& kernels) {
-  kernels = {interact<float>, interact<double>, force_and_jerk};
+template <class Real>
+SimdKernels<Real> kernels_for() {
+  return {interact<Real>, force_and_jerk};
 }
 
 }  // namespace perwatt::nbody::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
-#if HWY_ONCE
-namespace perwatt::nbody {
-
-HWY_EXPORT(describe_kernels);
-
-SimdKernels simd_kernels() {
-  SimdKernels kernels{};
-  HWY_DYNAMIC_DISPATCH(describe_kernels)(kernels);
-  return kernels;
-}
-
-}  // namespace perwatt::nbody
-#endif
+#define PERWATT_WORKLOAD nbody
+#include "backends/cpu/dispatch-inl.h"

@@ -6,8 +6,6 @@
 
 namespace perwatt::nbody {
 
-constexpr Index largest_cpu_tile = 1024;
-
 /// Some targets against one tile of sources.
 template <class Real>
 struct TileJob {
@@ -24,6 +22,8 @@ struct TileJob {
   Quad<double>* target_sums;
   /// Set to the reactions, unless null.
   Quad<double>* source_sums;
+  /// Aligned working memory, with room for eight values for each source of a whole tile.
+  Real* tile;
 };
 
 /// Predicted bodies by component, padded with massless ones to a multiple of `padding`.
@@ -44,16 +44,13 @@ struct ForceAndJerk {
 };
 
 /// Compiled for one instruction set.
+template <class Real>
 struct SimdKernels {
-  void (*interact_single)(const TileJob<float>& job);
-  void (*interact_double)(const TileJob<double>& job);
+  void (*interact)(const TileJob<Real>& job);
   ForceAndJerk (*force_and_jerk)(const MovingSources& sources, Index target);
-
-  void interact(const TileJob<float>& job) const { interact_single(job); }
-  void interact(const TileJob<double>& job) const { interact_double(job); }
 };
 
-/// Those of the best instruction set that this CPU has.
-[[nodiscard]] SimdKernels simd_kernels();
+template <class Real>
+[[nodiscard]] SimdKernels<Real> simd_kernels();
 
 }  // namespace perwatt::nbody

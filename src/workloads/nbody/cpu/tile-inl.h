@@ -1,11 +1,4 @@
-// Compiled once for each SIMD target, so the include guard toggles.
-#if defined(PERWATT_NBODY_TILE_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef PERWATT_NBODY_TILE_INL_H
-#undef PERWATT_NBODY_TILE_INL_H
-#else
-#define PERWATT_NBODY_TILE_INL_H
-#endif
-
+// Highway includes this once for each SIMD target, so it has no include guard.
 #include <algorithm>
 #include <utility>
 
@@ -21,11 +14,16 @@ template <class Real, bool mutual, bool potential>
 class Tile {
  public:
   explicit Tile(const TileJob<Real>& job)
-      : job_(job), groups_(std::max<Index>(round_up(divide_up(job.source_count, lanes()), 2), 4)) {
+      : values_(job.tile),
+        job_(job),
+        groups_(std::max<Index>(round_up(divide_up(job.source_count, lanes()), 2), 4)) {
     std::fill_n(values_, groups_ * stride(), Real{0});
     for (Index j = 0; j < job.source_count; ++j) {
       const Quad<Real>& source = job.sources[j];
-      at(j, 0) = source.x, at(j, 1) = source.y, at(j, 2) = source.z, at(j, 3) = source.w;
+      at(j, 0) = source.x;
+      at(j, 1) = source.y;
+      at(j, 2) = source.z;
+      at(j, 3) = source.w;
     }
   }
 
@@ -34,7 +32,11 @@ class Tile {
       const Index self = job_.targets_offset + i;
       const bool hides_self = potential && self >= 0 && self < job_.source_count;
       if (hides_self) at(self, 3) = 0;
-      job_.is_pipelined && !potential ? pass<true>(i) : pass<false>(i);
+      if (job_.is_pipelined && !potential) {
+        pass<true>(i);
+      } else {
+        pass<false>(i);
+      }
       if (hides_self) at(self, 3) = job_.sources[self].w;
     }
     constexpr double scale = cube_scale<Real>;
@@ -74,8 +76,9 @@ class Tile {
     az = hn::NegMulAdd(on_target, dz, az);
     if constexpr (mutual) {
       const V on_source = hn::Mul(cube, mass);
-      add_to(group, 4, on_source, dx), add_to(group, 5, on_source, dy),
-          add_to(group, 6, on_source, dz);
+      add_to(group, 4, on_source, dx);
+      add_to(group, 5, on_source, dy);
+      add_to(group, 6, on_source, dz);
     }
   }
 
@@ -99,15 +102,19 @@ class Tile {
       V cube0 = inverse_cube(d, distance(group)), cube1 = inverse_cube(d, distance(group + step));
       V square0 = distance(group + 2 * step), square1 = distance(group + 3 * step);
       for (; group < end - 4 * step; group += 2 * step) {
-        sum(group, cube0), cube0 = inverse_cube(d, square0), square0 = distance(group + 4 * step);
+        sum(group, cube0);
+        cube0 = inverse_cube(d, square0);
+        square0 = distance(group + 4 * step);
         HWY_FENCE;  // Or the compiler keeps the differences, for which there are no registers.
-        sum(group + step, cube1), cube1 = inverse_cube(d, square1),
-                                  square1 = distance(group + 5 * step);
+        sum(group + step, cube1);
+        cube1 = inverse_cube(d, square1);
+        square1 = distance(group + 5 * step);
         HWY_FENCE;
       }
-      sum(group, cube0), sum(group + step, cube1);
-      sum(group + 2 * step, inverse_cube(d, square0)),
-          sum(group + 3 * step, inverse_cube(d, square1));
+      sum(group, cube0);
+      sum(group + step, cube1);
+      sum(group + 2 * step, inverse_cube(d, square0));
+      sum(group + 3 * step, inverse_cube(d, square1));
     } else {
       for (; group < end; group += step) {
         const V square = distance(group), cube = inverse_cube(d, square);
@@ -118,25 +125,25 @@ class Tile {
     }
     constexpr double scale = cube_scale<Real>;
     Quad<double>& sums = job_.target_sums[i];
-    sums.x += scale * total(d, ax), sums.y += scale * total(d, ay), sums.z += scale * total(d, az);
+    sums.x += scale * total(d, ax);
+    sums.y += scale * total(d, ay);
+    sums.z += scale * total(d, az);
     if constexpr (potential) sums.w += scale * total(d, depth);
   }
 
-  alignas(256) Real values_[(mutual ? 8 : 4) * largest_cpu_tile];
+  Real* const values_;
   const TileJob<Real> job_;
   const Index groups_;
 };
 
 template <class Real>
 void interact(const TileJob<Real>& job) {
-  if (job.source_sums != nullptr) {
-    job.potential ? Tile<Real, true, true>{job}.run() : Tile<Real, true, false>{job}.run();
-  } else {
-    job.potential ? Tile<Real, false, true>{job}.run() : Tile<Real, false, false>{job}.run();
-  }
+  const bool is_mutual = job.source_sums != nullptr;
+  if (is_mutual && job.potential) return Tile<Real, true, true>{job}.run();
+  if (is_mutual) return Tile<Real, true, false>{job}.run();
+  if (job.potential) return Tile<Real, false, true>{job}.run();
+  Tile<Real, false, false>{job}.run();
 }
 
 }  // namespace perwatt::nbody::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

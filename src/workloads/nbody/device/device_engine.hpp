@@ -28,7 +28,8 @@ template <class... Variants, class Launch>
 void with_variant(std::tuple<Variants...> /*all*/, const ForcePass& pass, Launch launch) {
   const auto try_one = [&](auto variant) {
     if (variant.targets != pass.shape.targets || variant.unroll != pass.shape.unroll) return false;
-    pass.potential ? launch(variant, std::true_type{}) : launch(variant, std::false_type{});
+    if (pass.potential) launch(variant, std::true_type{});
+    if (!pass.potential) launch(variant, std::false_type{});
     return true;
   };
   if (!(try_one(Variants{}) || ...)) throw std::logic_error("No kernel has that shape.");
@@ -96,19 +97,18 @@ struct MutualJob {
 
 /// Device memory that grows on demand, and then loses its contents.
 template <class Model, class Value>
-class DeviceArray {
+class GrowingArray {
  public:
-  explicit DeviceArray(Model& model) : model_(model) {}
-  DeviceArray(const DeviceArray&) = delete;
-  DeviceArray& operator=(const DeviceArray&) = delete;
-  ~DeviceArray() { release(); }
+  explicit GrowingArray(Model& model) : model_(model) {}
 
   Value* reserve(Index count) {
     if (count > capacity_) {
-      release();
+      memory_.reset();
+      capacity_ = 0;
       // On the host, some models align no further than malloc does.
       std::size_t room = (count + 1) * sizeof(Value);
-      void* start = memory_ = model_.allocate(room);
+      memory_ = model_.allocate(room);
+      void* start = memory_.get();
       data_ = static_cast<Value*>(std::align(alignof(Value), count * sizeof(Value), start, room));
       capacity_ = count;
     }
@@ -117,13 +117,8 @@ class DeviceArray {
   [[nodiscard]] Value* data() const { return data_; }
 
  private:
-  void release() {
-    if (memory_ != nullptr) model_.release(std::exchange(memory_, nullptr));
-    capacity_ = 0;
-  }
-
   Model& model_;
-  void* memory_ = nullptr;
+  std::shared_ptr<std::byte> memory_;
   Value* data_ = nullptr;
   Index capacity_ = 0;
 };
@@ -162,8 +157,11 @@ class DeviceEngine final : public Engine<Real> {
   }
 
   void advance(Real kick, Real drift) override {
-    model_.for_each(count_, KickAndDrift<Real>{bodies_.data(), velocities_.data(), forces_.data(),
-                                               kick, drift});
+    model_.for_each(count_, KickAndDrift<Real>{.bodies = bodies_.data(),
+                                               .velocities = velocities_.data(),
+                                               .forces = forces_.data(),
+                                               .kick = kick,
+                                               .drift = drift});
   }
 
   void read(Field field, Quad<Real>* values) override {
@@ -176,7 +174,7 @@ class DeviceEngine final : public Engine<Real> {
   void finish() override { model_.wait(); }
 
  private:
-  using Array = DeviceArray<Model, Quad<Real>>;
+  using Array = GrowingArray<Model, Quad<Real>>;
 
   void upload_padded(Array& array, const Quad<Real>* bodies, Index count) {
     const Index padded = round_up(count, padding);
@@ -190,22 +188,24 @@ class DeviceEngine final : public Engine<Real> {
     // By the counts alone, since the slices set the order of the sums. A GPU gets enough of them
     // for its last wave of blocks to be a small part of the work.
     const Index slices = std::clamp<Index>((Index{1} << (is_gpu_ ? 24 : 15)) / padded, 1, 64);
-    ForceJob<Real> job{bodies_.data(),
-                       sources,
-                       nullptr,
-                       count_,
-                       static_cast<int>(padded),
-                       static_cast<int>(runs * run_length),
-                       static_cast<int>(divide_up(runs, slices) * run_length),
-                       static_cast<Real>(pass.softening_squared)};
+    ForceJob<Real> job{.targets = bodies_.data(),
+                       .sources = sources,
+                       .target_count = count_,
+                       .padded_targets = static_cast<int>(padded),
+                       .source_count = static_cast<int>(runs * run_length),
+                       .slice_length = static_cast<int>(divide_up(runs, slices) * run_length),
+                       .softening_squared = static_cast<Real>(pass.softening_squared)};
     job.sums = sums_.reserve(padded * job.slices());
     with_variant(typename Model::Variants{}, pass, [&](auto variant, auto potential) {
       using Kernel =
           Targets<typename Model::template Math<Real>, variant.targets, variant.unroll, potential>;
       model_.template forces<Kernel>(job, pass.shape);
     });
-    model_.for_each(count_, GatherSlices<Real, Real>{forces_.data(), job.sums, job.slices(),
-                                                     job.padded_targets, adds});
+    model_.for_each(count_, GatherSlices<Real, Real>{.forces = forces_.data(),
+                                                     .sums = job.sums,
+                                                     .slices = job.slices(),
+                                                     .stride = job.padded_targets,
+                                                     .adds = adds});
   }
 
   void set_mutual_forces(const ForcePass& pass) {
@@ -215,14 +215,15 @@ class DeviceEngine final : public Engine<Real> {
     model_.mutual_forces(
         MutualJob<Real>{bodies_.data(), sums, count_, static_cast<Real>(pass.softening_squared)},
         pass);
-    model_.for_each(count_, GatherSlices<Real, double>{forces_.data(), sums, 1, 0, false});
+    model_.for_each(
+        count_, GatherSlices<Real, double>{.forces = forces_.data(), .sums = sums, .slices = 1});
   }
 
   Model& model_;
   bool is_gpu_;
   int count_ = 0;
   Array bodies_{model_}, velocities_{model_}, forces_{model_}, visitors_{model_}, sums_{model_};
-  DeviceArray<Model, Quad<double>> mutual_sums_{model_};
+  GrowingArray<Model, Quad<double>> mutual_sums_{model_};
 };
 
 template <class Model>

@@ -80,13 +80,17 @@ __global__ void each_body(int count, Step step) {
 
 using gpu::blocks_for;
 
-struct GpuModel : gpu::Memory {
+struct GpuModel : gpu::RuntimeMemory<> {
   template <class Real>
   using Math = GpuMath<Real>;
   using Variants = std::tuple<Variant<4, 8>, Variant<2, 16>, Variant<8, 4>>;
   static constexpr bool has_third_law = false;
 
-  static Device open(const DeviceRequest& request) { return gpu::open_device(request); }
+  Device open(const DeviceRequest& request) {
+    Device device = gpu::open_device(request);
+    device_ = device.index;
+    return device;
+  }
 
   static std::vector<Shape> shapes(bool /*third_law*/) {
     return shapes_of(Variants{}, {{512, 128}, {1024, 128}, {256, 256}, {1024, 256}});

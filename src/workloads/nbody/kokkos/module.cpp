@@ -73,8 +73,10 @@ struct KokkosModel {
     return shapes_of(Variants{}, {{256, is_gpu ? 128 : 1}, {1024, is_gpu ? 256 : 1}});
   }
 
-  static void* allocate(std::size_t bytes) { return Kokkos::kokkos_malloc("nbody", bytes); }
-  static void release(void* memory) { Kokkos::kokkos_free(memory); }
+  static std::shared_ptr<std::byte> allocate(std::size_t bytes) {
+    return {static_cast<std::byte*>(Kokkos::kokkos_malloc("nbody", bytes)),
+            [](void* memory) { Kokkos::kokkos_free(memory); }};
+  }
   static void upload(void* to, const void* from, std::size_t bytes) {
     copy<Space::memory_space, Kokkos::HostSpace>(to, from, bytes);
   }

@@ -72,14 +72,13 @@ class SyclModel {
     return shapes_of(Variants{}, {{256, 64}, {512, 128}, {1024, 256}});
   }
 
-  void* allocate(std::size_t bytes) {
+  std::shared_ptr<std::byte> allocate(std::size_t bytes) {
     void* memory = sycl::malloc_device(bytes, *queue_);
     if (memory == nullptr) throw std::runtime_error("The SYCL device is out of memory.");
-    return memory;
-  }
-  void release(void* memory) {
-    queue_->wait();
-    sycl::free(memory, *queue_);
+    return {static_cast<std::byte*>(memory), [this](void* start) {
+              queue_->wait();
+              sycl::free(start, *queue_);
+            }};
   }
   void upload(void* to, const void* from, std::size_t bytes) {
     queue_->memcpy(to, from, bytes).wait_and_throw();

@@ -8,31 +8,32 @@
 namespace perwatt::spmv {
 
 /// A long row takes this many sums in turn, lest each addition wait for the one before.
-constexpr Index sums_per_fold = 8;
-constexpr Index most_folded_rows = 1023;
+constexpr Index sums_per_long_row = 8;
+constexpr Index most_long_rows = 1023;
 /// Padding is added to the last few.
 constexpr Index most_sums = 1 << 16;
-constexpr Index most_summed_rows = most_sums - sums_per_fold * (most_folded_rows + 1);
+constexpr Index most_summed_rows = most_sums - sums_per_long_row * (most_long_rows + 1);
 
 /// Counted from the block's first. Their sums follow those of its rows.
-using FoldedRows = std::vector<std::uint16_t>;
+using LongRows = std::vector<std::uint16_t>;
 
 /// Calls place(entry, sum) for each entry of a block that will be sorted into so many `bins`.
-template <class Place>
-FoldedRows assign_sums(std::span<const Index> starts, const Block& block, Index bins, Place place) {
-  const Index longest_unfolded =
-      std::max({2 * bins, block.entries.size() / most_folded_rows, Index{64}});
-  FoldedRows folded;
+template <class Visit>
+LongRows assign_sums(std::span<const Index> starts, const Block& block, Index bins, Visit place) {
+  const Index longest_short_row =
+      std::max({2 * bins, block.entries.size() / most_long_rows, Index{64}});
+  LongRows long_rows;
   for (Index row = 0; row < block.rows.size(); ++row) {
     const Index begin = std::max(starts[block.rows.begin + row], block.entries.begin),
                 end = std::min(starts[block.rows.begin + row + 1], block.entries.end);
-    const bool is_folded = end - begin > longest_unfolded;
-    const Index first = is_folded ? block.rows.size() + sums_per_fold * std::ssize(folded) : row;
-    if (is_folded) folded.push_back(row);
+    const bool is_long = end - begin > longest_short_row;
+    const Index first =
+        is_long ? block.rows.size() + sums_per_long_row * std::ssize(long_rows) : row;
+    if (is_long) long_rows.push_back(row);
     for (Index entry = begin; entry < end; ++entry)
-      place(entry, static_cast<std::uint16_t>(first + (is_folded ? entry % sums_per_fold : 0)));
+      place(entry, static_cast<std::uint16_t>(first + (is_long ? entry % sums_per_long_row : 0)));
   }
-  return folded;
+  return long_rows;
 }
 
 }  // namespace perwatt::spmv

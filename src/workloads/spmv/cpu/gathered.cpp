@@ -17,19 +17,19 @@ class GatherBuilder {
         blocks_(std::ssize(to_.partition.blocks)),
         places_(blocks_ * to_.tiles()) {}
 
-  Gathered<Real> build(Index most_bytes, Workers& workers) {
+  Gathered<Real> build(Index most_bytes, cpu::ThreadPool& pool) {
     to_.first_sums.resize(blocks_ + 1);
-    workers.share(blocks_, [&](Index block, int /*worker*/) { count(block); });
+    pool.parallel_for(blocks_, [&](Index block, int /*worker*/) { count(block); });
     std::partial_sum(to_.first_sums.begin(), to_.first_sums.end(), to_.first_sums.begin());
     const Index entries = to_.first_sums.back();
     to_.segments = Array<Segment>{std::ssize(places_)};
     to_.tile_columns = Array<std::uint16_t>{entries};
     to_.values = Array<Real>{entries};
     to_.sums = Array<std::uint16_t>{entries};
-    to_.folded_rows.resize(blocks_);
+    to_.long_rows.resize(blocks_);
     form_rounds(std::clamp<Index>((most_bytes - to_.bytes()) / Index{sizeof(Real)},
                                   std::min(entries / most_rounds, longest_side), longest_side));
-    workers.share(blocks_, [&](Index block, int /*worker*/) { fill(block); });
+    pool.parallel_for(blocks_, [&](Index block, int /*worker*/) { fill(block); });
     return std::move(to_);
   }
 
@@ -37,13 +37,13 @@ class GatherBuilder {
   static constexpr Index line = Gathered<Real>::line;
 
   /// Of a segment: its padded length, and then its next free place in each order.
-  struct Place {
+  struct SegmentCursor {
     Index entries = 0;
     Index by_tile = 0;
     Index by_block = 0;
   };
 
-  std::span<Place> places_of(Index block) {
+  std::span<SegmentCursor> places_of(Index block) {
     return places_.subspan(block * to_.tiles(), to_.tiles());
   }
 
@@ -52,7 +52,7 @@ class GatherBuilder {
     const auto places = places_of(block);
     for (const Column column : a_.indices.subspan(entries.begin, entries.size()))
       ++places[column >> to_.tile_bits].entries;
-    for (Place& place : places) {
+    for (SegmentCursor& place : places) {
       place.entries = round_up(place.entries, line);
       place.by_block =
           std::exchange(to_.first_sums[block + 1], to_.first_sums[block + 1] + place.entries);
@@ -77,7 +77,7 @@ class GatherBuilder {
     for (Index tile = 0, next = first; tile < to_.tiles(); ++tile) {
       round.first_entries.push_back(next);
       for (Index block = blocks.begin; Segment & segment : to_.segments_of(round, tile)) {
-        Place& place = places_of(block)[tile];
+        SegmentCursor& place = places_of(block)[tile];
         place.by_tile = std::exchange(next, next + place.entries);
         place.by_block += to_.first_sums[block++];
         segment = {static_cast<std::uint32_t>((place.by_block - first) / line),
@@ -89,24 +89,24 @@ class GatherBuilder {
   void fill(Index block) {
     const auto places = places_of(block);
     const int bits = to_.tile_bits;
-    to_.folded_rows[block] = assign_sums(
+    to_.long_rows[block] = assign_sums(
         a_.starts, to_.partition.blocks[block], to_.tiles(), [&](Index entry, std::uint16_t sum) {
           const Column column = a_.indices[entry];
-          Place& place = places[column >> bits];
+          SegmentCursor& place = places[column >> bits];
           to_.tile_columns[place.by_tile] = column & ((1 << bits) - 1);
           to_.values[place.by_tile++] = a_.values[entry];
           to_.sums[place.by_block++] = sum;
         });
-    for (const Place& place : places) {
+    for (const SegmentCursor& place : places) {
       for (Index at = place.by_block; at % line != 0; ++at)
-        to_.sums[at] = most_sums - 1 - at % sums_per_fold;
+        to_.sums[at] = most_sums - 1 - at % sums_per_long_row;
     }
   }
 
   CsrView<Real> a_;
   Gathered<Real> to_;
   Index blocks_;
-  Array<Place> places_;
+  Array<SegmentCursor> places_;
 };
 
 }  // namespace
@@ -133,11 +133,13 @@ std::optional<GatherShape> gather_shape(Index rows, Index columns, Index entries
 
 template <class Real>
 Gathered<Real> make_gathered(const CsrView<Real>& a, BlockLimits limits, int tile_bits,
-                             Index most_bytes, Workers& workers) {
-  return GatherBuilder<Real>{a, limits, tile_bits}.build(most_bytes, workers);
+                             Index most_bytes, cpu::ThreadPool& pool) {
+  return GatherBuilder<Real>{a, limits, tile_bits}.build(most_bytes, pool);
 }
 
-template Gathered<float> make_gathered(const CsrView<float>&, BlockLimits, int, Index, Workers&);
-template Gathered<double> make_gathered(const CsrView<double>&, BlockLimits, int, Index, Workers&);
+template Gathered<float> make_gathered(const CsrView<float>&, BlockLimits, int, Index,
+                                       cpu::ThreadPool&);
+template Gathered<double> make_gathered(const CsrView<double>&, BlockLimits, int, Index,
+                                        cpu::ThreadPool&);
 
 }  // namespace perwatt::spmv

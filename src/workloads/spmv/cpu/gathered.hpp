@@ -5,8 +5,8 @@
 
 #include <optional>
 
+#include "backends/cpu/thread_pool.hpp"
 #include "workloads/spmv/cpu/block_sums.hpp"
-#include "workloads/spmv/workers.hpp"
 
 namespace perwatt::spmv {
 
@@ -47,7 +47,7 @@ struct Gathered {
   Array<std::uint16_t> sums;
   /// Of each block among the sums, and then their number.
   std::vector<Index> first_sums{0};
-  std::vector<FoldedRows> folded_rows;
+  std::vector<LongRows> long_rows;
   Array<Real> products;
 
   [[nodiscard]] Index tiles() const { return divide_up(columns, Index{1} << tile_bits); }
@@ -69,6 +69,6 @@ struct Gathered {
 /// With as few rounds as keep it within `most_bytes`.
 template <class Real>
 [[nodiscard]] Gathered<Real> make_gathered(const CsrView<Real>& a, BlockLimits limits,
-                                           int tile_bits, Index most_bytes, Workers& workers);
+                                           int tile_bits, Index most_bytes, cpu::ThreadPool& pool);
 
 }  // namespace perwatt::spmv

@@ -1,14 +1,7 @@
-// Compiled once for each SIMD target, so the include guard toggles.
-#if defined(PERWATT_SPMV_SCATTERED_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef PERWATT_SPMV_SCATTERED_INL_H
-#undef PERWATT_SPMV_SCATTERED_INL_H
-#else
-#define PERWATT_SPMV_SCATTERED_INL_H
-#endif
-
+// Highway includes this once for each SIMD target, so it has no include guard.
 #include <hwy/cache_control.h>
 
-#include "workloads/spmv/cpu/slices-inl.h"
+#include "workloads/spmv/cpu/sell-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace perwatt::spmv::HWY_NAMESPACE {
@@ -26,16 +19,16 @@ HWY_INLINE void add_by_halves(Index count, Add add) {
 }
 
 template <class Real>
-HWY_INLINE void clear_sums(const Block& block, const FoldedRows& folded, Real* sums) {
-  std::fill_n(sums, block.rows.size() + sums_per_fold * std::ssize(folded), 0);
+HWY_INLINE void clear_sums(const Block& block, const LongRows& long_rows, Real* sums) {
+  std::fill_n(sums, block.rows.size() + sums_per_long_row * std::ssize(long_rows), 0);
 }
 
 template <class Real>
-HWY_INLINE void finish_sums(const Block& block, const FoldedRows& folded, Real* sums,
+HWY_INLINE void finish_sums(const Block& block, const LongRows& long_rows, Real* sums,
                             Product<Real> product) {
   const Index rows = block.rows.size();
-  for (Index i = 0; i < sums_per_fold * std::ssize(folded); ++i)
-    sums[folded[i / sums_per_fold]] += sums[rows + i];
+  for (Index i = 0; i < sums_per_long_row * std::ssize(long_rows); ++i)
+    sums[long_rows[i / sums_per_long_row]] += sums[rows + i];
   if (block.piece >= 0) {
     product.piece_sums[block.piece] = sums[0];
     return;
@@ -46,9 +39,9 @@ HWY_INLINE void finish_sums(const Block& block, const FoldedRows& folded, Real* 
 template <class Real>
 void multiply_tiles(const Tiles<Real>& a, Index b, Real* sums, Product<Real> product) {
   const Block& block = a.partition.blocks[b];
-  const auto& [tiles, folded] = a.blocks[b];
-  clear_sums(block, folded, sums);
-  const TilePlace* places = a.places.data() + block.entries.begin;
+  const auto& [tiles, long_rows] = a.blocks[b];
+  clear_sums(block, long_rows, sums);
+  const TileEntry* places = a.places.data() + block.entries.begin;
   const Real* values = a.values.data() + block.entries.begin;
   for (const Tile tile : tiles) {
     const Real* x = product.x + tile.first_column;
@@ -57,7 +50,7 @@ void multiply_tiles(const Tiles<Real>& a, Index b, Real* sums, Product<Real> pro
     places += tile.entries;
     values += tile.entries;
   }
-  finish_sums(block, folded, sums, product);
+  finish_sums(block, long_rows, sums, product);
 }
 
 /// The products pass the cache by, and the next tile of x comes in meanwhile.
@@ -78,7 +71,7 @@ void gather_tile(const Gathered<Real>& a, const Round& round, Index tile, const 
          to += line, columns += line, values += line) {
       __builtin_prefetch(columns + 512);
 
-      for (Index i = 0; i < line; i += half_height<Real>())
+      for (Index i = 0; i < line; i += half_slice<Real>())
         hn::Stream(hn::Mul(hn::Load(d, values + i), gather(x, columns + i)), d, to + i);
     }
   }
@@ -92,12 +85,10 @@ void add_products(const Gathered<Real>& a, const Round& round, Index b, Real* su
   const Index first = a.first_sums[b];
   const std::uint16_t* places = a.sums.data() + first;
   const Real* products = a.products.data() + first - a.first_sums[round.blocks.begin];
-  clear_sums(block, a.folded_rows[b], sums);
+  clear_sums(block, a.long_rows[b], sums);
   add_by_halves(a.first_sums[b + 1] - first, [=](Index i) { sums[places[i]] += products[i]; });
-  finish_sums(block, a.folded_rows[b], sums, product);
+  finish_sums(block, a.long_rows[b], sums, product);
 }
 
 }  // namespace perwatt::spmv::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

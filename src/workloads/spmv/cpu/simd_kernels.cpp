@@ -37,8 +37,12 @@ void multiply_rows(const Block& block, CsrRows<Real> a, Product<Real> product) {
 
 template <class Real>
 SimdKernels<Real> kernels_for() {
-  return {2 * half_height<Real>(), multiply_rows<Real>, multiply_slices<Real>,
-          multiply_tiles<Real>,    gather_tile<Real>,   add_products<Real>};
+  return {.slice_size = 2 * half_slice<Real>(),
+          .multiply_rows = multiply_rows<Real>,
+          .multiply_slices = multiply_slices<Real>,
+          .multiply_tiles = multiply_tiles<Real>,
+          .gather_tile = gather_tile<Real>,
+          .add_products = add_products<Real>};
 }
 
 }  // namespace perwatt::spmv::HWY_NAMESPACE

@@ -2,7 +2,7 @@
 
 #include "workloads/spmv/cpu/gathered.hpp"
 #include "workloads/spmv/cpu/tiles.hpp"
-#include "workloads/spmv/slice.hpp"
+#include "workloads/spmv/sell_slice.hpp"
 
 namespace perwatt::spmv {
 
@@ -18,9 +18,9 @@ struct CsrRows {
 /// For the instruction set of this CPU.
 template <class Real>
 struct SimdKernels {
-  Index slice_height = 0;
+  Index slice_size = 0;
   void (*multiply_rows)(const Block& block, CsrRows<Real> rows, Product<Real> product);
-  void (*multiply_slices)(SliceArrays<Real> arrays, Range slices, Product<Real> product);
+  void (*multiply_slices)(SellArrays<Real> arrays, Range slices, Product<Real> product);
   /// `sums` has room for `most_sums`.
   void (*multiply_tiles)(const Tiles<Real>& tiles, Index block, Real* sums, Product<Real> product);
   void (*gather_tile)(const Gathered<Real>& a, const Round& round, Index tile, const Real* x);

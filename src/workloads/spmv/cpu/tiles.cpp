@@ -39,7 +39,7 @@ TileBlock fill_tiles(const CsrView<Real>& a, const Block& block, const Tiles<Rea
   const Range entries = block.entries;
   Bins bins{a.indices.subspan(entries.begin, entries.size()), a.columns};
   TileBlock filled{bins.tiles()};
-  filled.folded_rows =
+  filled.long_rows =
       assign_sums(a.starts, block, std::ssize(bins.next), [&](Index from, std::uint16_t sum) {
         const Column column = a.indices[from];
         const Index at = entries.begin + bins.next[column >> bins.bits]++;
@@ -52,19 +52,19 @@ TileBlock fill_tiles(const CsrView<Real>& a, const Block& block, const Tiles<Rea
 }  // namespace
 
 template <class Real>
-Tiles<Real> make_tiles(const CsrView<Real>& a, BlockLimits limits, Workers& workers) {
+Tiles<Real> make_tiles(const CsrView<Real>& a, BlockLimits limits, cpu::ThreadPool& pool) {
   Tiles<Real> to{partition_rows(a.starts, limits),
                  {},
-                 Array<TilePlace>{a.entries()},
+                 Array<TileEntry>{a.entries()},
                  Array<Real>{a.entries()}};
   to.blocks.resize(to.partition.blocks.size());
-  workers.share(std::ssize(to.blocks), [&](Index b, int /*worker*/) {
+  pool.parallel_for(std::ssize(to.blocks), [&](Index b, int /*worker*/) {
     to.blocks[b] = fill_tiles(a, to.partition.blocks[b], to);
   });
   return to;
 }
 
-template Tiles<float> make_tiles(const CsrView<float>&, BlockLimits, Workers&);
-template Tiles<double> make_tiles(const CsrView<double>&, BlockLimits, Workers&);
+template Tiles<float> make_tiles(const CsrView<float>&, BlockLimits, cpu::ThreadPool&);
+template Tiles<double> make_tiles(const CsrView<double>&, BlockLimits, cpu::ThreadPool&);
 
 }  // namespace perwatt::spmv

@@ -2,13 +2,13 @@
 // can read all of x as a stream.
 #pragma once
 
+#include "backends/cpu/thread_pool.hpp"
 #include "workloads/spmv/cpu/block_sums.hpp"
-#include "workloads/spmv/workers.hpp"
 
 namespace perwatt::spmv {
 
 /// Within a tile.
-struct TilePlace {
+struct TileEntry {
   std::uint16_t sum = 0;
   std::uint16_t column = 0;
 };
@@ -20,25 +20,26 @@ struct Tile {
 
 struct TileBlock {
   std::vector<Tile> tiles;
-  FoldedRows folded_rows;
+  LongRows long_rows;
 };
 
 template <class Real>
 struct Tiles {
   Partition partition;
   std::vector<TileBlock> blocks;
-  Array<TilePlace> places;
+  Array<TileEntry> places;
   Array<Real> values;
 
   [[nodiscard]] Index bytes() const {
     std::size_t sum = places.size_bytes() + values.size_bytes();
-    for (const auto& [tiles, folded_rows] : blocks)
-      sum += std::span{tiles}.size_bytes() + std::span{folded_rows}.size_bytes();
+    for (const auto& [tiles, long_rows] : blocks)
+      sum += std::span{tiles}.size_bytes() + std::span{long_rows}.size_bytes();
     return partition.bytes() + static_cast<Index>(sum);
   }
 };
 
 template <class Real>
-[[nodiscard]] Tiles<Real> make_tiles(const CsrView<Real>& a, BlockLimits limits, Workers& workers);
+[[nodiscard]] Tiles<Real> make_tiles(const CsrView<Real>& a, BlockLimits limits,
+                                     cpu::ThreadPool& pool);
 
 }  // namespace perwatt::spmv

@@ -1,4 +1,5 @@
-#include "backends/cuda/device_memory.hpp"
+#include "backends/cuda/platform.hpp"
+#include "backends/gpu/runtime.hpp"
 #include "workloads/spmv/cuda/products.hpp"
 
 namespace perwatt::spmv {
@@ -15,7 +16,7 @@ class CudaProducts final : public ProductKernels<Real> {
     start(row_products<Real>, a.rows * a.lanes, stream, a, product);
   }
 
-  void multiply(SliceArrays<Real> a, Index slices, Product<Real> product, void* stream) override {
+  void multiply(SellArrays<Real> a, Index slices, Product<Real> product, void* stream) override {
     start(slice_products<Real>, slices * warp, stream, a, slices, product);
   }
 
@@ -36,20 +37,20 @@ class CudaProducts final : public ProductKernels<Real> {
   int device_;
 };
 
-class CudaKernels final : public gpu::CudaMemory<GpuKernels> {
+class CudaKernels final : public gpu::RuntimeMemory<GpuKernels> {
  public:
-  using CudaMemory::CudaMemory;
+  using RuntimeMemory::RuntimeMemory;
 
-  Index cache_bytes() override { return properties().l2CacheSize; }
+  Index cache_bytes() override { return gpu::properties_of(device_).l2CacheSize; }
   ProductKernels<float>& of(float /*precision*/) override { return single_; }
   ProductKernels<double>& of(double /*precision*/) override { return double_; }
 
  private:
-  CudaProducts<float> single_{device()};
-  CudaProducts<double> double_{device()};
+  CudaProducts<float> single_{device_};
+  CudaProducts<double> double_{device_};
 };
 
 }  // namespace
 }  // namespace perwatt::spmv
 
-PERWATT_MODULE(perwatt::gpu::CudaModule<perwatt::spmv::GpuKernels, perwatt::spmv::CudaKernels>)
+PERWATT_MODULE(perwatt::gpu::RuntimeModule<perwatt::spmv::GpuKernels, perwatt::spmv::CudaKernels>)

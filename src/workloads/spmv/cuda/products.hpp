@@ -44,7 +44,7 @@ PERWATT_DEVICE Real lane_sum(const Real* values, int stride, int count, const Re
 }
 
 template <class Real>
-PERWATT_DEVICE Real slice_lane_sum(const SliceArrays<Real>& a, const Slice& slice, int steps,
+PERWATT_DEVICE Real slice_lane_sum(const SellArrays<Real>& a, const Slice& slice, int steps,
                                    const Real* x) {
   const int lane = lane_number();
   const Real* values = a.values + slice.first_step * warp + lane;
@@ -63,7 +63,7 @@ PERWATT_DEVICE Real slice_lane_sum(const SliceArrays<Real>& a, const Slice& slic
 /// A warp for each slice. Padding is never read.
 template <class Real>
 __global__ void __launch_bounds__(block_threads, 6)
-    slice_products(SliceArrays<Real> a, Index slices, Product<Real> product) {
+    slice_products(SellArrays<Real> a, Index slices, Product<Real> product) {
   const Index thread = thread_number();
   if (thread / warp >= slices) return;
   const Slice slice = a.slices[thread / warp];
@@ -73,12 +73,12 @@ __global__ void __launch_bounds__(block_threads, 6)
       slice.destination == Destination::listed ? __ldcs(a.row_offsets + thread) : lane;
   const int extra = slice.full_steps < slice.width ? __ldcs(a.extra_steps + thread) : 0;
   Real sum = slice_lane_sum(a, slice, slice.full_steps + extra, product.x);
-  if (slice.destination < Destination::folded) {
+  if (slice.destination < Destination::long_row) {
     if (lane < slice.listed) product.finish(slice.row + offset, sum);
     return;
   }
   sum = sum_over(warp, sum);
-  if (lane == 0 && slice.destination == Destination::folded) product.finish(slice.row, sum);
+  if (lane == 0 && slice.destination == Destination::long_row) product.finish(slice.row, sum);
   if (lane == 0 && slice.destination == Destination::piece) product.piece_sums[slice.row] = sum;
 }
 

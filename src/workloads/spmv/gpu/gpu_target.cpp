@@ -1,7 +1,7 @@
 #include <bit>
 
 #include "workloads/spmv/gpu/kernels.hpp"
-#include "workloads/spmv/slices.hpp"
+#include "workloads/spmv/sell.hpp"
 #include "workloads/spmv/target.hpp"
 
 namespace perwatt::spmv {
@@ -16,7 +16,7 @@ class StoredOnGpu : public Stored<Real> {
         cut_rows_(upload(partition.cut_rows), partition.cut_rows.size()),
         piece_sums_(upload(std::vector<Real>(partition.pieces()))) {}
 
-  void multiply(Product<Real> product, void* stream, const Meanwhile& /*meanwhile*/) final {
+  void multiply(Product<Real> product, void* stream, const Poll& /*poll*/) final {
     product.piece_sums = piece_sums_;
     start(gpu_.of(Real{}), product, stream);
     gpu_.of(Real{}).add_pieces(cut_rows_, product, stream);
@@ -53,15 +53,18 @@ class GpuCsr final : public StoredOnGpu<Real> {
       if (block.piece >= 0) pieces.push_back(block.entries);
     }
     const bool is_wide = a.entries() > longest_side;
-    const Index lanes = std::clamp<Index>(a.entries() / (2 * a.rows() + 1), 1, warp_slices.height);
-    csr_ = {a.rows(),
+    const Index lanes =
+        std::clamp<Index>(a.entries() / (2 * a.rows() + 1), 1, warp_sell.slice_size);
+    csr_ = {
+        .rows = a.rows(),
+        .narrow_starts =
             is_wide ? nullptr : this->upload(std::vector<Column>(a.starts.begin(), a.starts.end())),
-            is_wide ? this->upload(a.starts) : nullptr,
-            this->upload(a.indices),
-            this->upload(a.values),
-            static_cast<int>(std::bit_floor<std::size_t>(lanes)),
-            warp_slices.block.piece,
-            {this->upload(pieces), pieces.size()}};
+        .wide_starts = is_wide ? this->upload(a.starts) : nullptr,
+        .indices = this->upload(a.indices),
+        .values = this->upload(a.values),
+        .lanes = static_cast<int>(std::bit_floor<std::size_t>(lanes)),
+        .longest_whole_row = warp_sell.sorting_scope.piece,
+        .pieces = {this->upload(pieces), pieces.size()}};
   }
 
  private:
@@ -73,13 +76,15 @@ class GpuCsr final : public StoredOnGpu<Real> {
 };
 
 template <class Real>
-class GpuSlices final : public StoredOnGpu<Real> {
+class GpuSell final : public StoredOnGpu<Real> {
  public:
-  GpuSlices(GpuKernels& gpu, const Slices<Real>& made)
+  GpuSell(GpuKernels& gpu, const SellMatrix<Real>& made)
       : StoredOnGpu<Real>(gpu, made.partition),
-        slices_{this->upload(made.slices), this->upload(made.extra_steps),
-                this->upload(made.row_offsets), this->upload(made.indices),
-                this->upload(made.values)},
+        slices_{.slices = this->upload(made.slices),
+                .extra_steps = this->upload(made.extra_steps),
+                .row_offsets = this->upload(made.row_offsets),
+                .indices = this->upload(made.indices),
+                .values = this->upload(made.values)},
         count_(std::ssize(made.slices)) {}
 
  private:
@@ -87,7 +92,7 @@ class GpuSlices final : public StoredOnGpu<Real> {
     kernels.multiply(slices_, count_, product, stream);
   }
 
-  SliceArrays<Real> slices_;
+  SellArrays<Real> slices_;
   Index count_;
 };
 
@@ -105,14 +110,14 @@ class GpuPanels final : public Stored<Real> {
       const auto part = select_columns(a, a.columns, [&](Column column) {
         return column >= own.begin && column < own.end ? column : -1;
       });
-      panels_.push_back(std::make_unique<GpuSlices<Real>>(
-          gpu, make_slices(part.view(), warp_slices, target.workers)));
+      panels_.push_back(
+          std::make_unique<GpuSell<Real>>(gpu, make_sell(part.view(), warp_sell, target.pool)));
     }
   }
 
-  void multiply(Product<Real> product, void* stream, const Meanwhile& meanwhile) override {
+  void multiply(Product<Real> product, void* stream, const Poll& poll) override {
     for (const auto& panel : panels_) {
-      panel->multiply(product, stream, meanwhile);
+      panel->multiply(product, stream, poll);
       product.beta = 1;
     }
   }
@@ -131,11 +136,10 @@ class GpuTarget final : public Target {
  public:
   // Large GPUs keep a line in each half of their cache.
   GpuTarget(const OpenBackend& backend, int threads)
-      : Target(threads),
-        gpu_(kernels_on<GpuKernels>(backend)),
+      : Target(kernels_on<GpuKernels>(backend), threads),
+        gpu_(static_cast<GpuKernels*>(&memory())),
         cache_bytes_(gpu_->cache_bytes() * 2 / 5) {}
 
-  [[nodiscard]] bool is_gpu() const override { return true; }
   [[nodiscard]] Index cache_bytes() const override { return cache_bytes_; }
 
   std::unique_ptr<Stored<float>> store(const CsrView<float>& a, Layout layout) override {
@@ -145,26 +149,18 @@ class GpuTarget final : public Target {
     return store_any(a, layout);
   }
 
-  std::shared_ptr<std::byte> allocate(Index bytes) override { return gpu_->allocate(bytes); }
-  std::shared_ptr<std::byte> allocate_on_host(Index bytes) override {
-    return gpu_->allocate_pinned(bytes);
-  }
-  void copy(void* to, const void* from, Index bytes, void* stream) override {
-    gpu_->copy(to, 0, from, 0, bytes, 1, stream);
-  }
-  void wait(void* stream) override { gpu_->wait(stream); }
-
  private:
   template <class Real>
   std::unique_ptr<Stored<Real>> store_any(const CsrView<Real>& a, Layout layout) {
     if (layout == Layout::csr)
-      return std::make_unique<GpuCsr<Real>>(*gpu_, a, partition_rows(a.starts, warp_slices.block));
+      return std::make_unique<GpuCsr<Real>>(*gpu_, a,
+                                            partition_rows(a.starts, warp_sell.sorting_scope));
     if (layout == Layout::sliced)
-      return std::make_unique<GpuSlices<Real>>(*gpu_, make_slices(a, warp_slices, workers));
+      return std::make_unique<GpuSell<Real>>(*gpu_, make_sell(a, warp_sell, pool));
     return std::make_unique<GpuPanels<Real>>(*gpu_, a, *this);
   }
 
-  std::unique_ptr<GpuKernels> gpu_;
+  GpuKernels* gpu_;
   Index cache_bytes_;
 };
 

@@ -1,9 +1,9 @@
 // All that SpMV asks of a GPU. A vendor's module fills it in.
 #pragma once
 
-#include "backends/gpu/device_memory.hpp"
+#include "backends/device_memory.hpp"
 #include "workloads/spmv/blocks.hpp"
-#include "workloads/spmv/slice.hpp"
+#include "workloads/spmv/sell_slice.hpp"
 
 namespace perwatt::spmv {
 
@@ -27,7 +27,7 @@ template <class Real>
 class ProductKernels {
  public:
   virtual void multiply(const DeviceCsr<Real>& a, Product<Real> product, void* stream) = 0;
-  virtual void multiply(SliceArrays<Real> a, Index slices, Product<Real> product, void* stream) = 0;
+  virtual void multiply(SellArrays<Real> a, Index slices, Product<Real> product, void* stream) = 0;
   virtual void add_pieces(std::span<const CutRow> rows, Product<Real> product, void* stream) = 0;
 
  protected:

@@ -10,13 +10,13 @@ namespace {
 /// miss the cache twice for every entry.
 class RowSorter {
  public:
-  RowSorter(const MarketHeader& header, const Listing& listing, Workers& workers)
+  RowSorter(const MarketHeader& header, const Listing& listing, cpu::ThreadPool& pool)
       : header_(header),
         listing_(listing),
-        workers_(workers),
+        pool_(pool),
         bits_(std::min(static_cast<int>(std::bit_width<std::size_t>(header.rows / 256)), 16)),
         bands_((header.rows >> bits_) + 1),
-        next_(workers.size(), std::vector<Index>(bands_)) {}
+        next_(pool.size(), std::vector<Index>(bands_)) {}
 
   OwnedCsr<double> sort() {
     visit_entries(
@@ -30,7 +30,7 @@ class RowSorter {
     a_ = {header_.columns, starts, header_.field == Field::complex};
     rows_in_band_ = Array<std::uint16_t>{firsts.back()};
     deal_into_bands();
-    workers_.share(bands_, [&](Index band, int /*worker*/) {
+    pool_.parallel_for(bands_, [&](Index band, int /*worker*/) {
       sort_band(band, {firsts[band], firsts[band + 1]});
     });
     return a_;
@@ -41,7 +41,7 @@ class RowSorter {
   template <class Visit>
   void visit_entries(Visit visit) {
     const bool mirrors = header_.symmetry != Symmetry::general;
-    workers_.share(std::ssize(next_), [&](Index part, int /*worker*/) {
+    pool_.parallel_for(std::ssize(next_), [&](Index part, int /*worker*/) {
       const Range own = Range{0, header_.entries}.part(part, std::ssize(next_));
       for (Index entry = own.begin; entry < own.end; ++entry) {
         const auto [row, column] = listing_.positions[entry];
@@ -89,7 +89,7 @@ class RowSorter {
 
   const MarketHeader& header_;
   const Listing& listing_;
-  Workers& workers_;
+  cpu::ThreadPool& pool_;
   int bits_;
   Index bands_;
   std::vector<std::vector<Index>> next_;
@@ -143,10 +143,11 @@ void sum_repeats(OwnedCsr<double>& a) {
 
 }  // namespace
 
-OwnedCsr<double> assemble(const MarketHeader& header, const Listing& listing, Workers& workers) {
-  OwnedCsr<double> a = RowSorter{header, listing, workers}.sort();
+OwnedCsr<double> assemble(const MarketHeader& header, const Listing& listing,
+                          cpu::ThreadPool& pool) {
+  OwnedCsr<double> a = RowSorter{header, listing, pool}.sort();
   std::atomic<bool> has_repeats = false;
-  workers.share_range(header.rows, [&](Range rows) {
+  pool.parallel_for_ranges(header.rows, [&](Range rows) {
     std::vector<RowEntry> scratch;
     for (Index row = rows.begin; row < rows.end; ++row) {
       if (sort_row(a, {a.starts[row], a.starts[row + 1]}, scratch)) has_repeats = true;

@@ -1,7 +1,7 @@
 #pragma once
 
+#include "backends/cpu/thread_pool.hpp"
 #include "workloads/spmv/sources/market_lines.hpp"
-#include "workloads/spmv/workers.hpp"
 
 namespace perwatt::spmv {
 
@@ -14,6 +14,6 @@ struct Listing {
 /// Mirrors the entries as the symmetry says, sorts each row, and sums repeated entries in the
 /// file's order.
 [[nodiscard]] OwnedCsr<double> assemble(const MarketHeader& header, const Listing& listing,
-                                        Workers& workers);
+                                        cpu::ThreadPool& pool);
 
 }  // namespace perwatt::spmv

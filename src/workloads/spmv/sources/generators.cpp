@@ -131,10 +131,10 @@ double seeded_value(Index first, Index second) {
   return static_cast<double>(static_cast<Index>(bits >> 11)) * 0x1p-52 - 1;
 }
 
-OwnedCsr<double> Generator::make(Range own_rows, Workers& workers) const {
+OwnedCsr<double> Generator::make(Range own_rows, cpu::ThreadPool& pool) const {
   OwnedCsr<double> a{
       rows, starts_of(own_rows.size(), [&](Index row) { return length(own_rows.begin + row); })};
-  workers.share_range(own_rows.size(), [&](Range part) {
+  pool.parallel_for_ranges(own_rows.size(), [&](Range part) {
     for (Index row = part.begin; row < part.end; ++row) {
       const Index first = a.starts[row], end = a.starts[row + 1];
       fill(own_rows.begin + row, a.indices.subspan(first, end - first));

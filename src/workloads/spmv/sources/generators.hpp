@@ -4,8 +4,8 @@
 #include <optional>
 #include <string_view>
 
+#include "backends/cpu/thread_pool.hpp"
 #include "workloads/spmv/csr.hpp"
-#include "workloads/spmv/workers.hpp"
 
 namespace perwatt::spmv {
 
@@ -22,7 +22,7 @@ struct Generator {
   std::function<void(Index row, std::span<Column> columns)> fill;
 
   /// With values of its own for every entry.
-  [[nodiscard]] OwnedCsr<double> make(Range own_rows, Workers& workers) const;
+  [[nodiscard]] OwnedCsr<double> make(Range own_rows, cpu::ThreadPool& pool) const;
 };
 
 /// For SHAPE[:ROWS[:PER_ROW]]; none if there is no such shape. Throws InputError for bad numbers.

@@ -32,11 +32,11 @@ class MarketReader {
  public:
   explicit MarketReader(const Path& file) : file_(file), source_(file) {}
 
-  OwnedCsr<double> read(double free_bytes, Workers& workers) try {
+  OwnedCsr<double> read(double free_bytes, cpu::ThreadPool& pool) try {
     auto chunk = std::make_unique<Chunk>();
     read_header(*chunk);
     reserve(free_bytes);
-    const std::size_t parsers = std::min(workers.size(), most_parsers);
+    const std::size_t parsers = std::min(pool.size(), most_parsers);
     std::deque<std::unique_ptr<Chunk>> pending;
     do {
       Chunk& next = *pending.emplace_back(std::move(chunk));
@@ -46,7 +46,7 @@ class MarketReader {
     } while (fill(*chunk));
     while (!pending.empty()) take_first(pending);
     finish();
-    return assemble(header_, listing_, workers);
+    return assemble(header_, listing_, pool);
   } catch (const LineFault& fault) {
     fail_at(file_, std::max<Index>(line_, 1),
             has_ended_ && source_.is_damaged() ? damage_fault : fault.text);
@@ -160,8 +160,8 @@ class MarketReader {
 
 }  // namespace
 
-OwnedCsr<double> read_market(const Path& file, double free_bytes, Workers& workers) {
-  return MarketReader{file}.read(free_bytes, workers);
+OwnedCsr<double> read_market(const Path& file, double free_bytes, cpu::ThreadPool& pool) {
+  return MarketReader{file}.read(free_bytes, pool);
 }
 
 std::string market_text(std::span<const double> vector, bool is_complex) {

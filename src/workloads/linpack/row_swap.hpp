@@ -10,7 +10,7 @@ namespace perwatt::linpack {
 /// The net effect of a panel's row exchanges on one rank, so that each row moves once. The rows
 /// bound for the top tile are *gathered* on every rank of the process column, and the rows that
 /// they displace from it are sent to their new places.
-struct RowRoutes {
+struct RowSwap {
   /// This rank's local rows that are bound for the top.
   std::vector<Index> sources;
   /// Where each rank's sources start among the gathered rows: this rank's, the next one's, and so
@@ -19,15 +19,15 @@ struct RowRoutes {
   /// For each row of the top tile, its place among the gathered rows.
   std::vector<Index> order;
   /// The local rows that leave the top tile, on the rank that has it.
-  std::vector<Index> leaving;
+  std::vector<Index> displaced_from;
   /// Where the displaced rows for rank 0, 1 and so on start among those, and where the last end.
   std::vector<Index> displaced_starts;
   /// The local rows that this rank's displaced ones go to.
-  std::vector<Index> landing;
+  std::vector<Index> displaced_to;
 };
 
 /// In step k, row i was exchanged with row pivots[i] ≥ i, for each i in turn. Both count from the
 /// top of the panel.
-[[nodiscard]] RowRoutes row_routes(Grid grid, Index k, std::span<const Index> pivots);
+[[nodiscard]] RowSwap row_swap_of(Grid grid, Index k, std::span<const Index> pivots);
 
 }  // namespace perwatt::linpack

@@ -1,11 +1,11 @@
-#include "workloads/linpack/row_routes.hpp"
+#include "workloads/linpack/row_swap.hpp"
 
 #include <map>
 #include <numeric>
 
 namespace perwatt::linpack {
 
-RowRoutes row_routes(Grid grid, Index k, std::span<const Index> pivots) {
+RowSwap row_swap_of(Grid grid, Index k, std::span<const Index> pivots) {
   const Index top = std::ssize(pivots), first = k * grid.block;
   std::vector<Index> source(top);
   std::iota(source.begin(), source.end(), 0);
@@ -21,21 +21,20 @@ RowRoutes row_routes(Grid grid, Index k, std::span<const Index> pivots) {
   for (Index i = 0; i < top; ++i) top_rows_from[owner(source[i])].push_back(i);
   for (const auto& displaced : below) places_on[owner(displaced.first)].push_back(displaced.first);
 
-  RowRoutes routes{
-      .gathered_starts = {0}, .order = std::vector<Index>(top), .displaced_starts = {0}};
+  RowSwap swap{.gathered_starts = {0}, .order = std::vector<Index>(top), .displaced_starts = {0}};
   for (int rank = 0; rank < ranks; ++rank) {
-    Index gathered = routes.gathered_starts.back();
-    for (const Index i : top_rows_from[(own + rank) % ranks]) routes.order[i] = gathered++;
-    routes.gathered_starts.push_back(gathered);
-    routes.displaced_starts.push_back(routes.displaced_starts.back() + std::ssize(places_on[rank]));
+    Index gathered = swap.gathered_starts.back();
+    for (const Index i : top_rows_from[(own + rank) % ranks]) swap.order[i] = gathered++;
+    swap.gathered_starts.push_back(gathered);
+    swap.displaced_starts.push_back(swap.displaced_starts.back() + std::ssize(places_on[rank]));
     if (!grid.down.owns(k)) continue;
     for (const Index to : places_on[rank])
-      routes.leaving.push_back(grid.local_row(first + below[to]));
+      swap.displaced_from.push_back(grid.local_row(first + below[to]));
   }
   for (const Index i : top_rows_from[own])
-    routes.sources.push_back(grid.local_row(first + source[i]));
-  for (const Index to : places_on[own]) routes.landing.push_back(grid.local_row(first + to));
-  return routes;
+    swap.sources.push_back(grid.local_row(first + source[i]));
+  for (const Index to : places_on[own]) swap.displaced_to.push_back(grid.local_row(first + to));
+  return swap;
 }
 
 }  // namespace perwatt::linpack

@@ -9,7 +9,7 @@
 namespace perwatt::fft {
 
 /// Where an array lies within a larger transform, of which it is one rank's part.
-struct Placing {
+struct RankBoxes {
   Problem whole;
   std::array<Index, 4> input_first{}, output_first{};
   std::array<Index, 4> input_size{}, output_size{};
@@ -18,11 +18,11 @@ struct Placing {
 /// Arrays on a target, with an input whose transform is known in closed form: a product of chirps.
 /// Those are of equal magnitude at every point of both sides, so that any wrong step shows, and the
 /// check owes nothing to another FFT.
-class Specimen {
+class TestSignal {
  public:
-  Specimen(const Problem& problem, Target& target);
+  TestSignal(const Problem& problem, Target& target);
   /// Of a box of a complex transform on each side, each without gaps.
-  Specimen(const Placing& placing, Target& target);
+  TestSignal(const RankBoxes& boxes, Target& target);
 
   /// What it takes of the host's memory and of the target's; for the CPU both are the host's.
   [[nodiscard]] static double bytes_needed(const Problem& problem, bool on_target);

@@ -1,11 +1,4 @@
-// Compiled once for each SIMD target, so the include guard toggles.
-#if defined(PERWATT_SPMV_SLICES_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef PERWATT_SPMV_SLICES_INL_H
-#undef PERWATT_SPMV_SLICES_INL_H
-#else
-#define PERWATT_SPMV_SLICES_INL_H
-#endif
-
+// Highway includes this once for each SIMD target, so it has no include guard.
 #include "backends/cpu/registers-inl.h"
 #include "workloads/spmv/cpu/simd_kernels.hpp"
 
@@ -21,7 +14,7 @@ template <class Real>
 using Half = hn::Vec<HalfTag<Real>>;
 
 template <class Real>
-HWY_INLINE Index half_height() {
+HWY_INLINE Index half_slice() {
   return static_cast<Index>(hn::Lanes(HalfTag<Real>{}));
 }
 
@@ -29,7 +22,7 @@ HWY_INLINE Index half_height() {
 template <class Real, class Offset>
 HWY_INLINE Half<Real> gather(const Real* x, const Offset* offsets) {
   HWY_ALIGN Real lanes[8];
-  for (Index lane = 0; lane < half_height<Real>(); ++lane) lanes[lane] = x[offsets[lane]];
+  for (Index lane = 0; lane < half_slice<Real>(); ++lane) lanes[lane] = x[offsets[lane]];
   return hn::Load(HalfTag<Real>{}, lanes);
 }
 
@@ -46,31 +39,31 @@ HWY_INLINE Half<Real> load_counts(const std::uint8_t* counts) {
 }
 
 template <class Real>
-HWY_INLINE void add_step(const SliceArrays<Real>& a, Index step, Half<Real> low_x,
-                         Half<Real> high_x, Half<Real>& low, Half<Real>& high) {
-  const Real* values = a.values + a.planes.place_of(step, 2 * half_height<Real>());
+HWY_INLINE void add_step(const SellArrays<Real>& a, Index step, Half<Real> low_x, Half<Real> high_x,
+                         Half<Real>& low, Half<Real>& high) {
+  const Real* values = a.values + a.planes.place_of(step, 2 * half_slice<Real>());
   low = hn::MulAdd(hn::Load(HalfTag<Real>{}, values), low_x, low);
-  high = hn::MulAdd(hn::Load(HalfTag<Real>{}, values + half_height<Real>()), high_x, high);
+  high = hn::MulAdd(hn::Load(HalfTag<Real>{}, values + half_slice<Real>()), high_x, high);
 }
 
 template <class Real>
-HWY_INLINE void add_runs(const SliceArrays<Real>& a, const Slice& slice, const Real* x,
+HWY_INLINE void add_runs(const SellArrays<Real>& a, const Slice& slice, const Real* x,
                          Half<Real>& low, Half<Real>& high) {
   const HalfTag<Real> d;
   const auto* columns = reinterpret_cast<const Column*>(a.indices + slice.first_index);
   for (Index step = 0; step < slice.width; ++step) {
     const Real* run = x + columns[step];
-    add_step(a, slice.first_step + step, hn::LoadU(d, run), hn::LoadU(d, run + half_height<Real>()),
+    add_step(a, slice.first_step + step, hn::LoadU(d, run), hn::LoadU(d, run + half_slice<Real>()),
              low, high);
   }
 }
 
 template <class Offset, class Real>
-HWY_INLINE void add_gathered(const SliceArrays<Real>& a, Index s, const Real* x, Half<Real>& low,
+HWY_INLINE void add_gathered(const SellArrays<Real>& a, Index s, const Real* x, Half<Real>& low,
                              Half<Real>& high) {
   const HalfTag<Real> d;
   const Slice& slice = a.slices[s];
-  const Index half = half_height<Real>(), padded = slice.first_step + slice.full_steps;
+  const Index half = half_slice<Real>(), padded = slice.first_step + slice.full_steps;
   const auto* offsets = reinterpret_cast<const Offset*>(a.indices + slice.first_index);
   for (Index step = slice.first_step; step < padded; ++step, offsets += 2 * half)
     add_step(a, step, gather(x, offsets), gather(x, offsets + half), low, high);
@@ -99,23 +92,23 @@ HWY_INLINE void finish_slice(const Slice& slice, const std::uint16_t* row_offset
   const HalfTag<Real> d;
   if (slice.destination == Destination::neighbours) {
     finish_neighbours(product, slice.row, low);
-    finish_neighbours(product, slice.row + half_height<Real>(), high);
+    finish_neighbours(product, slice.row + half_slice<Real>(), high);
   } else if (slice.destination == Destination::listed) {
     HWY_ALIGN Real sums[16]{};
     hn::Store(low, d, sums);
-    hn::Store(high, d, sums + half_height<Real>());
+    hn::Store(high, d, sums + half_slice<Real>());
     for (Index lane = 0; lane < slice.listed; ++lane)
       product.finish(slice.row + row_offsets[lane], sums[lane]);
   } else {
     const Real sum = hn::GetLane(hn::SumOfLanes(d, hn::Add(low, high)));
-    if (slice.destination == Destination::folded) return product.finish(slice.row, sum);
+    if (slice.destination == Destination::long_row) return product.finish(slice.row, sum);
     product.piece_sums[slice.row] = sum;
   }
 }
 
 template <class Real>
-void multiply_slices(SliceArrays<Real> a, Range slices, Product<Real> product) {
-  const Index height = 2 * half_height<Real>();
+void multiply_slices(SellArrays<Real> a, Range slices, Product<Real> product) {
+  const Index slice_size = 2 * half_slice<Real>();
   for (Index s = slices.begin; s < slices.end; ++s) {
     const Slice& slice = a.slices[s];
     auto low = hn::Zero(HalfTag<Real>{}), high = low;
@@ -126,11 +119,9 @@ void multiply_slices(SliceArrays<Real> a, Range slices, Product<Real> product) {
     } else {
       add_gathered<Column>(a, s, product.x, low, high);
     }
-    finish_slice(slice, a.row_offsets + s * height, product, low, high);
+    finish_slice(slice, a.row_offsets + s * slice_size, product, low, high);
   }
 }
 
 }  // namespace perwatt::spmv::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-
-#endif

@@ -7,7 +7,7 @@
 #include <span>
 
 #include "workloads/linpack/grid.hpp"
-#include "workloads/linpack/row_routes.hpp"
+#include "workloads/linpack/row_swap.hpp"
 #include "workloads/linpack/rows.hpp"
 
 namespace perwatt::linpack {
@@ -16,17 +16,17 @@ namespace perwatt::linpack {
 using Allocator = std::function<std::shared_ptr<std::byte>(Index bytes)>;
 
 /// The host memory through which a panel and exchanged rows pass between tasks and between ranks.
-class Mailboxes {
+class PanelBuffers {
  public:
   /// Without `has_panel_rows` there is no room for `panel_rows`.
-  Mailboxes(Grid grid, bool has_panel_rows, const Allocator& allocate);
+  PanelBuffers(Grid grid, bool has_panel_rows, const Allocator& allocate);
 
   /// Of all of it, and of a panel's head: its pivots and its top tile, as one message.
   [[nodiscard]] static Index bytes(Grid grid, bool has_panel_rows);
-  [[nodiscard]] static Index head_bytes(Grid grid);
+  [[nodiscard]] static Index header_bytes(Grid grid);
 
-  [[nodiscard]] std::span<std::byte> head(Index k) const {
-    return {slot(k), static_cast<std::size_t>(head_bytes(grid_))};
+  [[nodiscard]] std::span<std::byte> header(Index k) const {
+    return {slot(k), static_cast<std::size_t>(header_bytes(grid_))};
   }
   /// Rows count from the top of the panel. After `block` of them comes its first column without a
   /// usable pivot, or -1.
@@ -39,15 +39,15 @@ class Mailboxes {
   /// A copy of block column k, by local rows.
   template <class Real>
   [[nodiscard]] Rows<Real> panel_rows(Index k) const {
-    return {reinterpret_cast<Real*>(slot(k) + head_bytes(grid_)), grid_.stride(k)};
+    return {reinterpret_cast<Real*>(slot(k) + header_bytes(grid_)), grid_.stride(k)};
   }
 
-  [[nodiscard]] const RowRoutes& routes(Index k) const { return routes_[k % panel_slots]; }
+  [[nodiscard]] const RowSwap& row_swap(Index k) const { return row_swaps_[k % panel_slots]; }
   /// Once the head of panel k is complete.
-  void find_routes(Index k);
+  void record_pivots(Index k);
   /// The first column of A without a usable pivot, among the panels that have been routed.
-  [[nodiscard]] std::optional<Index> stuck_column() const { return stuck_column_; }
-  void forget_stuck_column() { stuck_column_.reset(); }
+  [[nodiscard]] std::optional<Index> zero_pivot() const { return zero_pivot_; }
+  void clear_zero_pivot() { zero_pivot_.reset(); }
 
   /// For block column j, if there is more than one process row.
   template <class Real>
@@ -77,8 +77,8 @@ class Mailboxes {
   Grid grid_;
   Index slot_bytes_;
   std::shared_ptr<std::byte> memory_;
-  std::array<RowRoutes, panel_slots> routes_;
-  std::optional<Index> stuck_column_;
+  std::array<RowSwap, panel_slots> row_swaps_;
+  std::optional<Index> zero_pivot_;
 };
 
 }  // namespace perwatt::linpack

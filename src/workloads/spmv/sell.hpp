@@ -1,24 +1,24 @@
-// Sliced ELL with folded long rows.
+// Sliced ELL with long_rows long rows.
 #pragma once
 
+#include "backends/cpu/thread_pool.hpp"
 #include "workloads/spmv/blocks.hpp"
 #include "workloads/spmv/csr.hpp"
-#include "workloads/spmv/slice.hpp"
-#include "workloads/spmv/workers.hpp"
+#include "workloads/spmv/sell_slice.hpp"
 
 namespace perwatt::spmv {
 
-struct SliceShape {
+struct SellShape {
   /// Lanes in a slice: even, and at most 128.
-  Index height = 0;
+  Index slice_size = 0;
   /// Rows are sorted by length within a block. It has at most 65536 of them, and a piece at most
   /// 65535 steps.
-  BlockLimits block;
+  BlockLimits sorting_scope;
   int plane_bits = 0;
 };
 
 /// A lane for each thread of a warp, and pieces short enough not to hold up a whole GPU.
-constexpr SliceShape warp_slices{32, {.rows = 4096, .entries = 1 << 18, .piece = 4096}};
+constexpr SellShape warp_sell{32, {.rows = 4096, .entries = 1 << 18, .piece = 4096}};
 
 /// One lane of one step.
 template <class Real>
@@ -30,8 +30,8 @@ struct Slot {
 };
 
 template <class Real>
-struct Slices {
-  Index height = 0;
+struct SellMatrix {
+  Index slice_size = 0;
   Partition partition;
   /// Of each block, and then the number of slices.
   std::vector<Index> first_slices;
@@ -42,9 +42,13 @@ struct Slices {
   Array<Real> values;
   Planes planes;
 
-  [[nodiscard]] SliceArrays<Real> arrays() const {
-    return {slices.data(),  extra_steps.data(), row_offsets.data(),
-            indices.data(), values.data(),      planes};
+  [[nodiscard]] SellArrays<Real> arrays() const {
+    return {.slices = slices.data(),
+            .extra_steps = extra_steps.data(),
+            .row_offsets = row_offsets.data(),
+            .indices = indices.data(),
+            .values = values.data(),
+            .planes = planes};
   }
 
   [[nodiscard]] Index bytes() const {
@@ -59,7 +63,7 @@ struct Slices {
     for (std::size_t b = 0; b < partition.blocks.size(); ++b) {
       for (Index s = first_slices[b]; s < first_slices[b + 1]; ++s) {
         for (Index step = 0; step < slices[s].width; ++step) {
-          for (Index lane = 0; lane < height; ++lane)
+          for (Index lane = 0; lane < slice_size; ++lane)
             visit(slot(partition.blocks[b], s, step, lane));
         }
       }
@@ -71,6 +75,20 @@ struct Slices {
 };
 
 template <class Real>
-[[nodiscard]] Slices<Real> make_slices(const CsrView<Real>& a, SliceShape shape, Workers& workers);
+[[nodiscard]] SellMatrix<Real> make_sell(const CsrView<Real>& a, SellShape shape,
+                                         cpu::ThreadPool& pool);
+
+/// The slices of one block, before the entries move. They count steps and bytes from its start.
+struct BlockSlices {
+  std::vector<Slice> slices;
+  std::vector<std::uint8_t> extra_steps;
+  std::vector<std::uint16_t> row_offsets;
+  Index steps = 0;
+  Index index_bytes = 0;
+};
+
+[[nodiscard]] BlockSlices slice_block(std::span<const Index> starts,
+                                      std::span<const Column> indices, const Block& block,
+                                      Index slice_size);
 
 }  // namespace perwatt::spmv

@@ -1,4 +1,4 @@
-#include "workloads/spmv/slice_plan.hpp"
+#include "workloads/spmv/sell.hpp"
 
 #include <array>
 #include <numeric>
@@ -21,31 +21,32 @@ struct ColumnSpread {
   }
 };
 
-class SlicePlanner {
+class Slicer {
  public:
-  SlicePlanner(std::span<const Index> starts, std::span<const Column> indices, const Block& block,
-               Index height)
+  Slicer(std::span<const Index> starts, std::span<const Column> indices, const Block& block,
+         Index slice_size)
       : starts_(starts.subspan(block.rows.begin)),
         indices_(indices),
         block_(block),
-        height_(height) {}
+        slice_size_(slice_size) {}
 
-  SlicePlan plan() {
+  BlockSlices run() {
     if (block_.piece >= 0) {
-      fold(indices_.subspan(block_.entries.begin, block_.entries.size()), block_.piece,
-           Destination::piece);
-      return std::move(plan_);
+      spread_row(indices_.subspan(block_.entries.begin, block_.entries.size()), block_.piece,
+                 Destination::piece);
+      return std::move(sliced_);
     }
     const std::vector<std::uint16_t> rows = longest_first();
-    const Index folded = rows_to_fold(rows), slices = folded + std::ssize(rows) / height_ + 1;
-    plan_.slices.reserve(slices);
-    plan_.extra_steps.reserve(slices * height_);
-    plan_.row_offsets.reserve(slices * height_);
-    for (Index i = 0; i < folded; ++i)
-      fold(columns_of(rows[i]), block_.rows.begin + rows[i], Destination::folded);
-    for (Index i = folded; i < std::ssize(rows); i += height_)
-      stack(std::span{rows}.subspan(i, std::min(height_, std::ssize(rows) - i)));
-    return std::move(plan_);
+    const Index long_rows = count_long_rows(rows),
+                slices = long_rows + std::ssize(rows) / slice_size_ + 1;
+    sliced_.slices.reserve(slices);
+    sliced_.extra_steps.reserve(slices * slice_size_);
+    sliced_.row_offsets.reserve(slices * slice_size_);
+    for (Index i = 0; i < long_rows; ++i)
+      spread_row(columns_of(rows[i]), block_.rows.begin + rows[i], Destination::long_row);
+    for (Index i = long_rows; i < std::ssize(rows); i += slice_size_)
+      stack(std::span{rows}.subspan(i, std::min(slice_size_, std::ssize(rows) - i)));
+    return std::move(sliced_);
   }
 
  private:
@@ -66,39 +67,40 @@ class SlicePlanner {
   }
 
   /// As many of the longest as leave the fewest steps, where a slice itself counts as one.
-  [[nodiscard]] Index rows_to_fold(std::span<const std::uint16_t> rows) const {
+  [[nodiscard]] Index count_long_rows(std::span<const std::uint16_t> rows) const {
     const Index count = std::ssize(rows);
-    std::vector<int> stacked_from(count + height_);
+    std::vector<int> stacked_from(count + slice_size_);
     for (Index i = count - 1; i >= 0; --i)
-      stacked_from[i] = static_cast<int>(length(rows[i])) + 1 + stacked_from[i + height_];
+      stacked_from[i] = static_cast<int>(length(rows[i])) + 1 + stacked_from[i + slice_size_];
     Index best = 0, least = std::numeric_limits<Index>::max();
-    for (Index i = 0, folded = 0; i <= count && folded < least; ++i) {
+    for (Index i = 0, long_rows = 0; i <= count && long_rows < least; ++i) {
       const Index next = i < count ? length(rows[i]) : 0;
-      if (next <= longest_lane && folded + stacked_from[i] < least) {
-        least = folded + stacked_from[i];
+      if (next <= longest_lane && long_rows + stacked_from[i] < least) {
+        least = long_rows + stacked_from[i];
         best = i;
       }
-      if (next < height_ / 2) break;
-      folded += divide_up(next, height_) + 1;
+      if (next < slice_size_ / 2) break;
+      long_rows += divide_up(next, slice_size_) + 1;
     }
     return best;
   }
 
-  void fold(std::span<const Column> columns, Index row, Destination destination) {
+  void spread_row(std::span<const Column> columns, Index row, Destination destination) {
     const Index count = std::ssize(columns);
-    bool is_run = count % height_ == 0;
-    for (Index i = 0; is_run && i < count; i += height_) {
-      for (Index lane = 1; lane < height_; ++lane) is_run &= columns[i + lane] - lane == columns[i];
+    bool is_run = count % slice_size_ == 0;
+    for (Index i = 0; is_run && i < count; i += slice_size_) {
+      for (Index lane = 1; lane < slice_size_; ++lane)
+        is_run &= columns[i + lane] - lane == columns[i];
     }
-    for (Index lane = 0; lane < height_; ++lane) {
-      plan_.extra_steps.push_back(lane < count % height_ ? 1 : 0);
-      plan_.row_offsets.push_back(0);
+    for (Index lane = 0; lane < slice_size_; ++lane) {
+      sliced_.extra_steps.push_back(lane < count % slice_size_ ? 1 : 0);
+      sliced_.row_offsets.push_back(0);
     }
     ColumnSpread spread;
     spread.add(columns);
     add({.row = static_cast<std::int32_t>(row),
-         .width = static_cast<std::uint16_t>(divide_up(count, height_)),
-         .full_steps = static_cast<std::uint16_t>(count / height_),
+         .width = static_cast<std::uint16_t>(divide_up(count, slice_size_)),
+         .full_steps = static_cast<std::uint16_t>(count / slice_size_),
          .destination = destination},
         is_run, spread);
   }
@@ -113,11 +115,11 @@ class SlicePlanner {
 
   void stack(std::span<const std::uint16_t> rows) {
     const Index listed = std::ssize(rows), width = length(rows[0]);
-    const Index full_steps = listed == height_ ? length(rows.back()) : 0;
-    bool is_run = full_steps == width, are_neighbours = listed == height_;
-    for (Index lane = 0; lane < height_; ++lane) {
-      plan_.extra_steps.push_back(lane < listed ? length(rows[lane]) - full_steps : 0);
-      plan_.row_offsets.push_back(lane < listed ? rows[lane] : 0);
+    const Index full_steps = listed == slice_size_ ? length(rows.back()) : 0;
+    bool is_run = full_steps == width, are_neighbours = listed == slice_size_;
+    for (Index lane = 0; lane < slice_size_; ++lane) {
+      sliced_.extra_steps.push_back(lane < listed ? length(rows[lane]) - full_steps : 0);
+      sliced_.row_offsets.push_back(lane < listed ? rows[lane] : 0);
     }
     for (Index lane = 1; lane < listed; ++lane) {
       is_run = is_run && is_shifted_copy(rows[lane], rows[0], lane);
@@ -137,27 +139,27 @@ class SlicePlanner {
     const bool is_narrow = !is_run && spread.most - spread.least <= 0xffff;
     slice.indexing = is_run ? Indexing::run : is_narrow ? Indexing::narrow : Indexing::wide;
     slice.first_column = is_narrow ? spread.least : 0;
-    slice.first_step = plan_.steps;
-    slice.first_index = plan_.index_bytes;
-    plan_.slices.push_back(slice);
-    plan_.steps += slice.width;
+    slice.first_step = sliced_.steps;
+    slice.first_index = sliced_.index_bytes;
+    sliced_.slices.push_back(slice);
+    sliced_.steps += slice.width;
     // A warp's loads then start on a sector.
-    plan_.index_bytes += round_up(slice.width * (is_run ? 4 : (is_narrow ? 2 : 4) * height_),
-                                  height_ == warp_slices.height ? 32 : 4);
+    sliced_.index_bytes += round_up(slice.width * (is_run ? 4 : (is_narrow ? 2 : 4) * slice_size_),
+                                    slice_size_ == warp_sell.slice_size ? 32 : 4);
   }
 
   std::span<const Index> starts_;
   std::span<const Column> indices_;
   Block block_;
-  Index height_;
-  SlicePlan plan_;
+  Index slice_size_;
+  BlockSlices sliced_;
 };
 
 }  // namespace
 
-SlicePlan plan_slices(std::span<const Index> starts, std::span<const Column> indices,
-                      const Block& block, Index height) {
-  return SlicePlanner{starts, indices, block, height}.plan();
+BlockSlices slice_block(std::span<const Index> starts, std::span<const Column> indices,
+                        const Block& block, Index slice_size) {
+  return Slicer{starts, indices, block, slice_size}.run();
 }
 
 }  // namespace perwatt::spmv

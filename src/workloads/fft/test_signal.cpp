@@ -1,4 +1,4 @@
-#include "workloads/fft/specimen.hpp"
+#include "workloads/fft/test_signal.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -59,7 +59,7 @@ Problem with_four_dimensions(Problem problem) {
 
 }  // namespace
 
-Specimen::Specimen(const Problem& problem, Target& target)
+TestSignal::TestSignal(const Problem& problem, Target& target)
     : problem_(with_four_dimensions(problem)), target_(target) {
   for (const bool at_output : {false, true}) {
     Array& array = arrays_[at_output];
@@ -72,11 +72,10 @@ Specimen::Specimen(const Problem& problem, Target& target)
   set_up();
 }
 
-Specimen::Specimen(const Placing& placing, Target& target)
-    : problem_(placing.whole),
+TestSignal::TestSignal(const RankBoxes& boxes, Target& target)
+    : problem_(boxes.whole),
       target_(target),
-      arrays_{{{placing.input_first, placing.input_size},
-               {placing.output_first, placing.output_size}}} {
+      arrays_{{{boxes.input_first, boxes.input_size}, {boxes.output_first, boxes.output_size}}} {
   for (Array& array : arrays_) {
     Index reals = 2;
     for (std::size_t d = 4; d-- > 0;)
@@ -86,35 +85,38 @@ Specimen::Specimen(const Placing& placing, Target& target)
   set_up();
 }
 
-double Specimen::bytes_needed(const Problem& problem, bool on_target) {
+double TestSignal::bytes_needed(const Problem& problem, bool on_target) {
   return static_cast<double>(problem.array_bytes(false) +
                              problem.array_bytes(true) * (on_target ? 1 : 2));
 }
 
-void Specimen::set_up() {
+void TestSignal::set_up() {
   const auto make = [&](bool at_output) {
-    auto values = target_.allocate_on_host(arrays_[at_output].bytes);
+    auto values = target_.memory().allocate_pinned(arrays_[at_output].bytes);
     std::memset(values.get(), 0, arrays_[at_output].bytes);
-    problem_.is_fp32
-        ? fill<float, double>(at_output, reinterpret_cast<float*>(values.get()))
-        : fill<double, long double>(at_output, reinterpret_cast<double*>(values.get()));
+    if (problem_.is_fp32) {
+      fill<float, double>(at_output, reinterpret_cast<float*>(values.get()));
+    } else {
+      fill<double, long double>(at_output, reinterpret_cast<double*>(values.get()));
+    }
     return values;
   };
-  original_ = make(false), expected_ = make(true);
+  original_ = make(false);
+  expected_ = make(true);
   if (target_.is_gpu()) {
-    downloaded_ = target_.allocate_on_host(arrays_[1].bytes);
-    const auto on_host = std::exchange(original_, target_.allocate(arrays_[0].bytes));
-    target_.copy(original_.get(), on_host.get(), {arrays_[0].bytes});
-    target_.wait();
+    downloaded_ = target_.memory().allocate_pinned(arrays_[1].bytes);
+    const auto on_host = std::exchange(original_, target_.memory().allocate(arrays_[0].bytes));
+    target_.memory().copy(original_.get(), on_host.get(), {arrays_[0].bytes});
+    target_.memory().wait();
   }
-  output_ = target_.allocate(arrays_[1].bytes);
+  output_ = target_.memory().allocate(arrays_[1].bytes);
   input_ = problem_.in_place ? output_ : original_;
   reset();
 }
 
 // A real signal is the real part of the complex one, whose spectrum is (Z_k + conj Z_−k) / 2.
 template <class Real, class Exact>
-void Specimen::fill(bool at_output, Real* values) const {
+void TestSignal::fill(bool at_output, Real* values) const {
   using Complex = std::complex<Exact>;
   const Array& array = arrays_[at_output];
   const bool is_spectrum = at_output == (problem_.sign < 0),
@@ -133,9 +135,10 @@ void Specimen::fill(bool at_output, Real* values) const {
   for (Index i = 0; i < std::ssize(known); ++i) known[i] = factor(3, i, false);
   each_row(array, [&](std::array<Index, 3> row, Index offset) {
     Complex outer = scale, mirrored = scale;
-    for (std::size_t d = 0; d < 3; ++d)
-      outer = times(outer, factor(d, row[d], false)),
+    for (std::size_t d = 0; d < 3; ++d) {
+      outer = times(outer, factor(d, row[d], false));
       mirrored = times(mirrored, factor(d, row[d], true));
+    }
     for (Index i = 0; i < array.size[3]; ++i, offset += array.strides[3]) {
       Complex value = times(outer, known.empty() ? factor(3, i, false) : known[i]);
       if (has_mirror) value += std::conj(times(mirrored, factor(3, i, true)));
@@ -145,27 +148,25 @@ void Specimen::fill(bool at_output, Real* values) const {
   });
 }
 
-void Specimen::reset() {
+void TestSignal::reset() {
   const Index bytes = std::min(arrays_[0].bytes, arrays_[1].bytes);
-  target_.copy(output_.get(), original_.get(), {bytes});
+  target_.memory().copy(output_.get(), original_.get(), {bytes});
 }
 
-double Specimen::error(const Group& ranks) {
-  if (downloaded_) target_.copy(downloaded_.get(), output_.get(), {arrays_[1].bytes});
-  target_.wait();
+double TestSignal::error(const Group& ranks) {
+  if (downloaded_) target_.memory().copy(downloaded_.get(), output_.get(), {arrays_[1].bytes});
+  target_.memory().wait();
   const std::byte* found = (downloaded_ ? downloaded_ : output_).get();
   const Difference own = problem_.is_fp32 ? compare(reinterpret_cast<const float*>(found))
                                           : compare(reinterpret_cast<const double*>(found));
-  double errors = 0, sizes = 0;
-  for (const Difference part : ranks.all_gather(std::vector{own}))
-    errors += part.error, sizes += part.size;
+  const double errors = ranks.sum(own.error), sizes = ranks.sum(own.size);
   return std::isnan(errors) ? std::numeric_limits<double>::infinity()
          : errors == 0      ? 0
                             : std::sqrt(errors / sizes);
 }
 
 template <class Real>
-Specimen::Difference Specimen::compare(const Real* found) const {
+TestSignal::Difference TestSignal::compare(const Real* found) const {
   const Array& array = arrays_[1];
   const auto* expected = reinterpret_cast<const Real*>(expected_.get());
   const Index imaginary = problem_.has_reals(true) ? 0 : 1;

@@ -1,4 +1,4 @@
-#include "workloads/fft/outline.hpp"
+#include "workloads/fft/factors.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -46,7 +46,8 @@ void tidy_loops(Pass& pass) {
                          outer.in.offset == inner.count * inner.in.offset &&
                          outer.out.offset == inner.count * inner.out.offset;
     if (follows && (i + 2 < loops.size() || (pass.runs_across(false) && inner.count % 32 != 0))) {
-      inner.count *= outer.count, inner.dimension += 4 * (outer.dimension + 1);
+      inner.count *= outer.count;
+      inner.dimension += 4 * (outer.dimension + 1);
       loops.erase(loops.begin() + static_cast<Index>(i) + 1);
     } else {
       ++i;
@@ -55,12 +56,17 @@ void tidy_loops(Pass& pass) {
   if (loops.empty()) loops.emplace_back();
 }
 
-class Outliner {
+class PassBuilder {
  public:
-  Outliner(const Problem& problem, const std::vector<Route>& routes, const Limits& limits)
-      : problem_(problem), routes_(routes), limits_(limits), last_(problem.dimensions.size() - 1) {
+  PassBuilder(const Problem& problem, const std::vector<Factorization>& factorizations,
+              const Limits& limits)
+      : problem_(problem),
+        factorizations_(factorizations),
+        limits_(limits),
+        last_(problem.dimensions.size() - 1) {
     for (std::size_t d = 0; d <= last_; ++d) {
-      input_.strides[d] = problem.dimensions[d].in, output_.strides[d] = problem.dimensions[d].out;
+      input_.strides[d] = problem.dimensions[d].in;
+      output_.strides[d] = problem.dimensions[d].out;
       extents_[d] = problem.extent(d, problem.sign < 0);
     }
     if (problem.in_place) input_.buffer = Buffer::output;
@@ -88,50 +94,58 @@ class Outliner {
   }
 
  private:
-  [[nodiscard]] bool folds_in_pass() const {
-    return limits_.fuses && routes_[last_].padded == 0 && routes_[last_].factors.size() == 1;
+  [[nodiscard]] bool fuses_real_pass() const {
+    return limits_.fuses && factorizations_[last_].padded == 0 &&
+           factorizations_[last_].factors.size() == 1;
   }
 
   void to_spectrum(View reals) {
     const Index n = problem_.dimensions[last_].n;
     View spectrum = output_;
     if (!is_halved(problem_, last_)) {
-      reals.form = Form::real, spectrum.limit = n / 2 + 1;
+      reals.form = Form::real;
+      spectrum.limit = n / 2 + 1;
       return transform(last_, n, reals, spectrum);
     }
     reals.strides[last_] = 2;
-    if (folds_in_pass()) spectrum.form = Form::folded;
+    if (fuses_real_pass()) spectrum.form = Form::real_spectrum;
     transform(last_, n / 2, reals, spectrum);
-    if (!folds_in_pass())
-      add(last_, {.is_fold = true, .n = n / 2, .length = n / 2}, spectrum, spectrum);
+    if (!fuses_real_pass())
+      add(last_, {.is_real_pass = true, .n = n / 2, .length = n / 2}, spectrum, spectrum);
   }
 
   void from_spectrum(View spectrum) {
     const Index n = problem_.dimensions[last_].n;
     View reals = output_;
     if (!is_halved(problem_, last_)) {
-      reals.form = Form::real, spectrum.form = Form::hermitian;
+      reals.form = Form::real;
+      spectrum.form = Form::hermitian;
       return transform(last_, n, spectrum, reals);
     }
     reals.strides[last_] = 2;
-    if (folds_in_pass()) spectrum.form = Form::folded;
-    if (!folds_in_pass())
-      add(last_, {.is_fold = true, .n = n / 2, .sign = 1, .length = n / 2}, spectrum, reals);
-    transform(last_, n / 2, folds_in_pass() ? spectrum : reals, reals);
+    if (fuses_real_pass()) spectrum.form = Form::real_spectrum;
+    if (!fuses_real_pass())
+      add(last_, {.is_real_pass = true, .n = n / 2, .sign = 1, .length = n / 2}, spectrum, reals);
+    transform(last_, n / 2, fuses_real_pass() ? spectrum : reals, reals);
   }
 
   /// Bluestein's: X_k = c_k Σ (x_j c_j) conj(c_(k−j)), with the chirp c_j = exp(sign πi j² / n).
   void transform(std::size_t d, Index n, View from, View to) {
-    const Route& route = routes_[d];
-    Pass line{
-        .sign = problem_.sign, .length = n, .padded = route.padded, .line_sign = problem_.sign};
-    if (route.padded == 0) return add_levels(d, line, from, to);
+    const Factorization& factorization = factorizations_[d];
+    Pass line{.sign = problem_.sign,
+              .length = n,
+              .padded = factorization.padded,
+              .line_sign = problem_.sign};
+    if (factorization.padded == 0) return add_levels(d, line, from, to);
     from.table = to.table = Table::chirp;
-    from.limit = n, to.limit = to.limit > 0 ? to.limit : n;
-    line.sign = -1, line.convolves = limits_.fuses && route.factors.size() == 1;
+    from.limit = n;
+    to.limit = to.limit > 0 ? to.limit : n;
+    line.sign = -1;
+    line.convolves = limits_.fuses && factorization.factors.size() == 1;
     if (line.convolves) return add_levels(d, line, from, to);
-    View middle = work(d, route.padded, from, to);
-    add_levels(d, line, from, {middle.buffer, middle.strides, Form::complex, 0, Table::spectrum});
+    View middle = work(d, factorization.padded, from, to);
+    add_levels(d, line, from,
+               {.buffer = middle.buffer, .strides = middle.strides, .table = Table::spectrum});
     line.sign = 1;
     add_levels(d, line, middle, to);
   }
@@ -139,7 +153,7 @@ class Outliner {
   /// Stockham's order: with l points done and m to come, a pass reads position q + l (p + m i) and
   /// writes q + l (k + n p). Only the last one can work in place.
   void add_levels(std::size_t d, Pass pass, View from, const View& to) {
-    const std::vector<Index>& factors = routes_[d].factors;
+    const std::vector<Index>& factors = factorizations_[d].factors;
     const Index length = std::max(pass.length, pass.padded);
     Index done = 1;
     for (std::size_t level = 0; level < factors.size(); ++level) {
@@ -149,29 +163,38 @@ class Outliner {
       const View next = rest == 1     ? to
                         : can_use_end ? View{to.buffer, to.strides}
                                       : work(d, length, from, to);
-      pass.n = n, pass.twist_length = rest > 1 ? n * rest : 0;
-      pass.in.step = done * rest, pass.out.step = done;
-      pass.loops = {{done, {0, 1}, {0, 1}}, {rest, {0, done}, {0, done * n}, 1}};
+      pass.n = n;
+      pass.twiddle_length = rest > 1 ? n * rest : 0;
+      pass.in.step = done * rest;
+      pass.out.step = done;
+      pass.loops = {{.count = done, .in = {.position = 1}, .out = {.position = 1}},  // q
+                    {.count = rest,
+                     .in = {.position = done},
+                     .out = {.position = done * n},
+                     .twiddle = 1}};  // p
       add(d, pass, std::exchange(from, next), next);
       done *= n;
     }
   }
 
   void add(std::size_t axis, Pass pass, const View& from, const View& to) {
-    const auto port = [&](const View& view, Index step) {
-      return Port{view.buffer,
-                  view.strides[axis],
-                  step,
-                  view.form,
-                  view.limit > 0 ? view.limit : std::max(pass.length, pass.padded),
-                  view.table,
-                  view.is_plain()};
+    const auto io = [&](const View& view, Index step) {
+      return IoDescriptor{.buffer = view.buffer,
+                          .stride = view.strides[axis],
+                          .step = step,
+                          .form = view.form,
+                          .limit = view.limit > 0 ? view.limit : std::max(pass.length, pass.padded),
+                          .table = view.table,
+                          .is_plain = view.is_plain()};
     };
-    pass.in = port(from, pass.in.step), pass.out = port(to, pass.out.step);
+    pass.in = io(from, pass.in.step);
+    pass.out = io(to, pass.out.step);
     for (std::size_t d = 0; d <= last_; ++d) {
       if (d != axis)
-        pass.loops.push_back(
-            {extents_[d], {from.strides[d]}, {to.strides[d]}, 0, static_cast<int>(d)});
+        pass.loops.push_back({.count = extents_[d],
+                              .in = {from.strides[d]},
+                              .out = {to.strides[d]},
+                              .dimension = static_cast<int>(d)});
     }
     tidy_loops(pass);
     program_.passes.push_back(std::move(pass));
@@ -194,7 +217,7 @@ class Outliner {
   }
 
   const Problem& problem_;
-  const std::vector<Route>& routes_;
+  const std::vector<Factorization>& factorizations_;
   Limits limits_;
   std::size_t last_;
   /// Of the spectrum.
@@ -205,19 +228,21 @@ class Outliner {
 
 }  // namespace
 
-std::vector<std::vector<Route>> routes_of(const Problem& problem, const Limits& limits) {
-  std::vector<std::vector<Route>> routes;
+std::vector<std::vector<Factorization>> factorizations_of(const Problem& problem,
+                                                          const Limits& limits) {
+  std::vector<std::vector<Factorization>> factorizations;
   for (std::size_t d = 0; d < problem.dimensions.size(); ++d) {
     const auto [n, in, out, is_transformed] = problem.dimensions[d];
-    routes.push_back(
-        is_transformed ? routes_for(is_halved(problem, d) ? n / 2 : n, in <= 2 && out <= 2, limits)
-                       : std::vector<Route>(1));
+    factorizations.push_back(is_transformed ? factorizations_for(is_halved(problem, d) ? n / 2 : n,
+                                                                 in <= 2 && out <= 2, limits)
+                                            : std::vector<Factorization>(1));
   }
-  return routes;
+  return factorizations;
 }
 
-Program outline(const Problem& problem, const std::vector<Route>& routes, const Limits& limits) {
-  return Outliner{problem, routes, limits}.run();
+Program build_passes(const Problem& problem, const std::vector<Factorization>& factorizations,
+                     const Limits& limits) {
+  return PassBuilder{problem, factorizations, limits}.run();
 }
 
 }  // namespace perwatt::fft

@@ -17,9 +17,9 @@ namespace perwatt::linpack {
 ///
 /// A panel goes round its process row. Within a process column the rows bound for the top are
 /// gathered on every rank in ⌈log₂ P⌉ rounds, while the displaced ones go straight to their ranks.
-class Courier {
+class PanelMessages {
  public:
-  Courier(Grid grid, const GridRanks& ranks, Kernels& kernels)
+  PanelMessages(Grid grid, const GridRanks& ranks, Kernels& kernels)
       : grid_(grid), ranks_(ranks), kernels_(kernels) {}
 
   void start(const Task& task);
@@ -27,7 +27,7 @@ class Courier {
   [[nodiscard]] std::vector<Task> poll();
 
  private:
-  struct Errand {
+  struct Request {
     Task task;
     /// What must arrive before the next send, in order.
     Transfers awaited;
@@ -38,16 +38,16 @@ class Courier {
   };
 
   [[nodiscard]] std::vector<std::span<std::byte>> pieces(Index k) const;
-  void pass_on(Index k, std::span<std::byte> piece);
-  void scatter_displaced(Errand& errand) const;
-  [[nodiscard]] bool advance_arrival(Errand& errand);
-  [[nodiscard]] bool advance_exchange(Errand& errand) const;
+  void forward(Index k, std::span<std::byte> piece);
+  void scatter_displaced(Request& request) const;
+  [[nodiscard]] bool advance_broadcast(Request& request);
+  [[nodiscard]] bool advance_row_swap(Request& request) const;
 
   Grid grid_;
   const GridRanks& ranks_;
   Kernels& kernels_;
-  std::list<Errand> errands_;
-  std::array<Transfers, panel_slots> passing_on_;
+  std::list<Request> requests_;
+  std::array<Transfers, panel_slots> forwarded_;
 };
 
 }  // namespace perwatt::linpack

@@ -23,8 +23,8 @@ enum class Destination : std::uint8_t {
   neighbours,
   /// Each to `row` plus its lane's offset.
   listed,
-  /// All to `row`, which is folded: the lanes took its entries in turn.
-  folded,
+  /// All to `row`, which is long_rows: the lanes took its entries in turn.
+  long_row,
   /// Likewise, to the piece of that number.
   piece
 };
@@ -53,13 +53,13 @@ struct Planes {
   /// In values.
   Index pitch = 0;
 
-  [[nodiscard]] Index place_of(Index step, Index height) const {
-    return (step & ((1 << bits) - 1)) * pitch + (step >> bits) * height;
+  [[nodiscard]] Index place_of(Index step, Index slice_size) const {
+    return (step & ((1 << bits) - 1)) * pitch + (step >> bits) * slice_size;
   }
 };
 
 template <class Real>
-struct SliceArrays {
+struct SellArrays {
   const Slice* slices = nullptr;
   /// For each lane of each slice: its steps beyond the full ones, and its row's offset.
   const std::uint8_t* extra_steps = nullptr;

@@ -1,0 +1,221 @@
+#include "backends/cpu/thread_pool.hpp"
+
+#include <exception>
+#include <map>
+#include <thread>
+#include <utility>
+
+// This is null unless the program has an OpenMP runtime.
+extern "C" [[gnu::weak]] int omp_in_parallel();
+
+namespace perwatt::cpu {
+
+/// One thread for each place.
+class Workers {
+ public:
+  Workers(const Placement& placement, std::atomic<unsigned>* reservation)
+      : barrier(placement.spin_time()),
+        holder(reservation),
+        spin_time_(placement.spin_time()),
+        slots(placement.places.size()) {
+    for (int worker = 0; worker < std::ssize(slots); ++worker) {
+      const CpuSet& cpus = placement.places[worker].cpus;
+      for (const int cpu : cpus) worker_on_cpu_.try_emplace(cpu, worker);
+      slots[worker].thread = std::thread{[this, worker] { serve(worker); }};
+      bind_thread(slots[worker].thread.native_handle(), cpus);
+    }
+  }
+
+  /// The caller takes the part of the worker on whose CPU it runs, unless it has to `poll`.
+  void run(const std::function<void(int)>& job, const std::function<void()>* poll = nullptr,
+           Seconds interval = {}) {
+    const auto here = worker_on_cpu_.find(::sched_getcpu());
+    int own = here != worker_on_cpu_.end() ? here->second : 0;
+    if (poll != nullptr) own = -1;
+    auto seen = caller_wakeups.current();
+    job_ = &job;
+    caller_works_ = own >= 0;
+    running_ = static_cast<int>(slots.size()) - (caller_works_ ? 1 : 0);
+    for (int worker = 0; worker < std::ssize(slots); ++worker) {
+      if (worker != own) slots[worker].posted.advance();
+    }
+    if (caller_works_) attempt([&] { job(own); });
+    while (running_ > 0) {
+      caller_wakeups.wait_past(seen, caller_works_ ? spin_time_ : Seconds{}, interval);
+      seen = caller_wakeups.current();
+      if (poll != nullptr && running_ > 0 && !has_failed_) attempt(*poll);
+    }
+    if (!has_failed_) return;
+    has_failed_ = false;
+    std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+
+  struct Slot {
+    ~Slot() {
+      is_stopping = true;
+      posted.advance();
+      if (thread.joinable()) thread.join();
+    }
+
+    EventCount posted;
+    bool is_stopping = false;
+    std::thread thread;
+    /// The items of a `parallel_for` that are left in this worker's range.
+    alignas(64) std::atomic<Index> next_item = 0;
+    Index end_item = 0;
+  };
+
+  Barrier barrier;
+  EventCount caller_wakeups;
+  /// Points to the reservation in the pool, unless the workers belong to no pool.
+  std::atomic<unsigned>* holder;
+  const unsigned generation = fork_generation();
+
+ private:
+  template <class Action>
+  void attempt(const Action& action) try {
+    action();
+  } catch (...) {
+    if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+  }
+
+  void serve(int worker) {
+    // A caller that only polled wakes up on some worker's CPU, so nobody spins after such a job.
+    Seconds spin_time;
+    Slot& slot = slots[worker];
+    for (std::uint32_t done = 0;; ++done) {
+      slot.posted.wait_past(done, spin_time);
+      if (slot.is_stopping) return;
+      attempt([&] { (*job_)(worker); });
+      spin_time = caller_works_ ? spin_time_ : Seconds{};
+      if (--running_ == 0) caller_wakeups.advance();
+    }
+  }
+
+  Seconds spin_time_;
+  std::map<int, int> worker_on_cpu_;
+  alignas(64) const std::function<void(int)>* job_ = nullptr;
+  bool caller_works_ = false;
+  std::atomic<int> running_ = 0;
+  std::atomic<bool> has_failed_ = false;
+  std::exception_ptr failure_;
+
+ public:
+  /// These come last, so that the threads are joined before anything else is destroyed.
+  std::vector<Slot> slots;
+};
+
+struct ThreadPool::Shared {
+  struct Entry {
+    ~Entry() { forget_inherited(); }
+
+    /// A forked child has none of its parent's threads, and joining them would never end.
+    void forget_inherited() {
+      if (workers && workers->generation != fork_generation()) std::ignore = workers.release();
+    }
+
+    /// The fork generation of the process that has reserved the workers, or 0. A reservation that
+    /// was inherited from the parent therefore does not count in the child.
+    std::atomic<unsigned> holder = 0;
+    std::unique_ptr<Workers> workers;
+  };
+
+  Shared(Placement given, bool is_exclusive)
+      : placement(std::move(given)),
+        teams(std::max<Index>(placement.cpus / std::ssize(placement.places), 1)),
+        yields_to_openmp(!is_exclusive && omp_in_parallel != nullptr) {}
+
+  Placement placement;
+  /// As many teams may run at once as the CPUs have room for.
+  std::vector<Entry> teams;
+  bool yields_to_openmp;
+};
+
+std::byte* thread_scratch() {
+  struct alignas(256) Scratch {
+    std::byte bytes[thread_scratch_bytes];
+  };
+  thread_local const auto scratch = std::make_unique_for_overwrite<Scratch>();
+  return scratch->bytes;
+}
+
+ThreadPool::ThreadPool(int threads) {
+  static std::map<const Placement*, std::weak_ptr<Shared>> pools;
+  const Placement& placement = place_threads(threads);
+  const std::scoped_lock lock{fork_safe_mutex()};
+  shared_ = pools[&placement].lock();
+  if (!shared_) pools[&placement] = shared_ = std::make_shared<Shared>(placement, false);
+}
+
+ThreadPool::ThreadPool(Placement placement)
+    : shared_(std::make_shared<Shared>(std::move(placement), true)) {}
+
+const Placement& ThreadPool::placement() const { return shared_->placement; }
+
+Team ThreadPool::reserve(bool worth_threads) {
+  if (!worth_threads || size() == 1 || (shared_->yields_to_openmp && omp_in_parallel() != 0))
+    return Team{};
+  const unsigned generation = fork_generation();
+  for (Shared::Entry& team : shared_->teams) {
+    if (team.holder.exchange(generation) == generation) continue;
+    team.forget_inherited();
+    try {
+      if (!team.workers) team.workers = std::make_unique<Workers>(placement(), &team.holder);
+    } catch (...) {
+      team.holder = 0;
+      throw;
+    }
+    return Team{team.workers.get(), size()};
+  }
+  return Team{};
+}
+
+void ThreadPool::for_each_worker(const std::function<void(int)>& job) {
+  Team team = reserve();
+  team.run([&](int first) {
+    for (int worker = first; worker < size(); worker += team.size()) job(worker);
+  });
+}
+
+Team::~Team() {
+  if (size_ > 1) workers_->holder->store(0, std::memory_order_release);
+}
+
+void Team::run_on_workers(const std::function<void(int)>& job) { workers_->run(job); }
+
+void Team::run_polling(const std::function<void(int)>& job, const std::function<void()>& poll,
+                       Seconds interval) {
+  if (workers_ != nullptr) return workers_->run(job, &poll, interval);
+  // A caller that is alone borrows one thread, which inherits the caller's affinity.
+  borrowed_ = std::make_shared<Workers>(Placement{.places = std::vector<Place>(1)}, nullptr);
+  workers_ = borrowed_.get();
+  workers_->run(job, &poll, interval);
+}
+
+void Team::wake_caller() { workers_->caller_wakeups.advance(); }
+
+void Team::barrier() {
+  if (size_ > 1) workers_->barrier.arrive_and_wait(size_);
+}
+
+void Team::parallel_for(Index items, const std::function<void(Index, int)>& work) {
+  if (size_ == 1) {
+    for (Index item = 0; item < items; ++item) work(item, 0);
+    return;
+  }
+  for (int worker = 0; worker < size_; ++worker) {
+    const Range own = Range{0, items}.part(worker, size_);
+    workers_->slots[worker].next_item.store(own.begin, std::memory_order_relaxed);
+    workers_->slots[worker].end_item = own.end;
+  }
+  run([&work, slots = workers_->slots.data(), size = size_](int worker) {
+    for (int turn = 0; turn < size; ++turn) {
+      Workers::Slot& slot = slots[(worker + turn) % size];
+      while (slot.next_item.load(std::memory_order_relaxed) < slot.end_item) {
+        if (const Index item = slot.next_item++; item < slot.end_item) work(item, worker);
+      }
+    }
+  });
+}
+
+}  // namespace perwatt::cpu
