@@ -20,12 +20,12 @@ enum class Domain { complex, real };
 /// Forward has exp(−2πi jk/n). Neither direction scales.
 enum class Direction { forward, inverse };
 
-/// In elements of its array, real or complex.
+/// Strides and distances count the elements of their array, whether real or complex.
 struct Layout {
-  /// One for each dimension. None means row-major without gaps; but in place, a real array's rows
-  /// are padded to 2 (n / 2 + 1).
+  /// There is a stride for each dimension. None means row-major without gaps, except that in place
+  /// the rows of a real array are padded to 2 (n / 2 + 1).
   std::vector<std::size_t> strides;
-  /// From one transform of a batch to the next; 0 means straight after it.
+  /// The distance from one transform of a batch to the next; 0 means straight after it.
   std::size_t distance = 0;
 };
 
@@ -44,9 +44,9 @@ struct Transform {
 struct Options {
   /// "cpu" or "cuda"; empty means the GPU if there is one.
   std::string backend = "cpu";
-  /// At most; 0 means OMP_NUM_THREADS, or else every CPU that the process may use.
+  /// The most threads to use; 0 means OMP_NUM_THREADS, or else every CPU that the process may use.
   int threads = 0;
-  /// For timing candidates, unless the cache has a winner. With 0 the plan is not tuned.
+  /// The time to spend on timing candidates, unless the cache has a winner. 0 means no tuning.
   double tuning_seconds = 5;
   /// If set, this chooses among the fastest candidates: it runs `work` and returns, say, its
   /// joules. Its winners are cached under `cost_name`.
@@ -68,12 +68,13 @@ class PERWATT_API Plan {
   virtual ~Plan() = default;
 
   [[nodiscard]] virtual std::size_t workspace_bytes() const = 0;
-  /// Allocates nothing. Threads may call it at once, each with a workspace of its own; one of them
-  /// at a time gets the plan's threads. On the CPU it needs up to 600 KiB of the caller's stack.
+  /// Threads may call this at once, each with a workspace of its own; a caller that finds the CPUs
+  /// taken works alone. It allocates only at a thread's first call, or when it has to start
+  /// threads.
   virtual void execute(const void* input, void* output, void* workspace,
                        void* stream = nullptr) const = 0;
 
-  /// A line for each pass over the data.
+  /// Returns a line for each pass over the data.
   [[nodiscard]] virtual std::vector<std::string> description() const = 0;
   [[nodiscard]] virtual Origin origin() const = 0;
 };
@@ -103,7 +104,8 @@ class PERWATT_API DistributedPlan : public Plan {
   [[nodiscard]] virtual Box output_box() const = 0;
 };
 
-/// For one complex 3-D transform, out of place. Every rank calls it; `ranks` must outlive the plan.
+/// Plans one complex 3-D transform, out of place. Every rank calls it; `ranks` must outlive the
+/// plan.
 [[nodiscard]] PERWATT_API std::unique_ptr<DistributedPlan> plan(
     const Transform& transform, Communicator& ranks, const Options& options = {},
     Decomposition decomposition = Decomposition::automatic);

@@ -47,7 +47,7 @@ struct Solution {
   double residual = 0;
   /// A rough estimate of the condition number after scaling rows and columns.
   double condition = 0;
-  /// Factorisation and substitution, without copying and checking.
+  /// The time of the factorisation and substitution, without copying and checking.
   double time_s = 0;
   double gflops = 0;
 };

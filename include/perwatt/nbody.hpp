@@ -25,7 +25,7 @@ struct Particle {
 
 struct Force {
   Vector acceleration{};
-  /// For each unit of mass, and without the particle's own.
+  /// The potential per unit mass, without the particle's own contribution.
   double potential = 0;
 };
 
@@ -35,7 +35,7 @@ enum class Kernel { fastest, one_sided, third_law };
 enum class Integrator { leapfrog, hermite };
 
 struct Options {
-  /// Plummer's: the potential of a mass is −G m / √(r² + softening²).
+  /// This is Plummer softening: the potential of a mass is −G m / √(r² + softening²).
   double softening = 0;
   double gravity = 1;
   /// Hermite runs on the cpu back end, in FP64 whatever the `precision`.
@@ -66,7 +66,7 @@ struct HermiteMemory {
 /// All that a simulation needs to go on as if it had never stopped.
 struct State {
   std::vector<Particle> particles;
-  /// Empty at the start, and for leapfrog.
+  /// This is empty at the start, and always for leapfrog.
   std::vector<HermiteMemory> hermite;
 };
 
@@ -79,9 +79,9 @@ struct Method {
   int tile = 0;
   int targets_per_thread = 0;
   int unroll = 0;
-  /// Of a block, or on the cpu back end of the process.
+  /// The threads in a GPU's block, or on the cpu back end those of the process.
   int threads = 0;
-  /// For one evaluation of all forces: N², or about half of that with the third law.
+  /// The pairs in one evaluation of all forces: N², or about half of that with the third law.
   double evaluated_pairs = 0;
 };
 
@@ -105,7 +105,7 @@ class PERWATT_API Simulation {
   [[nodiscard]] virtual State state() = 0;
   [[nodiscard]] virtual std::vector<Force> forces() = 0;
   [[nodiscard]] virtual Method method() const = 0;
-  /// Targets times sources, over all evaluations of forces so far.
+  /// Returns targets times sources, over all evaluations of forces so far.
   [[nodiscard]] virtual double interactions() const = 0;
 };
 

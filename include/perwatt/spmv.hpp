@@ -19,17 +19,17 @@ namespace perwatt::spmv {
 template <class Real>
 struct Csr {
   std::size_t columns = 0;
-  /// One more than there are rows.
+  /// This has one more element than there are rows.
   std::variant<std::span<const std::int32_t>, std::span<const std::int64_t>> row_starts;
   std::span<const std::int32_t> column_indices;
   std::span<const Real> values;
-  /// `values`, x and y then hold pairs of real and imaginary parts. It halves the limits.
+  /// If set, `values`, x and y hold pairs of real and imaginary parts, and the limits are halved.
   bool is_complex = false;
 };
 
 enum class Layout {
   csr,
-  /// Sliced ELL, with long rows folded.
+  /// SELL-C-σ, with each long row spread over the lanes of a slice of its own.
   sliced,
   /// Tiles whose parts of x and y fit the cache, for scattered columns.
   tiled
@@ -38,9 +38,9 @@ enum class Layout {
 struct Options {
   /// "cpu" or "cuda"; empty means the GPU if there is one.
   std::string backend = "cpu";
-  /// At most; 0 means OMP_NUM_THREADS, or else every CPU that the process may use.
+  /// The most threads to use; 0 means OMP_NUM_THREADS, or else every CPU that the process may use.
   int threads = 0;
-  /// Without one the matrix's statistics decide, the same way every time.
+  /// If no layout is given, the matrix's statistics decide, the same way every time.
   std::optional<Layout> layout;
   /// Build and time every layout instead, and keep the fastest.
   bool times_layouts = false;
@@ -68,7 +68,7 @@ class PERWATT_API Matrix {
   [[nodiscard]] virtual const Analysis& analysis() const = 0;
 };
 
-/// For float and double. Throws InputError if `csr` is not well formed.
+/// Real is float or double. Throws InputError if `csr` is not well formed.
 template <class Real>
 [[nodiscard]] PERWATT_API std::unique_ptr<Matrix<Real>> analyse(const Csr<Real>& csr,
                                                                 const Options& options = {});

@@ -10,28 +10,24 @@
 
 namespace perwatt {
 
-/// A platform on which workloads run.
 struct Backend {
   std::string_view name;
-  /// The endings of its modules' names, tried in turn; none for the CPU.
+  /// The endings of its modules' names, which are tried in turn. The CPU has none.
   std::vector<std::string_view> builds;
   std::string_view remedy;
   /// Its host code is compiled for x86-64-v3, having no dispatch of its own.
   bool needs_avx2 = false;
 };
 
-/// The CPU first.
 [[nodiscard]] const std::vector<Backend>& backends();
 
-/// A back end that is ready for one workload.
 struct OpenBackend {
   std::string name;
   Device device;
-  /// Null for the CPU.
   DeviceModule* module = nullptr;
 };
 
-/// For a workload whose module is a PerDeviceModule.
+/// Makes the kernels of a workload whose module is a PerDeviceModule.
 template <class Kernels>
 [[nodiscard]] std::unique_ptr<Kernels> kernels_on(const OpenBackend& backend) {
   return static_cast<PerDeviceModule<Kernels>*>(backend.module)->on(backend.device);

@@ -24,9 +24,9 @@ class DeviceLimits {
  public:
   DeviceLimits(const OpenBackend& backend, const Host& host, int threads, Group ranks = Group{});
 
-  /// Of reading an array far larger than the caches.
+  /// Measures the rate of reading an array far larger than the caches.
   [[nodiscard]] double memory_bytes_per_s() const;
-  /// FP64, without a GPU's matrix units.
+  /// Measures the FP64 peak, without a GPU's matrix units.
   [[nodiscard]] double fma_gflops() const;
 
  private:

@@ -25,20 +25,18 @@ class Module {
 struct Device {
   std::string name;
   bool is_gpu = false;
-  /// For CUDA and HIP: its number in this process, and its place on the bus.
+  /// CUDA and HIP fill in the device's number in this process and its PCI address.
   int index = 0;
   int bus = 0;
 };
 
-/// What a process asks of a back end.
 struct DeviceRequest {
   /// Ranks on one node take its GPUs in turn.
   int rank_on_node = 0;
-  /// For a back end that runs on the CPU; 0 leaves it to the runtime.
+  /// A back end that runs on the CPU uses this many threads; 0 leaves it to the runtime.
   int threads = 0;
 };
 
-/// One workload's kernels for one back end.
 class DeviceModule : public Module {
  public:
   /// Selects the device for the calling thread. Throws if there is none.

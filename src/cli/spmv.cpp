@@ -106,12 +106,12 @@ class Spmv {
     ProgressLine progress{trial.cluster.is_first()};
     progress.begin("Loading");
     const double free_bytes = memory_budget(host).available;
-    spmv::MatrixShare matrix =
-        load_matrix(name, free_bytes, trial.target->pool, ranks, trial.cluster.ranks_on_node());
+    spmv::MatrixShare matrix = spmv::load_matrix(name, free_bytes, trial.target->pool, ranks,
+                                                 trial.cluster.ranks_on_node());
     const Index columns = matrix.csr.columns;
     spmv::DenseVector x;
     if (vector_) {
-      x = load_vector(*vector_, free_bytes, trial.target->pool, ranks);
+      x = spmv::load_vector(*vector_, free_bytes, trial.target->pool, ranks);
     } else {
       for (Index j = 0; j < columns; ++j)
         x.values.push_back(output_ ? 1 : spmv::seeded_value(-1, j));

@@ -7,7 +7,7 @@
 
 namespace perwatt::cpu {
 
-/// The instruction set that the kernels use on this CPU, such as "AVX2".
+/// Returns the instruction set that the kernels use on this CPU, such as "AVX2".
 [[nodiscard]] std::string simd_target();
 
 /// Returns the Gflop/s of FP64 multiply-adds on registers, for the pools of all `ranks` together.

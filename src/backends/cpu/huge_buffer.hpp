@@ -9,8 +9,8 @@ namespace perwatt::cpu {
 
 constexpr Index huge_page_bytes = Index{2} << 20;
 
-/// Zeroed, and on transparent huge pages where the kernel grants them. Each page lands on the NUMA
-/// node of the thread that first writes to it.
+/// Allocates zeroed memory, on transparent huge pages where the kernel grants them. Each page lands
+/// on the NUMA node of the thread that first writes to it.
 [[nodiscard]] std::shared_ptr<std::byte> allocate_huge(Index bytes);
 
 template <class Value>

@@ -20,7 +20,6 @@ struct Caches {
   Index level3 = Index{2} << 20;
 };
 
-/// Where one thread runs.
 struct Place {
   CpuSet cpus;
   /// Its NUMA node, counted from 0 over the nodes in use.
@@ -51,10 +50,10 @@ void bind_thread(pthread_t thread, const CpuSet& cpus);
 /// Guards process-wide tables. It is held across a fork, so the child never inherits it locked.
 [[nodiscard]] std::mutex& fork_safe_mutex();
 
-/// Confines the whole process to one of so many shares of its CPUs. Not for a library to call.
+/// Confines the whole process to share `which` of its CPUs. A library must not call this.
 void keep_share_of_cpus(int which, int shares);
 
-/// `requested` if positive, else OMP_NUM_THREADS, else every CPU of the process.
+/// Returns `requested` if it is positive, else OMP_NUM_THREADS, else the number of usable CPUs.
 [[nodiscard]] int thread_count(int requested);
 
 }  // namespace perwatt::cpu

@@ -12,7 +12,8 @@ struct alignas(16) Words {
   std::uint64_t low, high;
 };
 
-// Each kernel stores a result that it will all but never meet, so that its work cannot be dropped.
+// Each kernel stores its result under a condition that never holds, so that the compiler keeps the
+// work.
 
 __global__ void read_words(Words* words) {
   const Words* own = words + Index{blockIdx.x} * threads * loads + threadIdx.x;

@@ -28,7 +28,7 @@ cudaError_t start_kernel(void (*kernel)(Parameters...), dim3 blocks, dim3 thread
   return cudaLaunchKernelEx(&launch, kernel, arguments...);
 }
 
-/// For normal numbers only: the library's version spends a branch on the others.
+/// This handles normal numbers only, since the library's version spends a branch on the others.
 __device__ inline double reciprocal_root(double x) {
 #ifdef __CUDA_ARCH__
   double y;
@@ -40,7 +40,7 @@ __device__ inline double reciprocal_root(double x) {
   return fma(y * error, fma(error, 0.375, 0.5), y);
 }
 
-/// One instruction, since modules are compiled with flush-to-zero.
+/// This is one instruction, since modules are compiled with flush-to-zero.
 __device__ inline float reciprocal_root(float x) { return rsqrtf(x); }
 
 #if PERWATT_CUDA_ARCH >= 1000

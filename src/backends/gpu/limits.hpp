@@ -4,7 +4,7 @@
 
 namespace perwatt {
 
-/// Loads for the default stream.
+/// The probes' kernels, which run in the default stream.
 class GpuLimits : public DeviceMemory {
  public:
   [[nodiscard]] virtual Index cache_bytes() = 0;

@@ -13,7 +13,7 @@ using Stream = PERWATT_GPU_API(Stream_t);
 
 inline void check(PERWATT_GPU_API(Error_t) status, const char* doing) {
   if (status == PERWATT_GPU_API(Success)) return;
-  // Else the next launch would report this error as its own.
+  // This clears the error, which the next launch would otherwise report as its own.
   static_cast<void>(PERWATT_GPU_API(GetLastError)());
   throw std::runtime_error(std::string{platform_name} + " could not " + doing + ": " +
                            PERWATT_GPU_API(GetErrorString)(status) + ".");

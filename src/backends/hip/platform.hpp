@@ -35,7 +35,7 @@ hipError_t start_kernel(void (*kernel)(Parameters...), dim3 blocks, dim3 threads
 }
 
 __device__ inline double reciprocal_root(double x) { return rsqrt(x); }
-/// One instruction, since modules are compiled with flush-to-zero.
+/// This is one instruction, since modules are compiled with flush-to-zero.
 __device__ inline float reciprocal_root(float x) { return rsqrtf(x); }
 
 #ifndef __NVCC__

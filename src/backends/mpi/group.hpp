@@ -40,12 +40,12 @@ class Group {
 
   [[nodiscard]] int rank() const { return rank_; }
   [[nodiscard]] int size() const { return size_; }
-  /// The rank so many places on, round the ring.
+  /// Returns the rank so many places on, round the ring.
   [[nodiscard]] int neighbour(int places) const {
     return ((rank_ + places) % size_ + size_) % size_;
   }
 
-  /// This rank's part of so many things.
+  /// Returns this rank's part of so many things.
   [[nodiscard]] Range share_of(Index count) const { return Range{0, count}.part(rank_, size_); }
 
   template <class T>

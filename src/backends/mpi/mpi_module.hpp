@@ -10,7 +10,6 @@ class MpiModule : public Module {
  public:
   virtual Communicator& start() = 0;
   virtual void finish() = 0;
-  /// Ends every rank.
   virtual void abort(int exit_status) = 0;
 };
 

@@ -7,7 +7,8 @@
 namespace perwatt::fft {
 namespace {
 
-/// An even number of adjacent reals is transformed as half as many complex numbers, and folded.
+/// An even number of adjacent reals is transformed as half as many complex numbers, followed by
+/// real post-processing.
 bool is_halved(const Problem& problem, std::size_t d) {
   const auto stride = problem.sign < 0 ? &Dimension::in : &Dimension::out;
   const Dimension& last = problem.dimensions.back();
@@ -18,12 +19,12 @@ bool is_halved(const Problem& problem, std::size_t d) {
          last.*stride == 1 && std::ranges::all_of(problem.dimensions, is_aligned);
 }
 
-/// An array as one dimension's passes see it.
+/// An array as the passes of one dimension see it.
 struct View {
   Buffer buffer;
   std::array<Index, 4> strides{};
   Form form = Form::complex;
-  /// 0 for none.
+  /// Positions from here on do not exist; 0 means that there is no limit.
   Index limit = 0;
   Table table = Table::none;
 
@@ -129,7 +130,8 @@ class PassBuilder {
     transform(last_, n / 2, fuses_real_pass() ? spectrum : reals, reals);
   }
 
-  /// Bluestein's: X_k = c_k Σ (x_j c_j) conj(c_(k−j)), with the chirp c_j = exp(sign πi j² / n).
+  /// A length with a large prime factor takes Bluestein's algorithm, which is a convolution: X_k =
+  /// c_k Σ (x_j c_j) conj(c_(k−j)), with the chirp c_j = exp(sign πi j² / n).
   void transform(std::size_t d, Index n, View from, View to) {
     const Factorization& factorization = factorizations_[d];
     Pass line{.sign = problem_.sign,
@@ -150,8 +152,8 @@ class PassBuilder {
     add_levels(d, line, middle, to);
   }
 
-  /// Stockham's order: with l points done and m to come, a pass reads position q + l (p + m i) and
-  /// writes q + l (k + n p). Only the last one can work in place.
+  /// Adds one Stockham pass for each factor n. With l points done and m to come, a pass reads
+  /// position q + l (p + m i) and writes q + l (k + n p). Only the last pass can work in place.
   void add_levels(std::size_t d, Pass pass, View from, const View& to) {
     const std::vector<Index>& factors = factorizations_[d].factors;
     const Index length = std::max(pass.length, pass.padded);
@@ -200,7 +202,7 @@ class PassBuilder {
     program_.passes.push_back(std::move(pass));
   }
 
-  /// An array without gaps, ordered like `like`, in a buffer that neither view uses.
+  /// Returns an array without gaps, ordered like `like`, in a buffer that neither view uses.
   View work(std::size_t axis, Index length, const View& like, const View& other) {
     View view{Buffer::work0};
     while (view.buffer == like.buffer || view.buffer == other.buffer)
@@ -220,7 +222,7 @@ class PassBuilder {
   const std::vector<Factorization>& factorizations_;
   Limits limits_;
   std::size_t last_;
-  /// Of the spectrum.
+  /// The extents of the spectrum.
   std::array<Index, 4> extents_{};
   View input_{Buffer::input}, output_{Buffer::output};
   Program program_;

@@ -7,7 +7,7 @@
 //   turned(z) = t(z)   scaled(z, c) = c z   add_scaled(a, z, c) = a + c z
 //   add_turned(a, z, c) = a + c t(z)
 
-/// cos(2π k / n), by a series within the first octant.
+/// Returns cos(2π k / n), by a series within the first octant.
 constexpr Exact cosine(int k, int n) {
   int eighths = 8 * ((k % n + n) % n);
   if (eighths > 4 * n) eighths = 8 * n - eighths;
@@ -46,8 +46,8 @@ constexpr int smallest_factor(int n) {
   return factor;
 }
 
-/// The radix of the outer transforms of a composite one. A whole power of one prime needs no
-/// twiddle factors beside the rest.
+/// Returns the radix of the outer transforms of a composite one. A whole power of one prime needs
+/// no twiddle factors beside the rest.
 constexpr int outer_radix(int n) {
   const int prime = smallest_factor(n);
   int power = prime;
@@ -62,7 +62,7 @@ constexpr int outer_radix_of = outer_radix(n);
 template <int n>
 constexpr bool splits_coprime = n / outer_radix(n) % smallest_factor(n) != 0;
 
-/// z exp(−2πi k / n)
+/// Returns z exp(−2πi k / n)
 template <int k, int n, class Z>
 PERWATT_BUTTERFLY Z rotated(Z z) {
   using Real = typename Z::Real;
@@ -102,7 +102,7 @@ PERWATT_BUTTERFLY void odd_dft(Z (&x)[n]) {
 template <int n, class Z>
 PERWATT_BUTTERFLY void dft(Z (&x)[n]);
 
-/// By Good and Thomas where the factors are coprime, and else by Cooley and Tukey.
+/// Uses the Good–Thomas algorithm where the factors are coprime, and Cooley–Tukey otherwise.
 template <int n, class Z>
 PERWATT_BUTTERFLY void composite_dft(Z (&x)[n]) {
   constexpr int a = outer_radix_of<n>, b = n / a;

@@ -45,8 +45,7 @@ std::optional<Candidate> candidate_for(const Problem& problem,
 
 Candidate first_candidate(const Problem& problem, const Target& target) {
   const auto all = factorizations_of(problem, target.limits(problem.is_fp32));
-  // Only a long row in one pass can be beyond a target, and then its second factorization splits
-  // it.
+  // A target can refuse only a long row in a single pass, and the next factorization splits that.
   for (std::size_t choice = 0; choice < 8; ++choice) {
     std::vector<Factorization> factorizations;
     factorizations.reserve(all.size());

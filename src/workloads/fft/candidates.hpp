@@ -7,21 +7,20 @@
 
 namespace perwatt::fft {
 
-/// One way to do a problem.
 struct Candidate {
   std::vector<Factorization> factorizations;
   Program program;
 };
 
-/// With the likeliest shapes; none if the target cannot do one of its passes.
+/// Gives each pass its most promising shape. Returns none if the target cannot do one of them.
 [[nodiscard]] std::optional<Candidate> candidate_for(const Problem& problem,
                                                      std::vector<Factorization> factorizations,
                                                      const Target& target);
-/// The untuned plan.
+/// Returns the untuned plan.
 [[nodiscard]] Candidate first_candidate(const Problem& problem, const Target& target);
 
-/// A line of numbers that says all that a tuner chose, and back. Only what the target would have
-/// offered for this problem is taken.
+/// A recipe is one line of text that records the tuner's choices. Reading one accepts only choices
+/// that the target would have offered for this problem.
 [[nodiscard]] std::string recipe_of(const Candidate& candidate);
 [[nodiscard]] std::optional<Candidate> from_recipe(const std::string& recipe,
                                                    const Problem& problem, const Target& target);

@@ -12,7 +12,7 @@
 namespace perwatt::fft {
 namespace {
 
-/// Each rank's block while some axes are transformed.
+/// Says which block each rank holds while the `axes` are transformed.
 struct Distribution {
   std::vector<Block> blocks;
   std::vector<int> axes;
@@ -47,13 +47,12 @@ Box box_of(const Block& block) {
   return box;
 }
 
-/// How the exchanges are done.
 struct Method {
   /// A block is cut into about so many slices.
   Index slices;
   bool is_pairwise;
 };
-/// The first is the untuned one, and the second has a slice for each plane.
+/// An untuned plan uses the first method. The second has a slice for each plane.
 constexpr Method methods[] = {{8, false}, {1 << 20, false}, {1, false},
                               {8, true},  {1 << 20, true},  {32, false}};
 
@@ -119,7 +118,7 @@ class PipelinedPlan final : public DistributedPlan {
   }
 
  private:
-  /// The transforms at one distribution, and the move to the next.
+  /// A step is the transforms in one distribution, and the exchange that leads to the next.
   struct Step {
     Index slices = 0, slice_bytes = 0;
     std::unique_ptr<Plan> whole, remainder;
@@ -183,7 +182,8 @@ class PipelinedPlan final : public DistributedPlan {
   Origin origin_ = Origin::untuned;
 };
 
-/// The slowest rank's time for each method that gives the right answer, while the time lasts.
+/// Returns the slowest rank's time for each method that gives the right answer, while the time
+/// lasts.
 Index fastest_method(const Problem& problem, const std::shared_ptr<Target>& target,
                      const Group& ranks, const std::vector<Distribution>& distributions,
                      Seconds allowed) {

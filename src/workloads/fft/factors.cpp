@@ -8,7 +8,7 @@
 namespace perwatt::fft {
 namespace {
 
-/// Descending lists of `length` radices.
+/// Finds the descending lists of `length` radices whose product is n.
 void add_multisets(Index n, std::span<const int> radices, std::size_t length,
                    std::vector<int>& chosen, std::vector<std::vector<int>>& found) {
   if (chosen.size() == length && n == 1) found.push_back(chosen);
@@ -21,7 +21,7 @@ void add_multisets(Index n, std::span<const int> radices, std::size_t length,
   }
 }
 
-/// Those up to `most`, the nearest to `wanted` first.
+/// Returns the divisors of n up to `most`, with those nearest to `wanted` first.
 std::vector<Index> divisors_near(Index n, double wanted, Index most) {
   std::vector<Index> found;
   for (Index divisor = 2; divisor <= most && divisor < n; ++divisor) {
@@ -50,7 +50,8 @@ std::vector<std::vector<Index>> splits_into(Index n, int parts, Index most, std:
   return found;
 }
 
-/// Smooth lengths that hold a convolution of n points: one with few kinds of factor, and the least.
+/// Returns smooth lengths that hold a convolution of n points: one with few kinds of factor, and
+/// the least.
 std::vector<Index> paddings_for(Index n) {
   const auto least_of = [needed = 2 * n - 1](std::initializer_list<Index> odd_parts) {
     Index best = Index{1} << 40;
@@ -93,7 +94,7 @@ std::vector<std::vector<int>> radix_orders(Index n, std::span<const int> unrolle
     return std::pair{set.size(), set.empty() ? 0 : set.front() - set.back()};
   });
   for (std::vector<int>& set : sets) {
-    // Each rotation, so that each radix gets to be first and last.
+    // Every rotation is offered, so that each radix gets to be first and last.
     for (std::size_t turn = 0; turn < std::max<std::size_t>(set.size(), 1) && orders.size() < most;
          ++turn) {
       if (std::ranges::count(orders, set) == 0) orders.push_back(set);

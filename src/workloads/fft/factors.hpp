@@ -8,11 +8,11 @@
 
 namespace perwatt::fft {
 
-/// Ascending, with repeats.
+/// Returns the prime factors in ascending order, with repeats.
 [[nodiscard]] std::vector<Index> prime_factors(Index n);
 
-/// Ways to make n from the `unrolled` radices and any other primes, the shortest and most even
-/// first. There are at most `most`.
+/// Returns ways to make n from the `unrolled` radices and any other primes, the shortest and most
+/// even first. There are at most `most`.
 [[nodiscard]] std::vector<std::vector<int>> radix_orders(Index n, std::span<const int> unrolled,
                                                          std::size_t most);
 
@@ -25,15 +25,16 @@ struct Factorization {
   bool operator==(const Factorization&) const = default;
 };
 
-/// The likeliest first. `is_row` says that the points are next to each other.
+/// Returns the factorizations of n, with the most promising first. `is_row` says that the points
+/// are next to each other.
 [[nodiscard]] std::vector<Factorization> factorizations_for(Index n, bool is_row,
                                                             const Limits& limits);
 
-/// The factorizations that each dimension can take, the likeliest first.
+/// Returns the factorizations that each dimension can take, the likeliest first.
 [[nodiscard]] std::vector<std::vector<Factorization>> factorizations_of(const Problem& problem,
                                                                         const Limits& limits);
 
-/// The passes for one factorization in each dimension, still without their shapes.
+/// Returns the passes for one factorization in each dimension, still without their shapes.
 [[nodiscard]] Program build_passes(const Problem& problem,
                                    const std::vector<Factorization>& factorizations,
                                    const Limits& limits);

@@ -1,4 +1,13 @@
 // A transform as passes over memory, which is what the planner hands to a back end.
+//
+// The DFT X_k = Σ x_j ω_N^(jk) of a length N = n_1 n_2 … n_s is done by Stockham's algorithm, in a
+// pass for each factor. With l = n_1 … n_(t−1) points done, n = n_t and m = N / (l n), pass t
+// computes, for all q < l, p < m and k < n,
+//
+//   y[q + l (k + n p)] = ω_(n m)^(k p) Σ_i x[q + l (p + m i)] ω_n^(i k).
+//
+// The sum is a short DFT in fast memory, and ω_(n m)^(k p) is the twiddle. The result comes out in
+// order, with no bit reversal. Several dimensions are transformed one after the other.
 #pragma once
 
 #include <array>
@@ -11,7 +20,6 @@ namespace perwatt::fft {
 enum class Buffer { input, output, work0, work1, work2 };
 constexpr int buffer_count = 5;
 
-/// How the positions of a line are stored.
 enum class Form {
   complex,
   real,
@@ -21,27 +29,26 @@ enum class Form {
   real_spectrum
 };
 
-/// What each position is multiplied by as it passes a io, in Bluestein's algorithm.
+/// The table by which Bluestein's algorithm multiplies each position as it is read or written.
 enum class Table { none, chirp, spectrum };
 
 /// Where a pass reads or writes. Point i of its transform is position `i * step` of a line, plus
 /// whatever the loops add.
 struct IoDescriptor {
   Buffer buffer = Buffer::input;
-  /// Between positions, in reals.
+  /// The distance between positions, in reals.
   Index stride = 2;
   Index step = 1;
   Form form = Form::complex;
   /// Positions from here on read as zeros, and are not written.
   Index limit = 0;
   Table table = Table::none;
-  /// Complex, whole and with no table.
+  /// The data is complex, has no limit and needs no table.
   bool is_plain = true;
 };
 
 struct Loop {
   struct Side {
-    /// In reals.
     Index offset = 0;
     Index position = 0;
   };
@@ -49,44 +56,44 @@ struct Loop {
   Index count = 1;
   Side in, out;
   Index twiddle = 0;
-  /// Which of the problem's dimensions it runs over, as a code; negative for part of a line.
+  /// A code for the dimensions that the loop runs over. It is negative for part of a line.
   int dimension = -1;
 };
 
 /// How a back end carries out a pass. A tuner varies one part at a time.
 struct Shape {
   std::vector<int> radices;
-  /// Transforms side by side: in a tile, or in a block of threads. On the CPU 0 means one at a
-  /// time, with vectors along it.
+  /// The number of transforms side by side in a tile, or in a block of threads. On the CPU 0 means
+  /// one at a time, with vectors along it.
   int lanes = 0;
-  /// For each transform of a block.
+  /// The number of GPU threads for each transform.
   int threads = 0;
   /// On a GPU, shared memory has a gap after so many points. On the CPU, 1 copies a tile before
   /// the first stage.
   int padding = 0;
-  /// On the CPU, the next tile or row.
+  /// The CPU prefetches the next tile or row.
   bool prefetches = false;
 
   bool operator==(const Shape&) const = default;
 };
 
 /// A DFT of n points for each index of the loops, each in fast memory. Output k is then multiplied
-/// by exp(sign 2πi k t / twiddle_length), where t is what the loops add to their `twiddle`.
+/// by exp(sign 2πi k t / twiddle_length), where t is the sum of the loops' `twiddle` terms.
 ///
-/// A real_pass, instead, turns the DFT of n complex numbers into that of 2 n reals, or for a
-/// positive sign back.
+/// A real pass does the real post-processing instead: it turns the DFT of n complex numbers into
+/// that of 2 n reals or, for a positive sign, does the reverse.
 struct Pass {
   bool is_real_pass = false;
   Index n = 1;
   int sign = -1;
   IoDescriptor in, out;
-  /// Innermost first; there is at least one.
+  /// The innermost loop comes first. There is at least one.
   std::vector<Loop> loops;
   Index twiddle_length = 0;
-  /// Of the whole line, and of its convolution if it has one.
+  /// The length of the whole line, and that of its convolution if it has one.
   Index length = 0;
   Index padded = 0;
-  /// Of the whole line's transform.
+  /// The sign of the exponent in the whole line's transform.
   int line_sign = -1;
   /// The pass is all of Bluestein's algorithm, and n is `padded`.
   bool convolves = false;
@@ -97,7 +104,8 @@ struct Pass {
     for (const Loop& loop : loops) product *= loop.count;
     return product;
   }
-  /// In reals, between the transforms of the innermost loop and between one's points.
+  /// These return the distance in reals between the transforms of the innermost loop, and between
+  /// the points of one transform.
   [[nodiscard]] Index lane_stride(bool at_output) const {
     const Loop::Side& side = at_output ? loops[0].out : loops[0].in;
     return side.offset + side.position * (at_output ? out : in).stride;

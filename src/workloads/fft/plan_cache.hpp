@@ -9,7 +9,6 @@ namespace perwatt::fft {
 constexpr int cache_format = 1;
 
 struct CacheEntry {
-  /// One line.
   std::string recipe;
   std::string compiled;
 };
@@ -17,7 +16,7 @@ struct CacheEntry {
 // One file for each key, under the user's cache folder. A file is replaced whole, so jobs that
 // tune at once need no lock. Neither call throws: a cache that fails only costs a tuning.
 
-/// None if the entry is missing or damaged.
+/// Returns none if the entry is missing or fails its checksum.
 [[nodiscard]] std::optional<CacheEntry> read_cached(const std::string& key);
 void write_cached(const std::string& key, const CacheEntry& entry);
 

@@ -80,7 +80,8 @@ std::unique_ptr<Plan> make_plan(const Problem& problem, std::shared_ptr<Target> 
   // The tuner could not check its candidates on inputs that overlap, such as sliding windows.
   if (options.tuning_seconds == 0 || problem.overlaps(false))
     return make(candidate, Origin::untuned);
-  // With the time limit's power of ten, lest a hurried winner stand in for a thorough one.
+  // The key holds the time limit's power of ten, so that a hurried search cannot stand in for a
+  // thorough one.
   const std::string key = fmt::format("{}; {}; {:.0f}; {}", target->identity(), problem.key(),
                                       std::ceil(std::log10(options.tuning_seconds)),
                                       options.cost ? options.cost_name : "time");

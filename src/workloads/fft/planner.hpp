@@ -8,14 +8,15 @@
 
 namespace perwatt::fft {
 
-/// The back end that the options name, with the memory that is free to one of `ranks_on_node`.
+/// Returns the back end that the options name, with the memory that is free to one of
+/// `ranks_on_node`.
 [[nodiscard]] std::shared_ptr<Target> open_target(const OpenBackend& backend, const Host& host,
                                                   int threads, int ranks_on_node = 1);
 
 /// Throws InputError if so many bytes are not free on the target.
 void require_room(Target& target, double bytes);
 
-/// From the cache, by tuning, or untuned, as the options say. An array that is too large to tune
+/// Returns a cached, tuned or untuned plan, as the options say. An array that is too large to tune
 /// beside the caller's gets the untuned plan.
 [[nodiscard]] std::unique_ptr<Plan> make_plan(const Problem& problem,
                                               std::shared_ptr<Target> target,

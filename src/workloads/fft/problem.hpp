@@ -9,7 +9,7 @@
 namespace perwatt::fft {
 
 struct Dimension {
-  /// Of a real transform's last dimension, the number of reals.
+  /// In the last dimension of a real transform, this counts reals.
   Index n = 1;
   /// Strides, in reals.
   Index in = 0;
@@ -19,31 +19,33 @@ struct Dimension {
 
 /// A transform as the planner sees it. A batch is a dimension that is not transformed.
 struct Problem {
-  /// At most four, outermost first. The last of a real transform is its real one.
+  /// There are at most four, with the outermost first. The last of a real transform is its real
+  /// one.
   std::vector<Dimension> dimensions;
   bool is_fp32 = false;
   bool is_real = false;
-  /// Of the exponent.
+  /// The sign of the exponent.
   int sign = -1;
   bool in_place = false;
 
   [[nodiscard]] Index word() const { return is_fp32 ? 4 : 8; }
   [[nodiscard]] bool has_reals(bool at_output) const { return is_real && (sign > 0) == at_output; }
-  /// The elements along dimension d of the input or the output.
+  /// Returns the elements along dimension d of the input or the output.
   [[nodiscard]] Index extent(std::size_t d, bool at_output) const {
     const bool is_halved = is_real && d + 1 == dimensions.size() && !has_reals(at_output);
     return is_halved ? dimensions[d].n / 2 + 1 : dimensions[d].n;
   }
-  /// From the first element of that array to the end of its last. In place, of the longer.
+  /// Returns the bytes from the first element of that array to the end of its last. In place, it is
+  /// the longer of the two arrays.
   [[nodiscard]] Index array_bytes(bool at_output) const;
   /// Whether elements of that array coincide, or its dimensions interleave.
   [[nodiscard]] bool overlaps(bool at_output) const;
-  /// Of one transform, and of all.
+  /// These count the points of one transform, and of the whole batch.
   [[nodiscard]] Index points() const;
   [[nodiscard]] Index all_points() const;
-  /// 5 N log₂ N for each complex transform, and half of that for a real one.
+  /// Returns 5 N log₂ N for each complex transform, and half of that for a real one.
   [[nodiscard]] double flops() const;
-  /// The same for equal problems, and for no others.
+  /// Returns a text that is the same for equal problems, and differs for all others.
   [[nodiscard]] std::string key() const;
 };
 

@@ -103,7 +103,7 @@ void Reshape::send(Index slice, const Arrays& arrays) {
                                          : arrays.from + before_.offset_of(block) * element_bytes_;
     ranks_.send(std::span{place, place + block.elements() * element_bytes_}, peer, sends_);
   }
-  // Asking is what moves the messages.
+  // MPI moves messages only while it is being called.
   if (!receives_.empty()) std::ignore = receives_.back()->is_done();
 }
 

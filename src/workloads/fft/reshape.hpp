@@ -8,7 +8,6 @@
 
 namespace perwatt::fft {
 
-/// A box of a 3-D array.
 struct Block {
   std::array<Range, 3> sides;
 
@@ -16,9 +15,9 @@ struct Block {
     return sides[0].size() * sides[1].size() * sides[2].size();
   }
   [[nodiscard]] Block intersection(const Block& other) const;
-  /// The which-th slice of that thickness across an axis; empty past the end.
+  /// Returns slice number `which` across an axis. It is empty past the end of the block.
   [[nodiscard]] Block slice(int axis, Index thickness, Index which) const;
-  /// In elements, of an array that holds this block.
+  /// Returns the stride in elements of an array that holds this block.
   [[nodiscard]] Index stride(int axis) const {
     return axis == 2 ? 1 : sides[axis + 1].size() * stride(axis + 1);
   }
@@ -52,7 +51,7 @@ class Reshape {
   };
 
   void begin(const Arrays& arrays);
-  /// Once that slice of `from` is complete, in the stream's order.
+  /// Sends a slice of `from`, after the work that is already in the stream has completed it.
   void send(Index slice, const Arrays& arrays);
   void end(const Arrays& arrays);
 
@@ -60,7 +59,7 @@ class Reshape {
   struct Piece {
     int peer;
     Block block;
-    /// Where it is staged; negative if it is not.
+    /// The offset in the staging memory, which is negative if the piece is not staged.
     Index staged;
   };
 

@@ -9,7 +9,7 @@
 
 namespace perwatt::fft {
 
-/// Without the standard's checks for infinities, which cost more than the product.
+/// Multiplies without the standard's checks for infinities, which cost more than the product.
 template <class Real>
 constexpr std::complex<Real> times(std::complex<Real> a, std::complex<Real> b) {
   return {a.real() * b.real() - a.imag() * b.imag(), a.real() * b.imag() + a.imag() * b.real()};

@@ -8,7 +8,7 @@
 namespace perwatt::fft {
 namespace {
 
-/// exp(sign πi j² / n), and then zeros up to `size`. The second half mirrors the first.
+/// Returns exp(sign πi j² / n), and then zeros up to `size`. The second half mirrors the first.
 template <class Real>
 std::vector<std::complex<Real>> chirp(Index n, int sign, Index size) {
   const Roots roots{2 * n, sign};
@@ -22,7 +22,8 @@ std::vector<std::complex<Real>> chirp(Index n, int sign, Index size) {
   return values;
 }
 
-/// The DFT of the conjugate chirp, wrapped round, with the scale of the inverse that follows.
+/// Returns the DFT of the conjugate chirp, wrapped round, with the scale of the inverse that
+/// follows.
 std::vector<std::complex<double>> chirp_spectrum(const Pass& pass) {
   const Index n = pass.length, padded = pass.padded;
   auto wrapped = chirp<double>(n, -pass.line_sign, padded);

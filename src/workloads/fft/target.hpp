@@ -18,14 +18,13 @@ class Executable {
 struct Limits {
   /// A length with a larger prime factor takes Bluestein's algorithm.
   int largest_radix = 0;
-  /// The points of one pass, where they are next to each other and where they are not.
+  /// The most points in one pass, where they are adjacent in memory and where they are not.
   Index longest_row = 0;
   Index longest_column = 0;
-  /// A pass can have a folded io, or convolve.
+  /// One pass can include the real post-processing, or a whole convolution.
   bool fuses = false;
 };
 
-/// What a back end does for the planner.
 class Target {
  public:
   explicit Target(std::shared_ptr<DeviceMemory> memory) : memory_(std::move(memory)) {}
@@ -34,17 +33,17 @@ class Target {
   [[nodiscard]] DeviceMemory& memory() const { return *memory_; }
   [[nodiscard]] bool is_gpu() const { return memory_->is_gpu(); }
 
-  /// Plans that are tuned on one are worth keeping for another with the same.
+  /// Returns a name for the device. Tuned plans are reused on any target with the same name.
   [[nodiscard]] virtual std::string identity() const = 0;
   [[nodiscard]] virtual int threads() const = 0;
   [[nodiscard]] virtual Limits limits(bool is_fp32) const = 0;
-  /// The likeliest first; none if it cannot do that pass.
+  /// Returns the possible shapes, with the most promising first. There may be none.
   [[nodiscard]] virtual std::vector<Shape> shapes(const Pass& pass, bool is_fp32) const = 0;
   [[nodiscard]] virtual std::string describe(const Shape& shape) const = 0;
   /// Several threads may call it at once.
   [[nodiscard]] virtual std::unique_ptr<Executable> build(const Program& program) = 0;
 
-  /// What `build` has compiled for a program, and taking that in again.
+  /// These export the binaries that `build` has compiled for a program, and import them again.
   [[nodiscard]] virtual std::string compiled(const Program& /*program*/) { return ""; }
   virtual void adopt(const std::string& /*compiled*/) {}
 

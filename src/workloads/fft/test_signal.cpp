@@ -27,7 +27,7 @@ class Chirp {
   [[nodiscard]] std::complex<Exact> signal(Index j) const {
     return roots_((j * j + b_ * j) % (2 * n_));
   }
-  /// At −k if `is_mirrored`.
+  /// Returns the spectrum at k, or at −k if `is_mirrored`.
   [[nodiscard]] std::complex<Exact> spectrum(Index k, bool is_mirrored) const {
     return is_transformed_ ? times(gauss_, std::conj(signal(is_mirrored ? k : n_ - k))) : signal(k);
   }

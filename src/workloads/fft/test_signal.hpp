@@ -21,10 +21,10 @@ struct RankBoxes {
 class TestSignal {
  public:
   TestSignal(const Problem& problem, Target& target);
-  /// Of a box of a complex transform on each side, each without gaps.
+  /// Makes one rank's input and output box of a complex transform, each stored without gaps.
   TestSignal(const RankBoxes& boxes, Target& target);
 
-  /// What it takes of the host's memory and of the target's; for the CPU both are the host's.
+  /// Returns the memory needed on the target or on the host. For the CPU, pass false.
   [[nodiscard]] static double bytes_needed(const Problem& problem, bool on_target);
 
   [[nodiscard]] void* input() const { return input_.get(); }
@@ -33,17 +33,17 @@ class TestSignal {
   /// Restores the input of a transform in place, or else spoils the output.
   void reset();
 
-  /// The relative L2 error of the output, over all ranks; infinite if anything is not a number.
+  /// Returns the relative L2 error of the output, over all ranks; infinite if anything is not a
+  /// number.
   [[nodiscard]] double error(const Group& ranks = Group{});
 
  private:
-  /// Sums of squares.
   struct Difference {
     double error = 0;
     double size = 0;
   };
 
-  /// Of one side, in reals.
+  /// Describes the input or the output. Strides are in reals.
   struct Array {
     std::array<Index, 4> first{}, size{1, 1, 1, 1}, strides{};
     Index bytes = 0;
@@ -61,7 +61,7 @@ class TestSignal {
   std::shared_ptr<std::byte> input_, output_, original_, expected_, downloaded_;
 };
 
-/// What a relative error stays below when only rounding is at work.
+/// Returns the bound on the relative error that rounding alone can cause.
 [[nodiscard]] constexpr double error_limit(bool is_fp32) { return is_fp32 ? 4e-6 : 8e-15; }
 
 }  // namespace perwatt::fft

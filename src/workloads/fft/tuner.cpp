@@ -1,3 +1,6 @@
+// A coordinate search from the untuned plan. It varies each dimension's factorization, each pass's
+// shape, and one thread against all. When tuning for energy, 40% of the time goes to the search and
+// the rest to metering up to four of the fastest candidates.
 #include "workloads/fft/candidates.hpp"
 
 #include <algorithm>
@@ -139,7 +142,7 @@ class Tuner {
       for (std::size_t i = 0; i < some.size(); ++i) try {
           judge({some[i], building[i].get()});
         } catch (const std::runtime_error&) {
-          // One that does not compile or fit is no loss, once there is a plan.
+          // A candidate that does not compile or fit is skipped, once there is a plan that works.
           if (best_.time == never) throw;
         }
       longest_trial_ = std::max(longest_trial_ * 0.8, now() - start);
@@ -194,7 +197,8 @@ class Tuner {
     if (wins) best_ = std::move(timed);
   }
 
-  /// The fastest few, and the fastest with the other number of threads, which may draw far less.
+  /// Meters the fastest few candidates and returns the cheapest. They include the fastest with the
+  /// other number of threads, which may draw far less power.
   Candidate cheapest() {
     std::ranges::sort(runners_, {}, &Timed::time);
     const auto other =

@@ -15,7 +15,7 @@ namespace perwatt::linpack {
   return round_up(rows * grid.stride(j) * grid.word(), 256);
 }
 
-/// Of this rank's block columns among some.
+/// Returns the bytes of those block columns in `columns` that this rank owns.
 [[nodiscard]] constexpr Index matrix_bytes(Grid grid, Range columns) {
   const Index full = std::clamp(grid.steps() - 1, columns.begin, columns.end);
   Index bytes = (grid.across.own_before(full) - grid.across.own_before(columns.begin)) *
@@ -25,15 +25,15 @@ namespace perwatt::linpack {
   return bytes;
 }
 
-/// One rank's share of [A | B], as block columns that are each stored row by row. A row exchange
-/// is then a plain copy, and a factored panel is one run of memory: a message as it stands, and
-/// the packed form that the CPU's update reads.
+/// One rank's share of [A | B], as block columns that are each stored row by row. A row swap is
+/// then a plain copy. A factored panel is one run of memory, so it is sent without packing and is
+/// already in the form that the CPU's update reads.
 template <class Real>
 class BlockMatrix {
  public:
   explicit BlockMatrix(Grid grid) : grid_(grid) {}
 
-  /// Gives memory to this rank's block columns among some. Calls go from left to right.
+  /// Allocates those block columns in `columns` that this rank owns. Calls go from left to right.
   void place(Range columns, const Allocator& allocate) {
     if (matrix_bytes(grid_, columns) == 0) return;
     std::byte* next = memory_.emplace_back(allocate(matrix_bytes(grid_, columns))).get();
@@ -44,16 +44,15 @@ class BlockMatrix {
     }
   }
 
-  /// By local rows.
   [[nodiscard]] Rows<Real> column(Index j) const {
     const auto own = static_cast<std::size_t>(j / grid_.across.ranks);
     return {own < columns_.size() ? columns_[own] : nullptr, grid_.stride(j)};
   }
-  /// Block column j, from tile i down.
+  /// Returns block column j, from tile i down.
   [[nodiscard]] Rows<Real> tile(Index i, Index j) const {
     return column(j).from(grid_.first_row(i), 0);
   }
-  /// Where U_kj is kept.
+  /// Returns the tile that holds U_kj.
   [[nodiscard]] Rows<Real> upper(Index k, Index j) const {
     return tile(grid_.down.owns(k) ? k : grid_.steps(), j);
   }
@@ -73,7 +72,7 @@ class BlockMatrix {
   std::vector<Real*> columns_;
 };
 
-/// Writes some local rows of block column j to `to`, which is by local rows too, padded with zeros.
+/// Writes some local rows of block column j to the same rows of `to`, padded with zeros.
 template <class Real>
 void fill_rows(Grid grid, const System& system, Index j, Range rows, Rows<Real> to) {
   const Range columns = grid.columns(j);

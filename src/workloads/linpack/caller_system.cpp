@@ -22,7 +22,7 @@ void require_matching_sizes(const MatrixView& a, std::span<const double> b) {
   if (b.size() != a.n) throw InputError(fmt::format("b has {} entries, not {}.", b.size(), a.n));
 }
 
-/// Visits in the order of memory.
+/// Visits the entries in the order in which they lie in memory.
 template <class Visit>
 void CallerSystem::for_each_entry(Range rows, Range columns, Visit visit) const {
   if (column_step_ == 1) {

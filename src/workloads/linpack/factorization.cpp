@@ -1,3 +1,15 @@
+// Right-looking blocked LU with partial pivoting, on a block-cyclic P × Q grid of ranks:
+//
+//   for k = 0, 1, …, steps − 1:
+//     P_k [A_kk; A_ik] = [L_kk; L_ik] U_kk     factor the panel, and broadcast it
+//     for each block column j > k:
+//       A_*j = P_k A_*j                        swap the rows
+//       U_kj = L_kk⁻¹ A_kj                     solve
+//       A_ij −= L_ik U_kj  for all i > k       update
+//
+// Each line is a task that starts as soon as its inputs are final, so steps overlap; Schedule holds
+// the dependencies. For one block size and instruction set, any number of threads gives the same
+// bits.
 #include "workloads/linpack/kernels.hpp"
 
 #include <fmt/format.h>
@@ -13,8 +25,8 @@
 namespace perwatt::linpack {
 namespace {
 
-/// The schedule and the courier, shared between workers. No thread is set aside for messages:
-/// workers move them between tasks, and one idle worker all the time.
+/// Hands the schedule's tasks to the workers, and starts its messages. No thread is set aside for
+/// MPI: workers advance the requests between tasks, and one idle worker polls all the time.
 class Dispatcher {
  public:
   Dispatcher(Grid grid, const GridRanks& ranks, Kernels& kernels, const WorkerPlacement& placement)
@@ -24,8 +36,8 @@ class Dispatcher {
         spin_time_(kernels.pool().placement().spin_time()),
         has_messages_(grid.ranks() > 1) {}
 
-  /// Hands in the last task and waits for the next; none once the work is over. Doing both under
-  /// one lock gives a worker the product that its own solve released, whose U is in its cache.
+  /// Reports a finished task and waits for the next. Returns none once the work is over. Doing both
+  /// under one lock gives a worker the update that its own solve released, whose U is in its cache.
   std::optional<Task> exchange(const std::optional<Task>& finished, int domain) {
     std::unique_lock lock{mutex_};
     if (finished) finish(*finished);
@@ -47,7 +59,7 @@ class Dispatcher {
     return std::nullopt;
   }
 
-  /// For the calling thread, in case every worker is in a long task.
+  /// Advances the messages in case every worker is in a long task, and returns the progress.
   double poll() {
     std::unique_lock lock{mutex_};
     move_messages(lock);
@@ -71,7 +83,7 @@ class Dispatcher {
     changes_.advance();
   }
 
-  /// Unless another thread is at it.
+  /// Advances the MPI requests. Returns at once if another thread is doing so.
   void move_messages(std::unique_lock<std::mutex>& lock) {
     if (!has_messages_ || std::exchange(is_moving_, true)) return;
     for (bool has_news = true; has_news;) {

@@ -8,8 +8,8 @@
 
 namespace perwatt::linpack {
 
-/// s → multiplier · s + increment, modulo 2⁶⁴: so many steps along the sequence, which runs down
-/// the columns.
+/// Advances HPL's generator by some steps at once: s → multiplier · s + increment, modulo 2⁶⁴. The
+/// sequence runs down the columns.
 struct Jump {
   std::uint64_t multiplier = 6364136223846793005U;
   std::uint64_t increment = 1;
@@ -30,13 +30,13 @@ struct Jump {
   }
 };
 
-/// That of entry (i, j) of an n × (n + 1) matrix.
+/// Returns the generator's state for entry (i, j) of an n × (n + 1) matrix.
 PERWATT_DEVICE std::uint64_t state_at(Index n, Index i, Index j) {
   return Jump::by(j * n + i + 1).apply(100);
 }
 
-/// 0.5 − state / 2⁶⁴. Converting the halves is exact, and avoids the unpredictable branch of an
-/// unsigned conversion.
+/// Returns 0.5 − state / 2⁶⁴. Converting the halves is exact, and avoids the unpredictable branch
+/// of an unsigned conversion.
 PERWATT_DEVICE double entry_of(std::uint64_t state) {
   const auto high = static_cast<double>(static_cast<std::uint32_t>(state >> 32));
   const auto low = static_cast<double>(static_cast<std::uint32_t>(state));

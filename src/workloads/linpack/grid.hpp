@@ -16,13 +16,13 @@ struct Axis {
   [[nodiscard]] constexpr Index own_before(Index tile) const {
     return divide_up(tile - rank, ranks);
   }
-  /// This rank's first tile from that one on.
+  /// Returns this rank's first tile from that one on.
   [[nodiscard]] constexpr Index next_own(Index tile) const {
     return own_before(tile) * ranks + rank;
   }
 };
 
-/// Panels that can be in use at once, which bounds the look-ahead.
+/// This many panels can be in use at once, which bounds the look-ahead.
 constexpr Index panel_slots = 3;
 
 /// [A | B] cut into square tiles, and one rank's block-cyclic share of them. Step k factors block
@@ -31,14 +31,14 @@ constexpr Index panel_slots = 3;
 struct Grid {
   Index n = 0;
   Index block = 0;
-  /// P and Q.
+  /// The P process rows and the Q process columns.
   Axis down;
   Axis across;
-  /// FP32 without pivoting, in place of FP64 with it.
+  /// A mixed solve factors in FP32 without pivoting, rather than in FP64 with it.
   bool is_mixed = false;
-  /// Columns of B.
+  /// The number of right-hand sides, which are the columns of B.
   Index sides = 1;
-  /// Of the length of a stored row, in elements.
+  /// The length of a stored row is a multiple of this many elements.
   Index alignment = 1;
 
   [[nodiscard]] constexpr Index steps() const { return divide_up(n, block); }
@@ -46,12 +46,12 @@ struct Grid {
   [[nodiscard]] constexpr int ranks() const { return down.ranks * across.ranks; }
   [[nodiscard]] constexpr Index word() const { return is_mixed ? 4 : 8; }
 
-  /// The rows, or columns of A, that some consecutive tiles cover.
+  /// Returns the rows, or columns of A, that some consecutive tiles cover.
   [[nodiscard]] constexpr Range span(Range tiles) const {
     return {std::min(tiles.begin * block, n), std::min(tiles.end * block, n)};
   }
   [[nodiscard]] constexpr Range span(Index tile) const { return span({tile, tile + 1}); }
-  /// The columns of [A | B] in block column j.
+  /// Returns the columns of [A | B] in block column j.
   [[nodiscard]] constexpr Range columns(Index j) const {
     return j == rhs_column() ? Range{n, n + sides} : span(j);
   }
@@ -62,7 +62,7 @@ struct Grid {
     return std::max(stride(0), stride(rhs_column()));
   }
 
-  /// The first local row that is not above that tile.
+  /// Returns the first local row that is not above that tile.
   [[nodiscard]] constexpr Index first_row(Index tile) const {
     const bool is_past_the_last = tile >= steps() && down.owns(steps() - 1);
     return down.own_before(std::min(tile, steps())) * block -
@@ -80,7 +80,7 @@ struct Grid {
     return (local / block * down.ranks + down.rank) * block + local % block;
   }
 
-  /// This rank's block columns after step k's, B included.
+  /// Returns this rank's block columns after step k's, B included.
   [[nodiscard]] constexpr Index own_columns_after(Index k) const {
     return across.own_before(steps() + 1) - across.own_before(k + 1);
   }

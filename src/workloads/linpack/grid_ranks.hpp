@@ -5,7 +5,6 @@
 
 namespace perwatt::linpack {
 
-/// The ranks of a process grid, by the ways in which they talk.
 class GridRanks {
  public:
   /// The first P × Q ranks of `world` take their places row by row, or column by column.

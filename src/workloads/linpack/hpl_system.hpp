@@ -22,7 +22,7 @@ class HplSystem final : public System {
   std::vector<double> diagonal_;
 };
 
-/// HPL's count for one solve: (2/3) n³ + (3/2) n².
+/// Returns HPL's count for one solve: (2/3) n³ + (3/2) n².
 [[nodiscard]] double flop_count(Index n);
 
 }  // namespace perwatt::linpack

@@ -12,13 +12,14 @@
 
 namespace perwatt::linpack {
 
-/// One of the threads that share a panel.
+/// A thread's rank among the `count` threads that factor a panel together.
 struct ThreadRank {
   int rank = 0;
   int count = 1;
 };
 
-/// Past these, a thread spends more on the barrier at each pivot than it saves.
+/// With more threads than this, or fewer than 256 rows for each, the barrier at each pivot costs
+/// more than a thread saves.
 constexpr int max_cpu_panel_threads = 64;
 [[nodiscard]] constexpr int useful_panel_threads(Grid grid, Index k, int available) {
   return static_cast<int>(std::clamp<Index>(grid.rows_from(k).size() / 256, 1, available));
@@ -43,31 +44,31 @@ class Kernels {
  public:
   virtual ~Kernels() = default;
 
-  /// The workers, and how they are organised.
   [[nodiscard]] virtual cpu::ThreadPool& pool() = 0;
   [[nodiscard]] virtual WorkerPlacement placement() const = 0;
   [[nodiscard]] virtual PanelBuffers& buffers() = 0;
 
-  /// Since `load`, by CPUs that help a GPU.
+  /// Returns the flops that the CPUs have done to help a GPU since `load`.
   [[nodiscard]] virtual double flops_on_host() const { return 0; }
 
   virtual void load(const System& system) = 0;
 
-  /// P [A_kk; A_ik] = [L_kk; L_ik] U_kk, by all the threads of a threads and all the ranks of a
-  /// process column together. It fills the panel's head.
+  /// Computes P [A_kk; A_ik] = [L_kk; L_ik] U_kk, and fills the panel's header. All the panel's
+  /// threads on all ranks of the process column call it together.
   virtual void factor_panel(Index k, ThreadRank thread, int worker) = 0;
-  /// The host memory from which this rank's L_ik is sent, or in which it is to arrive.
+  /// Returns the host memory from which this rank's L_ik is sent, or in which it is to arrive.
   [[nodiscard]] virtual std::span<std::byte> panel_body(Index k) = 0;
 
-  /// With several process rows: puts this rank's rows of block column j that panel k moves into
-  /// the buffers.
+  /// Copies this rank's rows of block column j that panel k swaps into the buffers. It is for P >
+  /// 1.
   virtual void pack_rows(Index k, Index j, int worker) = 0;
-  /// Exchanges the rows of block column j as panel k did; then U_kj = L_kk⁻¹ A_kj.
+  /// Applies panel k's row swaps to block column j, and then computes U_kj = L_kk⁻¹ A_kj.
   virtual void swap_and_solve(Index k, Index j, int worker) = 0;
   /// A_ij −= L_ik U_kj for each of this rank's tiles i in `tiles`.
   virtual void subtract_product(Index k, Index j, Range tiles, int worker) = 0;
 
-  // Once every step is done. Vectors are of doubles whatever the matrix is; `y` has local rows.
+  // The rest is for use after the factorisation. Vectors are always of doubles, and `y` has local
+  // rows.
 
   /// y = a column of L⁻¹ P B, on the ranks that have B.
   virtual void read_rhs(Index side, std::span<double> y) = 0;
@@ -81,7 +82,7 @@ class Kernels {
                              double* r) = 0;
 };
 
-/// Has as many of `team` as are useful, and at most `most`, call factor(thread) for panel k.
+/// Calls factor(thread) on as many of the team's threads as panel k can use, and at most `most`.
 inline void share_panel(cpu::Team& team, Grid grid, Index k, int most, const auto& factor) {
   const int threads = useful_panel_threads(grid, k, std::min(most, team.size()));
   team.run([&](int worker) {
@@ -89,7 +90,7 @@ inline void share_panel(cpu::Team& team, Grid grid, Index k, int most, const aut
   });
 }
 
-/// The memory that make_cpu_kernels takes.
+/// Returns the memory that make_cpu_kernels takes.
 [[nodiscard]] Index cpu_kernels_bytes(Grid grid, int workers);
 
 /// With a `blas_library`, its dgemm does the update. `pool` must outlive the result.
@@ -103,8 +104,8 @@ inline void share_panel(cpu::Team& team, Grid grid, Index k, int most, const aut
                                                         Accelerator& gpu, Footprint footprint,
                                                         cpu::ThreadPool& cpus);
 
-/// P [A | B] = L [U | Y], on every rank of the grid together. `progress` may be empty.
-/// Throws SingularSystem on all of them.
+/// Computes P [A | B] = L [U | Y] on all ranks of the grid together. `progress` may be empty.
+/// Throws SingularSystem on every rank.
 void factorize(Grid grid, const GridRanks& ranks, Kernels& kernels,
                const std::function<void(double)>& progress);
 

@@ -12,44 +12,46 @@
 
 namespace perwatt::linpack {
 
-/// Memory aligned to a cache line, which goes with its last pointer.
+/// Returns memory that is aligned to a cache line.
 using Allocator = std::function<std::shared_ptr<std::byte>(Index bytes)>;
 
-/// The host memory through which a panel and exchanged rows pass between tasks and between ranks.
+/// The host memory through which panels and swapped rows pass between tasks and between ranks.
+/// There is a slot for each panel in use.
 class PanelBuffers {
  public:
   /// Without `has_panel_rows` there is no room for `panel_rows`.
   PanelBuffers(Grid grid, bool has_panel_rows, const Allocator& allocate);
 
-  /// Of all of it, and of a panel's head: its pivots and its top tile, as one message.
+  /// These return the size of all buffers, and that of a panel's header, which is its pivots and
+  /// its top tile.
   [[nodiscard]] static Index bytes(Grid grid, bool has_panel_rows);
   [[nodiscard]] static Index header_bytes(Grid grid);
 
   [[nodiscard]] std::span<std::byte> header(Index k) const {
     return {slot(k), static_cast<std::size_t>(header_bytes(grid_))};
   }
-  /// Rows count from the top of the panel. After `block` of them comes its first column without a
-  /// usable pivot, or -1.
+  /// Pivot rows count from the top of the panel. Entry `block` is the first zero pivot's column, or
+  /// −1.
   [[nodiscard]] Index* pivots(Index k) const { return reinterpret_cast<Index*>(slot(k)); }
-  /// L_kk and U_kk, with room for the CPU's kernels to pad them.
+  /// Returns L_kk and U_kk, with room for the CPU's kernels to pad them.
   template <class Real>
   [[nodiscard]] Rows<Real> top(Index k) const {
     return {reinterpret_cast<Real*>(slot(k) + pivot_bytes(grid_)), top_size(grid_)};
   }
-  /// A copy of block column k, by local rows.
+  /// Returns a copy of block column k, by local rows.
   template <class Real>
   [[nodiscard]] Rows<Real> panel_rows(Index k) const {
     return {reinterpret_cast<Real*>(slot(k) + header_bytes(grid_)), grid_.stride(k)};
   }
 
   [[nodiscard]] const RowSwap& row_swap(Index k) const { return row_swaps_[k % panel_slots]; }
-  /// Once the head of panel k is complete.
+  /// Works out the row swap and notes any zero pivot, once the header of panel k is complete.
   void record_pivots(Index k);
-  /// The first column of A without a usable pivot, among the panels that have been routed.
+  /// Returns the first column of A with a zero pivot, among the panels recorded so far.
   [[nodiscard]] std::optional<Index> zero_pivot() const { return zero_pivot_; }
   void clear_zero_pivot() { zero_pivot_.reset(); }
 
-  /// For block column j, if there is more than one process row.
+  /// These return the pivot rows and the displaced rows of block column j. They exist for P > 1.
   template <class Real>
   [[nodiscard]] Rows<Real> gathered(Index j) const {
     return {reinterpret_cast<Real*>(slot_bytes_ * panel_slots + memory_.get() +

@@ -3,7 +3,7 @@
 namespace perwatt::linpack {
 namespace {
 
-/// Rows starts[first] up to starts[last] of a mailbox.
+/// Returns the rows from starts[first] up to starts[last] of a buffer.
 std::span<std::byte> rows_between(Rows<std::byte> rows, Index word,
                                   const std::vector<Index>& starts, int first, int last) {
   return {rows.data + starts[first] * rows.stride * word,
@@ -76,7 +76,7 @@ void PanelMessages::scatter_displaced(Request& request) const {
     column.send(rows_for(column.neighbour(places)), column.neighbour(places), request.others);
 }
 
-// Bruck's gather: a rank that has the rows of d ranks from itself on gets those of the next d.
+// This is Bruck's all-gather: a rank that has the rows of d ranks gets those of the next d.
 bool PanelMessages::advance_row_swap(Request& request) const {
   const Index k = request.task.step, j = request.task.column;
   const Group column = ranks_.for_rows(j);

@@ -13,10 +13,13 @@ namespace perwatt::linpack {
   return std::max(Index{1} << 20, divide_up(body_bytes, 32));
 }
 
-/// Carries out a schedule's messages, and never waits for one. One thread at a time may use it.
+/// Carries out the panel broadcasts and row swaps, and never waits. One thread at a time may use
+/// it.
 ///
-/// A panel goes round its process row. Within a process column the rows bound for the top are
-/// gathered on every rank in ⌈log₂ P⌉ rounds, while the displaced ones go straight to their ranks.
+/// As in HPL, a panel goes round its process row in pieces, reaching the next panel's owner first.
+/// Within a process column the pivot rows are gathered on every rank in ⌈log₂ P⌉ rounds, and the
+/// displaced rows go straight to their ranks. Many of these are in flight at once, and ranks start
+/// them in different orders, which MPI's collectives do not allow.
 class PanelMessages {
  public:
   PanelMessages(Grid grid, const GridRanks& ranks, Kernels& kernels)
@@ -29,11 +32,11 @@ class PanelMessages {
  private:
   struct Request {
     Task task;
-    /// What must arrive before the next send, in order.
+    /// These receives must complete, in order, before the next send.
     Transfers awaited;
     std::size_t arrived = 0;
     Transfers others;
-    /// Of an exchange: how many ranks' rows are here or awaited.
+    /// In a row swap, this counts the ranks whose rows have arrived or are awaited.
     int gathered = 1;
   };
 

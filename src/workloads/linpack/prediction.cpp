@@ -11,10 +11,9 @@ namespace {
 
 constexpr double real(Index count) { return static_cast<double>(count); }
 
-/// ⌈log₂ ranks⌉
+/// Returns ⌈log₂ ranks⌉
 double rounds_for(int ranks) { return std::bit_width(static_cast<unsigned>(ranks - 1)); }
 
-/// The messages of one step, each kind for all ranks together.
 struct StepTraffic {
   Traffic pivots, panel, rows;
 };

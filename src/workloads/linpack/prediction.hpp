@@ -4,25 +4,25 @@
 
 namespace perwatt::linpack {
 
-/// What all ranks send in one factorisation. The messages are exact. So are the bytes, but for the
-/// displaced rows, of which it takes the expected number.
+/// Returns what all ranks send in one factorisation. The messages are exact. So are the bytes, but
+/// for the displaced rows, of which it takes the expected number.
 [[nodiscard]] Traffic expected_traffic(Grid grid);
 
 struct Network {
   Seconds latency;
-  /// In each direction at once, for one rank.
+  /// The bandwidth of one rank, in each direction at once.
   double bytes_per_s = 0;
 };
 
 /// A solve's time, by what bounds it.
 struct TimeBudget {
-  /// The products at their kernel's rate.
+  /// The time of the trailing updates at their kernel's rate.
   Seconds products;
-  /// Triangular solves and the ranks' turns at panels.
+  /// The time of the triangular solves and of this rank's share of the panels.
   Seconds other_arithmetic;
-  /// What steps take beyond those, when the chain from one panel to the next is longer.
+  /// The time that steps take beyond their arithmetic because they wait for the next panel.
   Seconds panel_chain;
-  /// Likewise, when a rank's messages take longer.
+  /// The time that steps take beyond their arithmetic because they wait for messages.
   Seconds network;
   Seconds substitution;
 
@@ -31,7 +31,9 @@ struct TimeBudget {
   }
 };
 
-/// Each step takes the longest of its arithmetic, its chain and its messages, since they overlap.
+/// Each step takes the longest of three things that overlap: a rank's arithmetic; its messages; and
+/// the critical path of factoring a panel, one hop of its broadcast and updating the next block
+/// column. The model assumes equal nodes, evenly spread work and a network without contention.
 [[nodiscard]] TimeBudget predict_time(Grid grid, Footprint footprint, const KernelRates& rates,
                                       Network network);
 

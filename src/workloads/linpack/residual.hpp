@@ -18,11 +18,11 @@ constexpr double residual_limit = 16;
 void find_residual(const System& system, std::span<const double> x, Range rows, double* r,
                    cpu::ThreadPool& pool);
 
-/// Σ_j |a_ij| for every row, which the ranks share out.
+/// Returns Σ_j |a_ij| for every row, which the ranks share out.
 [[nodiscard]] std::vector<double> row_norms(const System& system, cpu::ThreadPool& pool,
                                             const Group& ranks);
 
-/// ‖r‖∞ / (ε (‖A‖∞ ‖x‖∞ + ‖b‖∞) n); infinite if anything is not finite.
+/// Returns ‖r‖∞ / (ε (‖A‖∞ ‖x‖∞ + ‖b‖∞) n); infinite if anything is not finite.
 [[nodiscard]] double scaled_residual(const System& system, std::span<const double> x,
                                      std::span<const double> r, double a_norm);
 [[nodiscard]] double scaled_residual(const System& system, std::span<const double> x,

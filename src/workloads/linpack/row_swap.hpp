@@ -7,11 +7,11 @@
 
 namespace perwatt::linpack {
 
-/// The net effect of a panel's row exchanges on one rank, so that each row moves once. The rows
-/// bound for the top tile are *gathered* on every rank of the process column, and the rows that
-/// they displace from it are sent to their new places.
+/// The net effect of a panel's row swaps on one rank, so that each row moves once. The pivot rows
+/// are *gathered* on every rank of the process column. The rows that they displace from the top
+/// tile are sent to their new places.
 struct RowSwap {
-  /// This rank's local rows that are bound for the top.
+  /// The local rows of this rank that are pivot rows.
   std::vector<Index> sources;
   /// Where each rank's sources start among the gathered rows: this rank's, the next one's, and so
   /// on round the ring. One more entry ends the last.

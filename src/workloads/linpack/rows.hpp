@@ -4,7 +4,6 @@
 
 namespace perwatt::linpack {
 
-/// Row-major storage.
 template <class Element>
 struct Rows {
   Element* data = nullptr;

@@ -6,10 +6,10 @@
 namespace perwatt::linpack {
 namespace {
 
-/// A threads gets this multiple of a column's fair share of the workers, because a panel runs well
-/// below the speed of a product and must still finish within the step.
+/// A panel gets this multiple of a block column's fair share of the workers, because it runs well
+/// below the speed of an update and must still finish within the step.
 constexpr Index panel_allowance = 3;
-/// Enough pieces in a step that workers run out of them at about the same time.
+/// A step is cut into this many updates for each worker, so that all finish at about the same time.
 constexpr Index products_per_worker = 3;
 
 bool is_urgent(const Task& task) {

@@ -12,12 +12,12 @@ namespace perwatt::linpack {
 
 struct Task {
   enum class Kind {
-    // For workers.
+    // Workers run these.
     panel,
     pack_rows,
     swap_and_solve,
     product,
-    // For the courier.
+    // PanelMessages runs these.
     receive_panel,
     forward_panel,
     swap_rows
@@ -38,7 +38,7 @@ class Schedule {
  public:
   Schedule(Grid grid, WorkerPlacement placement);
 
-  /// None while every remaining task waits for one that is running.
+  /// Returns none while every remaining task waits for one that is running.
   [[nodiscard]] std::optional<Task> take(int domain);
   /// Messages need no worker, so all that can start do.
   [[nodiscard]] std::vector<Task> take_messages() { return std::exchange(messages_, {}); }
@@ -46,9 +46,9 @@ class Schedule {
   void finish(const Task& task);
 
   [[nodiscard]] bool is_done() const { return steps_done_ == grid_.steps(); }
-  /// Whether so few columns are left that the workers mostly wait for panels from this step on.
+  /// Returns the step from which so few columns are left that the workers mostly wait for panels.
   [[nodiscard]] Index first_panel_bound_step() const;
-  /// The share of the arithmetic that is finished.
+  /// Returns the share of the arithmetic that is finished.
   [[nodiscard]] double progress() const { return work_done_ / total_work_; }
 
  private:
@@ -66,7 +66,7 @@ class Schedule {
     /// The earlier panel in its slot is no longer needed.
     bool has_slot = false;
     bool has_panel = false;
-    /// The block columns that still need the panel, and one for passing it on.
+    /// This counts the block columns that still need the panel, plus one for forwarding it.
     Index users = 0;
   };
 

@@ -13,7 +13,7 @@
 namespace perwatt::linpack {
 namespace {
 
-/// Page tables, thread stacks, and what the rest of the job takes meanwhile.
+/// This margin covers page tables, thread stacks and the growth of the rest of the job.
 constexpr double reserve = 1.01;
 constexpr Index largest_n = 1'000'000'000;
 
@@ -52,7 +52,7 @@ Grid grid_for(const Config& config, const Resources& resources) {
                               resources.caches));
 }
 
-/// What the GPU's libraries take for themselves is left out.
+/// Returns the GPU's free memory, less what its libraries will take for themselves.
 Index gpu_room(const Resources& resources) {
   return resources.gpu_free_bytes - std::min(Index{5} << 29, resources.gpu_total_bytes / 8);
 }

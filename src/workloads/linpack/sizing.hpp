@@ -14,15 +14,13 @@ namespace perwatt::linpack {
 
 constexpr Index largest_block = 4096;
 
-/// What each rank has to work with.
 struct Resources {
-  /// Null for the CPU.
   std::shared_ptr<Accelerator> gpu;
   int threads = 1;
   /// Unlike `threads`, this does not vary between the trials of a tuning.
   int cpus = 1;
   cpu::Caches caches;
-  /// The largest that any rank's CPU needs.
+  /// The largest alignment that any rank's CPU needs.
   Index row_alignment_bytes = 0;
   MemoryBudget memory;
   Index gpu_free_bytes = 0;
@@ -30,13 +28,13 @@ struct Resources {
   Index resident_limit = std::numeric_limits<Index>::max();
 };
 
-/// The least that any of `ranks` has, so that all come to the same decisions. `memory` is the
-/// node's, which `ranks_on_node` share.
+/// Returns the least that any of `ranks` has, so that all come to the same decisions. `memory` is
+/// the node's, which `ranks_on_node` share.
 [[nodiscard]] Resources find_resources(const OpenBackend& backend, int threads,
                                        const MemoryBudget& memory, int ranks_on_node = 1,
                                        const Group& ranks = Group{});
 
-/// One solve.
+/// The parameters of one solve.
 struct Config {
   Index n = 0;
   /// 0 leaves it to `lay_out`.
@@ -49,17 +47,19 @@ struct Config {
   std::string blas_library;
 };
 
-/// P and Q, as square as can be with P the smaller. A few GPUs form one row, since only then do
-/// they factor the panels themselves.
+/// Returns P and Q, as square as can be with P the smaller. A few GPUs form one row, since only
+/// then do they factor the panels themselves.
 [[nodiscard]] std::pair<int, int> default_grid(int ranks, bool has_gpu);
 
-/// On CPUs some seconds' work within half of the memory; on GPUs 80% of theirs.
+/// Returns an N that is some seconds' work on CPUs, within half of the memory, or that fills 80% of
+/// the GPUs' memory.
 [[nodiscard]] Index default_size(Config config, const Resources& resources);
-/// The N, in whole blocks, whose matrix fills that share of the ranks' memory, or of their GPUs'.
+/// Returns the N, in whole blocks, whose matrix fills that share of the ranks' memory, or of their
+/// GPUs'.
 [[nodiscard]] Index size_filling(double share, Config config, const Resources& resources);
 
-/// For the rank at (0, 0), which has the largest share. Throws InputError for a config that cannot
-/// run, naming the largest N that fits if it is for lack of memory.
+/// Returns the grid of the rank at (0, 0), which has the largest share. Throws InputError if the
+/// solve cannot run, naming the largest N that fits if it is for lack of memory.
 [[nodiscard]] Grid lay_out(const Config& config, const Resources& resources);
 
 [[nodiscard]] Footprint footprint_of(Grid grid, const Resources& resources);

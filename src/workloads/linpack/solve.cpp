@@ -9,7 +9,7 @@
 namespace perwatt::linpack {
 namespace {
 
-/// Below 1 / ε, because the estimate can be low by a factor of some hundreds.
+/// This lies below 1 / ε, because the estimate can be low by a factor of some hundreds.
 constexpr double singular_condition = 1e13;
 
 }  // namespace

@@ -25,7 +25,7 @@ HplSystem Solver::benchmark_system() {
   const Index n = grid_.n;
   if (!grid_.is_mixed) return HplSystem{n};
   std::vector<double> diagonal = row_norms(HplSystem{n}, pool_, ranks_.all());
-  // The very smallest would be singular without their own entries.
+  // For n ≤ 2 the diagonal keeps its own entry in the sum, or the matrix would be singular.
   for (Index i = 0; n > 2 && i < n; ++i) diagonal[i] -= std::abs(entry_of(state_at(n, i, i)));
   return HplSystem{n, std::move(diagonal)};
 }
@@ -55,7 +55,8 @@ std::vector<double> Solver::solve(const std::function<void(double)>& progress) {
   return x;
 }
 
-// It aims below the limit, since the check rounds differently, and gives up once it loses ground.
+// Iterative refinement aims below the limit, since the check rounds differently. It gives up once
+// the residual grows.
 void Solver::refine(std::vector<double>& x) {
   const Range own = ranks_.all().share_of(grid_.n);
   double best = std::numeric_limits<double>::max();

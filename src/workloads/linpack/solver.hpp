@@ -12,12 +12,12 @@
 
 namespace perwatt::linpack {
 
-/// HPL-MxP's limit.
+/// HPL-MxP allows this many iterations.
 constexpr int most_refinements = 50;
 
-/// Threads and memory for one config, on each of the first P × Q `ranks`; they make every call
-/// together. The stages are separate calls, each a region, so that a harness can meter the solve
-/// alone.
+/// Holds the threads and memory of a solve, on each of the first P × Q `ranks`. They make every
+/// call together. The stages are separate calls, each a region, so that a harness can meter the
+/// solve alone.
 class Solver {
  public:
   /// Throws InputError before it allocates anything, if the matrix would not fit. `threads` is
@@ -25,19 +25,20 @@ class Solver {
   Solver(const Config& config, const Resources& resources, Communicator* ranks = nullptr,
          int threads = 0);
 
-  /// HPL's, or for a mixed config HPL-MxP's, whose diagonal is the sum of the rest of its row.
+  /// Returns HPL's system or, for a mixed solve, HPL-MxP's, whose diagonal is the sum of the rest
+  /// of its row.
   [[nodiscard]] HplSystem benchmark_system();
 
-  /// A mixed solve times the rounding to FP32, and so does the loading itself. `system` must stay
-  /// until the solve is over.
+  /// A mixed solve loads the matrix in `solve`, because its time includes the rounding to FP32.
+  /// `system` must stay until the solve is over.
   void load(const System& system);
   /// Consumes what was loaded, and returns X column after column. Throws SingularSystem.
   [[nodiscard]] std::vector<double> solve(const std::function<void(double)>& progress = {});
   [[nodiscard]] double residual(const System& system, std::span<const double> x);
 
-  // Of the last solve.
+  // These describe the last solve.
   [[nodiscard]] int refinements() const { return refinements_; }
-  /// What all ranks sent in the factorisation.
+  /// Returns what all ranks sent in the factorisation.
   [[nodiscard]] Traffic traffic() const;
 
   [[nodiscard]] cpu::ThreadPool& pool() { return pool_; }

@@ -21,7 +21,7 @@ std::vector<double> substitute(Grid grid, const GridRanks& ranks, Kernels& kerne
   return x;
 }
 
-/// A whole vector as parts: the first process column has it all.
+/// Splits a whole vector into terms of a sum over each process row: the first column has it all.
 std::vector<double> parts_of(Grid grid, const std::vector<double>& whole) {
   std::vector<double> parts(grid.row_count());
   for (Index i = 0; grid.across.rank == 0 && i < grid.row_count(); ++i)

@@ -7,7 +7,7 @@
 
 namespace perwatt::linpack {
 
-// After `factorize`, on every rank of the grid together. Each gets the whole of x.
+// All ranks of the grid call these together after `factorize`. Each gets the whole of x.
 
 /// x = A⁻¹ b for one column b of B.
 [[nodiscard]] std::vector<double> back_substitute(Grid grid, const GridRanks& ranks,
@@ -17,7 +17,7 @@ namespace perwatt::linpack {
 [[nodiscard]] std::vector<double> apply_inverse(Grid grid, const GridRanks& ranks, Kernels& kernels,
                                                 const std::vector<double>& r);
 
-/// Two sums side by side, which the compiler makes one vector.
+/// This keeps two sums side by side, which the compiler turns into one vector.
 template <class Real>
 double dot(const Real* a, const double* b, Index count) {
   double even = 0;

@@ -38,7 +38,7 @@ void require_sound(const Particle& particle, std::size_t index) {
     refuse("a value above 1e60; use larger units");
 }
 
-/// As the kernels see them, since rounding can bring two together.
+/// Compares the positions as the kernels see them, since rounding can bring two together.
 void require_apart(const std::vector<Particle>& particles, const Options& options) {
   const bool rounds =
       options.precision == Precision::fp32 && options.integrator != Integrator::hermite;

@@ -33,15 +33,15 @@ struct Shape {
 };
 
 struct ForcePass {
-  /// Positive, and large enough that its power -3/2 is finite: a body then exerts exactly no
-  /// force on itself, and massless padding none on anything.
+  /// This is positive, and large enough that its power −3/2 is finite. A body then exerts exactly
+  /// no force on itself, and massless padding none on anything.
   double softening_squared = 0;
   bool potential = false;
   bool third_law = false;
   Shape shape;
 };
 
-/// The terms that a third-law kernel evaluates: each pair once, but twice within a `block`.
+/// Returns the terms that a third-law kernel evaluates: each pair once, but twice within a `block`.
 constexpr double mutual_pairs(Index count, Index block) {
   const Index within_blocks = count / block * block * block + count % block * (count % block);
   return (static_cast<double>(count) * static_cast<double>(count) +
@@ -58,16 +58,16 @@ class Engine {
  public:
   virtual ~Engine() = default;
 
-  /// Those worth timing, and none if the kernel does not exist here.
+  /// Returns the shapes that are worth timing, and none if the kernel does not exist here.
   [[nodiscard]] virtual std::vector<Shape> shapes(bool third_law) const = 0;
-  /// How many pair terms `set_forces` computes among the bodies that are loaded.
+  /// Returns how many pair terms `set_forces` computes among the bodies that are loaded.
   [[nodiscard]] virtual double evaluated_pairs(const ForcePass& pass) const = 0;
 
   /// Replaces the bodies, of which there is at least one.
   virtual void load(const Quad<Real>* bodies, const Quad<Real>* velocities, Index count) = 0;
-  /// Of the bodies on each other.
+  /// Computes the forces of the loaded bodies on each other.
   virtual void set_forces(const ForcePass& pass) = 0;
-  /// Of other bodies, which are in host memory.
+  /// Adds the forces of other bodies, which are in host memory.
   virtual void add_forces(const ForcePass& pass, const Quad<Real>* sources, Index count) = 0;
   /// v += kick a, and then x += drift v.
   virtual void advance(Real kick, Real drift) = 0;

@@ -20,7 +20,7 @@ namespace {
 using Ticks = std::uint64_t;
 constexpr Ticks longest_step = Ticks{1} << 52;
 
-/// In the kernels' units, at its own `time`.
+/// A particle in the kernels' units, at its own `time`.
 struct Body {
   Vector position, velocity, acceleration, jerk;
   Ticks time = 0;
@@ -215,7 +215,7 @@ class Hermite final : public Simulation {
   double eta_;
   double tick_;
   Index padded_;
-  /// Seven columns: position, velocity and mass.
+  /// The predicted positions and velocities, and the masses, as seven columns.
   std::vector<double> predicted_;
   std::vector<Body> bodies_;
   std::vector<double> masses_;

@@ -106,7 +106,7 @@ class LeapfrogIn final : public Leapfrog {
   static Vector vector(const Quad<Real>& quad) { return {quad.x, quad.y, quad.z}; }
 
   [[nodiscard]] double pairs() const { return std::pow(static_cast<double>(masses_.size()), 2); }
-  /// The particles of the rank so many places back.
+  /// Returns the particles of the rank so many places back.
   [[nodiscard]] Range share(int back) const {
     return Range{0, std::ssize(masses_)}.part(ranks_.neighbour(-back), ranks_.size());
   }

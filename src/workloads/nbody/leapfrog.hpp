@@ -7,11 +7,15 @@
 
 namespace perwatt::nbody {
 
-/// Kick-drift-kick on any back end. Each rank has a share of the particles, and the others' pass
-/// it by as sources.
+/// Kick-drift-kick leapfrog on any back end. With a_i = Σ_j m_j r_ij / (r_ij² + ε²)^(3/2), a step
+/// is
+///
+///   v += a h / 2,   x += v h,   a = a(x),   v += a h / 2.
+///
+/// Each rank has a share of the particles, and those of the others reach it round a ring.
 class Leapfrog : public Simulation {
  public:
-  /// Computes the forces so many times over, and waits for the device.
+  /// Computes the forces `times` times over, and waits for the device.
   virtual void evaluate(bool potential, long times) = 0;
   [[nodiscard]] virtual std::vector<Force> last_forces() = 0;
 };

@@ -9,7 +9,7 @@
 
 namespace perwatt::nbody {
 
-// As options, snapshots and results spell them, in the order of the enumerators.
+// These are the spellings in options, snapshots and results, in the order of the enumerators.
 inline std::vector<std::string> names(Precision /*any*/) { return {"single", "double"}; }
 inline std::vector<std::string> names(Kernel /*any*/) {
   return {"fastest", "one-sided", "third-law"};

@@ -63,7 +63,8 @@ double quantity_in(const TableReader& table, std::string_view cell, std::string_
   table.fail(table.number_fault(name, cell));
 }
 
-/// A body at rest in the middle of a symmetric system has the others' sums too, all of them 0.
+/// A body at rest at the centre of a symmetric system also equals the sums, and is no row of
+/// totals.
 bool is_sum(const Values& row, const Values& sums) {
   const auto is_close = [](double a, double b) { return std::abs(a - b) <= 1e-4 * std::abs(a); };
   return std::ranges::equal(row, sums, is_close) && std::ranges::count(row, 0.0) < 6;

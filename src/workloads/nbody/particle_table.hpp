@@ -9,7 +9,7 @@ namespace perwatt::nbody {
 
 struct ParticleTable {
   std::vector<Particle> particles;
-  /// Where each stands in the file.
+  /// The line of the file on which each particle stands.
   std::vector<long> lines;
 };
 

@@ -9,7 +9,7 @@
 namespace perwatt::nbody {
 namespace {
 
-/// With 0 / 0 as no error, and NaN as the worst.
+/// Returns error / size, where 0 / 0 is no error and NaN is an infinite one.
 double share(double error, double size) {
   return std::isnan(error) ? std::numeric_limits<double>::infinity()
          : error == 0      ? 0
@@ -23,7 +23,7 @@ Reference::Reference(const std::vector<Particle>& particles, const Options& opti
   const std::size_t count = std::min(n, std::clamp<std::size_t>((1U << 25) / n, 128, 1024));
   for (const Particle& particle : particles) masses_.push_back(particle.mass);
   for (std::size_t s = 0; s < count; ++s) {
-    // The first and the last are among them, where padding would show.
+    // The sample includes the first and the last particle, where a fault in the padding would show.
     Sample sample{.index = count == 1 ? 0 : s * (n - 1) / (count - 1)};
     for (std::size_t j = 0; j < n; ++j) {
       if (j == sample.index) continue;

@@ -7,14 +7,14 @@
 namespace perwatt::nbody {
 
 struct ForceError {
-  /// Of |a − a_ref| / |a_ref|.
+  /// The median of |a − a_ref| / |a_ref|.
   double median = 0;
   /// The worst of: an error over the sum of its terms' sizes, since a force may cancel to nothing;
   /// a potential's relative error; and the net force on the whole system over Σ m |a|.
   double worst = 0;
 };
 
-/// What `ForceError::worst` stays below when only rounding is at work.
+/// Returns the bound on `ForceError::worst` that rounding alone can cause.
 [[nodiscard]] constexpr double error_limit(Precision precision) {
   return precision == Precision::fp32 ? 1e-4 : 1e-12;
 }

@@ -9,8 +9,8 @@
 
 namespace perwatt::nbody {
 
-/// The fastest of `candidates`, timed on as many of the bodies as take some milliseconds, which
-/// is enough to fill the device. The engine must be loaded again afterwards.
+/// Returns the fastest of `candidates`, timed on as many of the bodies as take some milliseconds,
+/// which is enough to fill the device. The engine must be loaded again afterwards.
 template <class Real>
 ForcePass fastest_pass(Engine<Real>& engine, const std::vector<ForcePass>& candidates,
                        const Quad<Real>* bodies, Index count) {

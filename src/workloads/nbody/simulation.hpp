@@ -5,13 +5,13 @@
 
 namespace perwatt::nbody {
 
-/// The published convention, in which a reciprocal root counts as four.
+/// Returns the published convention, in which a reciprocal root counts as four.
 [[nodiscard]] constexpr double flops_per_interaction(Integrator integrator, bool potential) {
   return (integrator == Integrator::hermite ? 44 : 22) + (potential ? 2 : 0);
 }
 
-/// The flops really done in one evaluation of all forces. A pair that the third law serves from
-/// both sides costs one interaction, and then only a product and three multiply-adds more.
+/// Returns the flops really done in one evaluation of all forces. A pair that the third law serves
+/// from both sides costs one interaction, and then only a product and three multiply-adds more.
 [[nodiscard]] constexpr double flops_per_evaluation(double interactions, double evaluated_pairs,
                                                     Integrator integrator, bool potential) {
   return evaluated_pairs * flops_per_interaction(integrator, potential) +
@@ -20,14 +20,20 @@ namespace perwatt::nbody {
 
 [[nodiscard]] DeviceRequest device_request(const Options& options);
 
-/// As `start`, on a given host.
+/// Works like `start`, on a given host.
 [[nodiscard]] std::unique_ptr<Simulation> start_on(const Host& host, const State& state,
                                                    const Options& options);
 
 [[nodiscard]] Totals sum_totals(std::span<const Particle> particles, std::span<const Force> forces);
 
-/// The fourth-order scheme with block steps. Few particles move in most of its steps, too few for
-/// a ring: every rank keeps all of them, and computes a share of the forces.
+/// The fourth-order Hermite scheme with block time steps. With the acceleration a and the jerk j:
+///
+///   predict   x' = x + v h + a h²/2 + j h³/6,   v' = v + a h + j h²/2
+///   evaluate  a₁ and j₁ from the predicted positions and velocities
+///   correct   v₁ = v + (a + a₁) h/2 + (j − j₁) h²/12,   x₁ = x + (v + v₁) h/2 + (a − a₁) h²/12
+///
+/// Most steps move too few particles for a ring, so every rank keeps all of them and computes a
+/// share of the forces.
 [[nodiscard]] std::unique_ptr<Simulation> make_hermite(const State& state, const Options& options,
                                                        const Device& cpu);
 

@@ -15,7 +15,7 @@ class Draws {
  public:
   explicit Draws(std::uint64_t seed) : bits_(seed) {}
 
-  /// Strictly between 0 and 1.
+  /// Returns a number strictly between 0 and 1.
   double uniform() { return (static_cast<double>(bits_() >> 12) + 0.5) * 0x1p-52; }
 
   double normal() {

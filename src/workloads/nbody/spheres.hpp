@@ -10,10 +10,11 @@ namespace perwatt::nbody {
 
 // Equal masses that add up to 1, for G = 1, with their centre at rest at the origin.
 
-/// In equilibrium, with an energy of −1/4. The outermost thousandth of the mass is left out.
+/// This sphere is in equilibrium, with an energy of −1/4. The outermost thousandth of the mass is
+/// left out.
 [[nodiscard]] std::vector<Particle> plummer_sphere(Index count, std::uint64_t seed);
 
-/// Of radius 1, with Gaussian velocities whose kinetic energy is 0.2 of the potential's depth.
+/// This sphere has radius 1, and Gaussian velocities with 0.2 of the potential energy's magnitude.
 [[nodiscard]] std::vector<Particle> uniform_sphere(Index count, std::uint64_t seed);
 
 /// Plummer's positions with masses from a half to one and a half of the mean, so that a benchmark

@@ -13,10 +13,10 @@ class Units {
  public:
   Units(std::span<const Particle> particles, const Options& options);
 
-  /// Of a quantity of dimension length^l time^t.
+  /// Returns the unit of a quantity of dimension length^l time^t.
   [[nodiscard]] double unit(int l, int t) const { return std::ldexp(1.0, l * length_ + t * time_); }
   [[nodiscard]] double mass(double users) const { return users * gravity_ / unit(3, -2); }
-  /// Never quite 0: see ForcePass.
+  /// The result is never quite 0; ForcePass says why.
   [[nodiscard]] double softening_squared(Precision precision) const;
 
  private:

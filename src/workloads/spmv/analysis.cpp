@@ -1,3 +1,6 @@
+// The analysis sends a sample of the reads of x through a model of the cache. It takes the tiled
+// layout if many miss, and SELL-C-σ otherwise. SELL is bound by memory on stencils and bands, where
+// prefetching and gather instructions gain nothing.
 #include "workloads/spmv/analysis.hpp"
 
 #include <fmt/format.h>
@@ -9,7 +12,7 @@
 namespace perwatt::spmv {
 namespace {
 
-/// Above this share of missed reads, tiles repay their slower kernel.
+/// Tiles repay their slower kernel if more than this share of the reads of x miss the cache.
 constexpr double scatter_for_tiles = 0.1;
 
 template <class Real>

@@ -25,7 +25,7 @@ template <class Real>
 [[nodiscard]] Analysed<Real> choose_and_store(const CsrView<Real>& a, Target& target,
                                               const Options& options);
 
-/// Of one rank's rows, real or complex. Without `ranks` those are all.
+/// Makes the matrix from this rank's rows, which may be real or complex.
 template <class Real>
 [[nodiscard]] std::unique_ptr<Matrix<Real>> make_matrix(const CsrView<Real>& a,
                                                         std::shared_ptr<Target> target,

@@ -11,7 +11,7 @@ namespace perwatt::spmv {
 struct Block {
   Range rows;
   Range entries;
-  /// Counted over the matrix; negative for whole rows.
+  /// The number of the piece within the matrix, which is negative for whole rows.
   Index piece = -1;
 };
 
@@ -24,7 +24,7 @@ struct CutRow {
 struct BlockLimits {
   Index rows = 0;
   Index entries = 0;
-  /// Of one row; at most `entries`.
+  /// The most entries in one piece of a row, which is at most `entries`.
   Index piece = 0;
 };
 

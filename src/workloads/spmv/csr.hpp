@@ -18,16 +18,16 @@ struct CsrView {
   Index columns = 0;
   std::span<const Index> starts;
   std::span<const Column> indices;
-  /// Two for each entry if `is_complex`. The layouts take real matrices only.
+  /// There are two values for each entry if `is_complex`. The layouts take real matrices only.
   std::span<const Real> values;
   bool is_complex = false;
 
   [[nodiscard]] Index rows() const { return std::ssize(starts) - 1; }
   [[nodiscard]] Index entries() const { return starts.back(); }
   [[nodiscard]] Range row(Index which) const { return {starts[which], starts[which + 1]}; }
-  /// Reals for each value, and for each element of x and y.
+  /// Returns the number of reals in each value, and in each element of x and y.
   [[nodiscard]] Index parts() const { return is_complex ? 2 : 1; }
-  /// As the usual libraries store it: with 32-bit integers where those suffice.
+  /// Returns the size in the usual libraries, which use 32-bit integers where those suffice.
   [[nodiscard]] Index csr_bytes() const {
     return (entries() > longest_side ? 8 : 4) * (rows() + 1) +
            entries() * (4 + parts() * Index{sizeof(Real)});
@@ -59,7 +59,7 @@ struct OwnedCsr {
   bool is_complex = false;
 };
 
-/// The starts of rows of which `length(row)` gives the lengths.
+/// Returns the starts of rows of which `length(row)` gives the lengths.
 template <class Length>
 Array<Index> starts_of(Index rows, Length length) {
   Array<Index> starts{rows + 1};
@@ -67,7 +67,8 @@ Array<Index> starts_of(Index rows, Length length) {
   return starts;
 }
 
-/// The entries of a real matrix for which `renumber(column)` is not negative, in those columns.
+/// Returns the entries of a real matrix for which `renumber(column)` is not negative, in those
+/// columns.
 template <class Real, class Renumber>
 OwnedCsr<Real> select_columns(const CsrView<Real>& a, Index columns, Renumber renumber) {
   OwnedCsr<Real> part{columns, starts_of(a.rows(), [&](Index row) {
@@ -84,7 +85,7 @@ OwnedCsr<Real> select_columns(const CsrView<Real>& a, Index columns, Renumber re
   return part;
 }
 
-/// The real matrix of twice the size that does to pairs of reals what a complex one does.
+/// Returns the real matrix of twice the size that does to pairs of reals what a complex one does.
 template <class Real>
 OwnedCsr<Real> real_form(const CsrView<Real>& a) {
   OwnedCsr<Real> real{

@@ -24,7 +24,7 @@ class Ghosts {
     }
   }
 
-  /// How many lie before that column.
+  /// Counts the ghost columns that lie before `column`.
   [[nodiscard]] Index before(Index column) const {
     const Word& word = words_[column / 64];
     return word.before + std::popcount(word.used & ((std::uint64_t{1} << column % 64) - 1));
@@ -40,8 +40,8 @@ class Ghosts {
   std::vector<Word> words_;
 };
 
-/// Who sends what. For each rank, where its part starts among the elements that come in and among
-/// those that go out; and the columns that go out.
+/// Describes the halo exchange: where each rank's part starts among the incoming and the outgoing
+/// elements, and which columns go out.
 struct Halo {
   std::vector<Index> incoming;
   std::vector<Index> outgoing{0};
@@ -72,7 +72,8 @@ Halo agree_on_halo(Ghosts& ghosts, std::span<const Index> firsts, const Group& r
   return halo;
 }
 
-/// The matrix that picks what others want from this rank's x, on whichever device that lies.
+/// Returns the matrix that picks what others want from this rank's x, on whichever device that
+/// lies.
 template <class Real>
 OwnedCsr<Real> picker(std::span<const Column> wanted, Range own) {
   OwnedCsr<Real> picks{own.size(), starts_of(std::ssize(wanted), [](Index /*row*/) { return 1; })};

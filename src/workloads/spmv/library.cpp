@@ -5,7 +5,7 @@
 namespace perwatt::spmv {
 namespace {
 
-/// Why a caller's arrays are no matrix; empty if they are one.
+/// Returns why a caller's arrays are no matrix; empty if they are one.
 template <class Real>
 std::string fault_in(const CsrView<Real>& a, cpu::ThreadPool& pool) {
   if (a.starts.empty() || a.starts[0] != 0) return "row_starts must begin with 0.";

@@ -10,7 +10,8 @@
 namespace perwatt::spmv {
 namespace {
 
-/// Where each rank's rows begin, and then their number. A row costs as much as one more entry.
+/// Returns where each rank's rows begin, and then their number. A row costs as much as one more
+/// entry.
 template <class Length>
 std::vector<Index> balanced_rows(Index rows, int ranks, Length length) {
   Index work = rows;
@@ -41,7 +42,7 @@ MatrixShare generate(const std::string& name, const Generator& generator, double
   return share;
 }
 
-/// `whole` is empty but on the first rank.
+/// Scatters the rows of `whole`, which only the first rank has.
 MatrixShare hand_out(const OwnedCsr<double>& whole, const Group& ranks) {
   const CsrView<double> all = whole.view();
   const std::vector<Index> firsts = ranks.broadcast_value(
@@ -78,8 +79,8 @@ bool is_file(const std::string& name) {
 
 }  // namespace
 
-// The rows and a listing or a layout of them; a complex matrix also has its real form. Each row and
-// column has its start, its element, and what the check needs.
+// An entry takes room in the CSR rows and in a listing or layout, and a complex one also in its
+// real form. Each row and column needs its start, its element of a vector and room for the check.
 std::string lack_of_room(MatrixSize size, double free_bytes) {
   const double bytes = size.entries * (size.parts == 2 ? 120 : 32) +
                        static_cast<double>(size.parts * (48 * size.rows + 16 * size.columns));

@@ -13,11 +13,11 @@ struct MatrixSize {
   Index rows = 0;
   Index columns = 0;
   double entries = 0;
-  /// 2 if it is complex.
+  /// This is 2 for a complex matrix.
   Index parts = 1;
 };
 
-/// Why such a matrix cannot be loaded and multiplied, without a full stop; empty if it can.
+/// Returns why such a matrix cannot be loaded and multiplied, without a full stop; empty if it can.
 [[nodiscard]] std::string lack_of_room(MatrixSize size, double free_bytes);
 
 /// One rank's block of rows, and its part of x: the same range, if the matrix is square.

@@ -5,15 +5,14 @@
 
 namespace perwatt::spmv {
 
-/// Ax, summed plainly in higher precision, with how far rounding can take each row from it.
+/// Computes Ax by plain sums in higher precision, with a bound on each row's rounding error.
 class Reference {
  public:
-  /// For a real matrix.
   template <class Real>
   Reference(const CsrView<Real>& a, std::span<const Real> x, cpu::ThreadPool& pool);
 
-  /// The largest error of a row over its bound, which is below 1 for a sum in any order. A row that
-  /// is infinite or no number must be just that.
+  /// Returns the largest error of a row over its bound, which is below 1 for a sum in any order. A
+  /// row that is infinite or no number must be just that.
   template <class Real>
   [[nodiscard]] double error(std::span<const Real> y) const;
 

@@ -12,7 +12,7 @@ Index row_of_lane(const SellMatrix<Real>& to, const Block& block, Index s, Index
                                   : block.rows.begin + to.row_offsets[s * to.slice_size + lane];
 }
 
-/// The arrays are zero, which is what padding needs.
+/// The arrays start as zeros, so the padding needs no writing.
 template <class Stored, class Real>
 void fill_slice(const CsrView<Real>& a, const Block& block, Index s, const SellMatrix<Real>& to) {
   const Slice slice = to.slices[s];
@@ -86,7 +86,7 @@ SellMatrix<Real> make_sell(const CsrView<Real>& a, SellShape shape, cpu::ThreadP
   to.extra_steps = Array<std::uint8_t>{to.first_slices.back() * shape.slice_size};
   to.row_offsets = Array<std::uint16_t>{to.first_slices.back() * shape.slice_size};
   to.indices = Array<std::byte>{firsts.back().index};
-  // An odd number of steps apart, so that the planes do not meet in one set of the cache.
+  // The planes lie an odd number of steps apart, so that they do not meet in one set of the cache.
   to.planes = {shape.plane_bits,
                (((firsts.back().step >> shape.plane_bits) + 1) | 1) * shape.slice_size};
   to.values = Array<Real>{to.planes.pitch << shape.plane_bits};

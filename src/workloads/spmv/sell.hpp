@@ -1,4 +1,13 @@
-// Sliced ELL with long_rows long rows.
+// SELL-C-σ, after Kreutzer, Hager, Wellein, Fehske and Bishop (SIAM J. Sci. Comput. 36, 2014).
+//
+// Within each sorting scope of σ rows, the rows are sorted by length. Each C of them form a slice,
+// which is padded to its longest row and stored by columns, so that one SIMD lane has each row:
+//
+//   y[row(s, lane)] = α Σ_step value(s, step, lane) x[column(s, step, lane)] + β y[row(s, lane)].
+//
+// There are three extensions. A long row is spread over the lanes of a slice of its own. A step
+// stores one column index if its lanes read neighbours, or else 16 bits a lane where those suffice.
+// On a CPU the values are dealt into several streams.
 #pragma once
 
 #include "backends/cpu/thread_pool.hpp"
@@ -9,18 +18,17 @@
 namespace perwatt::spmv {
 
 struct SellShape {
-  /// Lanes in a slice: even, and at most 128.
+  /// This is C, the number of lanes in a slice. It is even, and at most 128.
   Index slice_size = 0;
-  /// Rows are sorted by length within a block. It has at most 65536 of them, and a piece at most
-  /// 65535 steps.
+  /// This is σ, the block within which rows are sorted. It has at most 65536 rows, and a piece of a
+  /// long row at most 65535 steps.
   BlockLimits sorting_scope;
   int plane_bits = 0;
 };
 
-/// A lane for each thread of a warp, and pieces short enough not to hold up a whole GPU.
+/// A GPU has a lane for each thread of a warp, and pieces short enough not to hold it up.
 constexpr SellShape warp_sell{32, {.rows = 4096, .entries = 1 << 18, .piece = 4096}};
 
-/// One lane of one step.
 template <class Real>
 struct Slot {
   Index row = 0;
@@ -33,7 +41,7 @@ template <class Real>
 struct SellMatrix {
   Index slice_size = 0;
   Partition partition;
-  /// Of each block, and then the number of slices.
+  /// The first slice of each block, followed by the number of slices.
   std::vector<Index> first_slices;
   Array<Slice> slices;
   Array<std::uint8_t> extra_steps;

@@ -1,4 +1,4 @@
-// What the kernels of every back end know of the sliced layout.
+// What the kernels of every back end know of the SELL-C-σ layout, which sell.hpp describes.
 #pragma once
 
 #include <cstdint>
@@ -10,39 +10,38 @@ namespace perwatt::spmv {
 
 /// How a slice stores the columns of one step.
 enum class Indexing : std::uint8_t {
-  /// One of 32 bits: the lanes read neighbouring elements of x.
+  /// A step has one 32-bit column, and the lanes read neighbouring elements of x from there.
   run,
-  /// 16 bits for each lane, from the slice's `first_column`.
+  /// Each lane has a 16-bit offset from the slice's `first_column`.
   narrow,
   wide
 };
 
 /// Where the sums of a slice's lanes go.
 enum class Destination : std::uint8_t {
-  /// To the rows from `row` on.
+  /// The lanes hold consecutive rows, starting at `row`.
   neighbours,
-  /// Each to `row` plus its lane's offset.
+  /// Each lane holds the row at its own offset from `row`.
   listed,
-  /// All to `row`, which is long_rows: the lanes took its entries in turn.
+  /// The lanes hold the entries of the one row `row` in turn, and their sums are added.
   long_row,
-  /// Likewise, to the piece of that number.
+  /// The lanes hold part of a long row, and their total goes to piece number `row`.
   piece
 };
 
-/// As many rows as the layout is high, padded to `width` and transposed: a step holds one entry of
-/// each lane. Padding is masked, since 0 × Inf would spoil the sum, and names a valid column.
+/// C rows, padded to `width` and transposed, so that a step holds one entry of each lane. Padding
+/// is masked, since 0 × Inf would spoil the sum, and names a valid column.
 struct alignas(16) Slice {
   Index first_step = 0;
-  /// In bytes.
   Index first_index = 0;
   std::int32_t row = 0;
   std::int32_t first_column = 0;
   std::uint16_t width = 0;
-  /// The steps without padding.
+  /// The number of leading steps that have no padding.
   std::uint16_t full_steps = 0;
   Indexing indexing = Indexing::wide;
   Destination destination = Destination::listed;
-  /// The lanes that have a row, where those are listed.
+  /// The number of lanes that have a row, where the rows are listed.
   std::uint8_t listed = 0;
 };
 
@@ -50,7 +49,6 @@ struct alignas(16) Slice {
 /// flight for several streams than for one.
 struct Planes {
   int bits = 0;
-  /// In values.
   Index pitch = 0;
 
   [[nodiscard]] Index place_of(Index step, Index slice_size) const {
@@ -66,7 +64,7 @@ struct SellArrays {
   const std::uint16_t* row_offsets = nullptr;
   const std::byte* indices = nullptr;
   const Real* values = nullptr;
-  /// One on a GPU.
+  /// A GPU has a single plane.
   Planes planes;
 };
 

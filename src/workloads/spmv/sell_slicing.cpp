@@ -6,7 +6,7 @@
 namespace perwatt::spmv {
 namespace {
 
-/// What `extra_steps` can hold.
+/// A row that shares a slice has at most this many entries, which `extra_steps` can count.
 constexpr Index longest_lane = 255;
 
 struct ColumnSpread {
@@ -55,7 +55,8 @@ class Slicer {
     return indices_.subspan(starts_[row], length(row));
   }
 
-  /// Stable, so that neighbours of equal length stay neighbours.
+  /// Sorts the rows by length. The sort is stable, so that neighbours of equal length stay
+  /// neighbours.
   [[nodiscard]] std::vector<std::uint16_t> longest_first() const {
     const auto rank = [&](Index row) { return std::max<Index>(longest_lane + 1 - length(row), 0); };
     std::array<int, longest_lane + 2> places{};
@@ -66,7 +67,8 @@ class Slicer {
     return rows;
   }
 
-  /// As many of the longest as leave the fewest steps, where a slice itself counts as one.
+  /// Chooses how many of the longest rows get a slice of their own, so as to minimise the total of
+  /// steps. Each slice counts as one step more.
   [[nodiscard]] Index count_long_rows(std::span<const std::uint16_t> rows) const {
     const Index count = std::ssize(rows);
     std::vector<int> stacked_from(count + slice_size_);

@@ -6,10 +6,9 @@
 namespace perwatt::spmv {
 namespace {
 
-/// Of x, in the model of the cache.
 struct Line {
   Column number = -1;
-  /// The last entry that read it.
+  /// The last entry that read this cache line of x.
   Index read_by = 0;
 };
 
@@ -40,7 +39,8 @@ double scatter(std::span<const Column> indices, Index columns, Index element_byt
                Index cache_bytes) {
   constexpr Index line_size = 64, stretches = 16;
   if (columns * element_bytes <= cache_bytes) return 0;
-  // Direct-mapped. A real cache has ways, but also the matrix streaming through it.
+  // The model is a direct-mapped cache. A real cache has ways, but also the matrix streaming
+  // through it.
   std::vector<Line> held(std::bit_floor<std::size_t>(cache_bytes / line_size));
   const auto place = [&](Column line) -> Line& { return held[line & (held.size() - 1)]; };
   const int line_bits = std::countr_zero<std::size_t>(line_size / element_bytes);

@@ -26,7 +26,7 @@ struct RowLengths {
 
 [[nodiscard]] RowLengths row_lengths(std::span<const Index> starts);
 
-/// The share of the reads of x, taken row by row, that neither a cache of that size nor a
+/// Returns the share of the reads of x, taken row by row, that neither a cache of that size nor a
 /// prefetcher would serve. It is estimated on fixed stretches of the entries.
 [[nodiscard]] double scatter(std::span<const Column> indices, Index columns, Index element_bytes,
                              Index cache_bytes);

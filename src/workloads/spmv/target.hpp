@@ -22,12 +22,11 @@ class Stored {
  public:
   virtual ~Stored() = default;
 
-  /// While it keeps the caller busy, it calls `meanwhile`, if there is one, at short intervals.
+  /// While this keeps the caller busy, it calls `poll`, if there is one, at short intervals.
   virtual void multiply(Product<Real> product, void* stream, const Poll& poll) = 0;
   [[nodiscard]] virtual Index bytes() const = 0;
 };
 
-/// What a back end does for the analysis.
 class Target {
  public:
   Target(std::shared_ptr<DeviceMemory> memory, int threads)
@@ -36,7 +35,7 @@ class Target {
 
   [[nodiscard]] DeviceMemory& memory() const { return *memory_; }
   [[nodiscard]] bool is_gpu() const { return memory_->is_gpu(); }
-  /// How much of x one unit of work can count on keeping near.
+  /// Returns how many bytes of x one unit of work can count on keeping in the cache.
   [[nodiscard]] virtual Index cache_bytes() const = 0;
   /// The result must not outlive this.
   [[nodiscard]] virtual std::unique_ptr<Stored<float>> store(const CsrView<float>& a,
@@ -44,14 +43,14 @@ class Target {
   [[nodiscard]] virtual std::unique_ptr<Stored<double>> store(const CsrView<double>& a,
                                                               Layout layout) = 0;
 
-  /// On the host, for every back end.
+  /// Every back end uses these host threads to build its layouts.
   cpu::ThreadPool pool;
 
  private:
   std::shared_ptr<DeviceMemory> memory_;
 };
 
-/// A cache may be imagined, so that small matrices take the paths of large ones.
+/// Tests give a small `cache_bytes`, so that small matrices take the paths of large ones.
 [[nodiscard]] std::shared_ptr<Target> make_cpu_target(int threads, Index cache_bytes = 0);
 [[nodiscard]] std::shared_ptr<Target> make_gpu_target(const OpenBackend& backend, int threads);
 

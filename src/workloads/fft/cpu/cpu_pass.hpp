@@ -6,7 +6,8 @@
 
 namespace perwatt::fft {
 
-/// One pass on the CPU, as items that threads share out: tiles, single rows, or pieces of a fold.
+/// One pass on the CPU. Threads share out its tiles, its rows or its pieces of real
+/// post-processing.
 template <class Real>
 class CpuPass {
  public:
@@ -37,7 +38,7 @@ class CpuPass {
     }
   }
 
-  /// What one thread needs for a pass of that shape: a scratch tile, and a tile for copies.
+  /// Returns the size of one thread's scratch tile, with a second tile for copies.
   [[nodiscard]] static Index scratch_reals(const Pass& pass, const Shape& shape,
                                            Index vector_lanes) {
     if (pass.is_real_pass) return 0;
@@ -48,7 +49,7 @@ class CpuPass {
             (is_direct(pass) ? 0 : 2 * pass.n));
   }
 
-  /// For some indices of the outermost loop, does one of so many `parts` of the work.
+  /// Does part `part` of `parts` of the work, for the indices `outer` of the outermost loop.
   void run(Real* from, Real* to, Range outer, Index part, Index parts, Real* scratch) const {
     const std::vector<Loop>& loops = pass_.loops;
     const auto range_of = [&](std::size_t level) {
@@ -138,7 +139,7 @@ class CpuPass {
     if (!writes_directly) write_out(at, copy, width, whole);
   }
 
-  /// A few rows at a time, so that the twiddle leaves them in the first cache.
+  /// Twiddles and stores a few rows at a time, so that they stay in L1 between the two steps.
   void write_out(const Cursor& at, Strided<Real> tile, Index width, Index whole) const {
     constexpr Index band = 32;
     if (pass_.twiddle_length == 0)
@@ -203,7 +204,8 @@ class CpuPass {
   std::optional<RowTransform<Real>> row_;
   std::optional<TileTransform<Real>> tile_;
   Roots<double> twiddle_roots_;
-  /// A fold's, or the twiddle of each point and lane beyond that of the tile's first lane.
+  /// The twiddles of a real pass, or those of each point and lane relative to the tile's first
+  /// lane.
   AlignedVector<Complex> factors_;
 };
 

@@ -14,7 +14,7 @@ namespace {
 /// A pass works in its thread's scratch memory, so that a workspace need not exceed the data.
 constexpr Index most_scratch_bytes = 560 << 10;
 static_assert(most_scratch_bytes <= cpu::thread_scratch_bytes);
-/// What joined passes work through at a time, well within the second cache.
+/// Grouped passes work through this much at a time, which fits well within L2.
 constexpr Index chunk_bytes = 64 << 10;
 
 /// Passes that follow each other through the indices of an outermost loop, so that the later ones
@@ -113,7 +113,7 @@ std::vector<Shape> cpu_shapes(const Pass& pass) {
   if (pass.is_real_pass) return {{}};
   const SimdKernels<Real> simd = simd_kernels<Real>();
   const bool is_across = pass.runs_across(false) || pass.runs_across(true);
-  // Rows are best one at a time, and columns as many as make a few cache lines.
+  // Rows are fastest one at a time, and columns in groups that fill a few cache lines.
   const auto line = static_cast<int>(32 / sizeof(Real)), vector = static_cast<int>(simd.lanes);
   std::vector widths = is_across ? std::vector{4 * line, 2 * line, 8 * line, line, 16 * line, 0}
                                  : std::vector{0, line, 2 * line, 4 * line};

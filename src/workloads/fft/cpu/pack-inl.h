@@ -107,7 +107,7 @@ struct Pack {
  private:
   using Blocks = hn::Vec<Doubles>;
 
-  /// As store_transposed, for units of 128 bits.
+  /// Works like store_transposed, on units of 128 bits.
   template <std::size_t count>
   static HWY_INLINE void store_blocks_transposed(const Blocks (&rows)[count], Real* to,
                                                  Index pitch) {
@@ -158,13 +158,13 @@ HWY_INLINE Pack<Real> add_turned(Pack<Real> a, Pack<Real> z, Real c) {
   return a.plus_by_part(z.swapped(), Pack<Real>::pair(c, -c));
 }
 
-/// Lane by lane.
+/// Multiplies two vectors of complex numbers lane by lane.
 template <class Real>
 HWY_INLINE Pack<Real> product(Pack<Real> z, Pack<Real> w) {
   return z.by_part(w.real_parts()).plus_by_part(conjugate(z).swapped(), w.imaginary_parts());
 }
 
-/// By one number, which is stored as re, re, −im, im.
+/// Multiplies by one complex number, which is stored as re, re, −im, im.
 template <class Real>
 HWY_INLINE Pack<Real> product(Pack<Real> z, const Real* w) {
   return z.by_part(Pack<Real>::repeat(w)).plus_by_part(z.swapped(), Pack<Real>::repeat(w + 2));

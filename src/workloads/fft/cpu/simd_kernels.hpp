@@ -11,7 +11,7 @@ constexpr std::array unrolled_radices{2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15, 16, 20
 /// Up to here the plain sum is about as fast as Bluestein's algorithm, and more accurate.
 constexpr int largest_cpu_radix = 61;
 
-/// `count` butterflies on rows of `width` complex numbers, which is at least a vector. Distances
+/// Describes `count` butterflies on rows of `width` complex numbers, at least a vector. Distances
 /// are in reals. Input j ≥ 1 of a butterfly is at `rest + j * in_step`, so a negative step makes
 /// the forward butterfly an inverse one. The last vector of a row may overlap the one before it, so
 /// in place the width must be whole vectors.
@@ -23,12 +23,12 @@ struct StageJob {
   Real* out;
   Index out_step, out_next;
   Index count, width;
-  /// For each butterfly and each output from 1 on: re, re, −im, im.
+  /// Each output from 1 on of each butterfly has four entries: re, re, −im, im.
   const Real* twiddles;
-  /// For a radix that is not unrolled: its cosines and sines in pairs.
+  /// A radix that is not unrolled needs its value, and its cosines and sines in pairs.
   int radix;
   const Real* constants;
-  /// Unless null, memory to prefetch, laid out like the output: what the next tile will read.
+  /// Unless this is null, the stage prefetches the next tile's input, laid out like the output.
   const Real* ahead;
   Index ahead_step, ahead_next;
 };
@@ -43,7 +43,6 @@ struct BlockJob {
   Index rows, columns;
 };
 
-/// Compiled for one instruction set.
 template <class Real>
 struct SimdKernels {
   using Stage = void (*)(const StageJob<Real>& job);
@@ -64,22 +63,23 @@ struct SimdKernels {
     Stage whole = nullptr;
   };
 
-  /// Complex numbers in a vector.
+  /// The number of complex numbers in a vector.
   Index lanes = 0;
-  /// By radix; entry 0 serves any odd one.
+  /// This is indexed by the radix. Entry 0 serves any odd radix that is not unrolled.
   std::array<Stages, unrolled_radices.back() + 1> stages{};
   void (*copy)(const BlockJob<Real>& job) = nullptr;
   void (*transpose)(const BlockJob<Real>& job) = nullptr;
-  /// to = from × factors; they may be the same.
+  /// Computes to = from × factors, possibly in place.
   void (*multiply)(const Real* from, const Complex* factors, Real* to, Index count) = nullptr;
-  /// In place, row i times scalars[i] and, unless that is null, by a row of `factors`. The columns
-  /// are whole vectors.
+  /// Multiplies row i in place by scalars[i] and, unless they are null, by a row of `factors`. The
+  /// columns are whole vectors.
   void (*twiddle)(const BlockJob<Real>& job, const Complex* scalars,
                   const Complex* factors) = nullptr;
-  /// Both at once, for whole vectors of rows and columns.
+  /// Twiddles and transposes in one step. The rows and columns are whole vectors.
   void (*twiddle_transposed)(const BlockJob<Real>& job, const Complex* scalars,
                              const Complex* factors) = nullptr;
-  /// Positions k and n − k of a real_pass, for at least a vector of `pairs` from 1 to n / 2.
+  /// Post-processes positions k and n − k for each k in `pairs`, which lie in 1 to n / 2 and fill
+  /// at least a vector.
   void (*real_pass)(const Real* from, Real* to, Index n, Range pairs, const Complex* factors,
                     Real scale) = nullptr;
 
@@ -88,7 +88,6 @@ struct SimdKernels {
   }
 };
 
-/// Those of the best instruction set that this CPU has.
 template <class Real>
 [[nodiscard]] SimdKernels<Real> simd_kernels();
 

@@ -120,7 +120,8 @@ void whole_rows(const StageJob<Real>& given) {
   }
 }
 
-/// As odd_dft, with loops. Two sums side by side halve both the latency and the rounding.
+/// Works like odd_dft, but with loops. Two sums side by side halve both the latency and the
+/// rounding.
 template <class Real>
 HWY_INLINE void any_odd_butterfly(const StageJob<Real>& job, Index in_at, Real* out,
                                   const Real* twiddles) {

@@ -8,7 +8,7 @@
 
 namespace perwatt::fft {
 
-/// Copies transforms between one io of a pass and the columns of a tile.
+/// Copies transforms between the input or output of a pass and the columns of a tile.
 template <class Real>
 class TileIo {
  public:
@@ -33,11 +33,11 @@ class TileIo {
   [[nodiscard]] Strided<Real> rows_at(Location place) const {
     return {place.line + place.position * io_.stride, point_stride_};
   }
-  /// Whether a tile's rows, or a single transform, can be used where they are.
+  /// These say whether a tile's rows, or a single transform, can be used without a copy.
   [[nodiscard]] bool has_tile_rows() const { return io_.is_plain && lane_stride_ == 2; }
   [[nodiscard]] bool has_adjacent_points() const { return io_.is_plain && point_stride_ == 2; }
 
-  /// Some `points` of `width` transforms, into the tile or out of it.
+  /// Copies some `points` of `width` transforms into the tile or, if it `stores`, out of it.
   template <bool stores>
   void move(Location place, Strided<Real> tile, Range points, Index width) const {
     place.position += points.begin * io_.step;
@@ -79,7 +79,7 @@ class TileIo {
   }
 
  private:
-  /// Of adjacent positions.
+  /// Copies `count` adjacent positions.
   template <bool stores>
   void move_run(Real* outside, Real* inside, Index position, Index count) const {
     const Index kept = std::clamp(io_.limit - position, Index{0}, count);

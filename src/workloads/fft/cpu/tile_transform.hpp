@@ -19,7 +19,6 @@ struct Strided {
   Real* data;
   Index pitch;
 
-  /// Null stays null.
   [[nodiscard]] Strided moved(Index reals, Index spread = 1) const {
     return {data != nullptr ? data + reals : nullptr, spread * pitch};
   }
@@ -70,9 +69,8 @@ class TileTransform {
     finish(1, scratch, block, to, width, ahead);
   }
 
-  /// For `count` tiles that may be spoilt, and whose rows are whole vectors: each is its own
-  /// scratch tile. They lie one after the other, and their results and the tiles ahead so many
-  /// reals apart.
+  /// Transforms `count` consecutive tiles whose rows are whole vectors, using each as its own
+  /// scratch tile. Their results lie `to_next` reals apart, and the tiles to prefetch `ahead_next`.
   void run_destroying(Strided<Real> from, Strided<Real> to, Index width, Strided<const Real> ahead,
                       Index count, Index to_next, Index ahead_next) const {
     const Stage& first = stages_[0];
@@ -120,8 +118,8 @@ class TileTransform {
          (width + lanes_ - 1) & -lanes_);
   }
 
-  /// The blocks that the stage before has left, of which the k-th gives every so many outputs from
-  /// k on.
+  /// Transforms the blocks that the stage before has left. Block k of r gives the outputs k, k + r,
+  /// k + 2 r and so on.
   void finish(std::size_t level, Strided<Real> blocks, Index apart, Strided<Real> to, Index width,
               Strided<const Real> ahead) const {
     const Stage& stage = stages_[level];
@@ -176,7 +174,7 @@ class RowTransform {
     return n / first_radix * 2 * round_up(first_radix, lanes);
   }
 
-  /// Of `count` rows at once, which spares short ones the cost of the calls.
+  /// Transforms `count` rows at once, which spares short rows the cost of the calls.
   void run(Strided<const Real> from, Strided<Real> to, Index count, Real* scratch,
            bool prefetches) const {
     StageJob<Real> job{.first = from.data,
@@ -203,7 +201,8 @@ class RowTransform {
   }
 
  private:
-  /// That halves the cost of a product, but a long row's table would crowd the first cache.
+  /// Stores the last vector of twiddles as re, re and −im, im. That halves the cost of a product,
+  /// but is kept for short rows, since a long row's table would crowd L1.
   void spread_last_twiddles(Index lanes) {
     for (Index lane = 0; lane < lanes; ++lane) {
       const std::complex<Real> w = twiddles_.end()[-lanes];

@@ -19,9 +19,8 @@ class Kernel {
 
 class Compiler : public DeviceMemory {
  public:
-  /// Names the GPU's generation and the compiler's version.
+  /// Returns names the GPU's generation and the compiler's version.
   [[nodiscard]] virtual std::string dialect() = 0;
-  /// What one block can have.
   [[nodiscard]] virtual Index shared_bytes() = 0;
   [[nodiscard]] virtual std::string compile(const std::string& source) = 0;
   [[nodiscard]] virtual std::unique_ptr<Kernel> load(const std::string& binary,

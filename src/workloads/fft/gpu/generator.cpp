@@ -22,8 +22,8 @@ bool has_real_twiddles(const Pass& pass) {
          pass.out.form == Form::real_spectrum;
 }
 
-/// Between the transforms in shared memory. It is odd where neighbouring threads are in different
-/// ones, so that they use different banks.
+/// Returns the distance between the transforms in shared memory. It is odd where neighbouring
+/// threads are in different ones, so that they use different banks.
 Index shared_pitch(const Pass& pass, const Shape& shape) {
   const Index points = pass.n + (shape.padding > 0 ? pass.n / shape.padding : 0);
   return pass.runs_across(false) || pass.runs_across(true) || shape.threads < 16 ? points | 1

@@ -7,7 +7,7 @@
 
 namespace perwatt::fft {
 
-/// The likeliest first, for blocks that can have so much shared memory.
+/// Returns the shapes that fit in `shared_bytes`, with the most promising first.
 [[nodiscard]] std::vector<Shape> gpu_shapes(const Pass& pass, bool is_fp32, Index shared_bytes);
 
 struct Launch {
@@ -18,7 +18,7 @@ struct Launch {
 
 [[nodiscard]] Launch launch_of(const Pass& pass, bool is_fp32);
 [[nodiscard]] std::string source_of(const Pass& pass, bool is_fp32);
-/// The bytes of the complex numbers that its kernel looks up.
+/// Returns the bytes of the complex numbers that its kernel looks up.
 [[nodiscard]] std::string tables_of(const Pass& pass, bool is_fp32);
 
 }  // namespace perwatt::fft

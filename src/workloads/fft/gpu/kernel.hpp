@@ -30,13 +30,11 @@ struct alignas(2 * sizeof(RealType)) Complex {
   }
 };
 
-/// As in pass.hpp.
 enum class Form { complex, real, hermitian, real_spectrum };
 
 template <int... radices>
 struct Radices {};
 
-/// What the loops add for one transform.
 struct Line {
   long in, in_position, out, out_position, twiddle;
 };
@@ -78,7 +76,7 @@ struct Transformer {
     *reinterpret_cast<Z*>(out + line.out + position * P::Out::stride) = value;
   }
 
-  /// From points k and n − k; see real_twiddles.
+  /// Computes point k of the real post-processing from points k and n − k; see real_twiddles.
   [[nodiscard]] PERWATT_BUTTERFLY Z real_pass(Z a, Z mirror, long k) const {
     if (P::sign > 0 && k == 0) a.im = mirror.im = 0;
     return scaled(a + conjugate(mirror), P::sign < 0 ? Real(0.5) : Real(1)) +
@@ -121,7 +119,8 @@ struct Transformer {
     }
   }
 
-  /// With `done` points combined so far. The twiddles of all stages before take done − 1 entries.
+  /// Runs the remaining Stockham stages, after `done` points have been combined. The twiddles of
+  /// all stages before take done − 1 entries.
   template <int sign, bool from_global, bool to_global, int done, int radix, int... later,
             class Finish>
   PERWATT_BUTTERFLY void stages(Radices<radix, later...> /*radices*/, const Finish& finish) const {
@@ -186,7 +185,7 @@ struct Transformer {
     }
   }
 
-  /// A fold as a pass of its own, with a thread for each pair of points.
+  /// Does the real post-processing as a pass of its own, with a thread for each pair of points.
   PERWATT_BUTTERFLY void run_real_pass() const {
     constexpr long pairs = P::length / 2 + 1, n = P::length;
     const long index = static_cast<long>(blockIdx.x) * P::threads + threadIdx.x, k = index % pairs;

@@ -7,13 +7,13 @@
 
 namespace perwatt::linpack {
 
-/// The columns in one strip of this CPU's kernels.
+/// Returns the columns in one strip of this CPU's kernels.
 [[nodiscard]] Index strip_width(bool is_fp32);
 
-/// What a stored row must be a multiple of: this CPU's vector, and a cache line.
+/// A stored row must be a multiple of this, which is a whole vector and a whole cache line.
 [[nodiscard]] Index row_alignment_bytes();
 
-/// For these caches, and so many threads on all ranks together; in whole register tiles.
+/// Chooses NB in whole register tiles. `threads` counts those of all ranks together.
 [[nodiscard]] Index choose_block_size(Index n, bool is_fp32, int threads,
                                       const cpu::Caches& caches);
 

@@ -1,3 +1,6 @@
+// LU on CPUs. Block columns are dealt to the NUMA nodes, whose threads touch them first and prefer
+// their tasks. The update is a register tile of 6 rows by 2 or 4 vectors, and takes over 90% of the
+// time. Prefetching U, and block sizes from 192 to 384, make no measurable difference to it.
 #include "workloads/linpack/kernels.hpp"
 
 #include <algorithm>
@@ -73,7 +76,7 @@ class CpuKernels final : public Kernels {
     pack(swap.displaced_from, buffers_.displaced<Real>(j));
   }
 
-  // The exchange and the packing are one pass: rows bound for the top go straight into strips.
+  // The row swap and the packing are one pass: the pivot rows go straight into strips.
   void swap_and_solve(Index k, Index j, int worker) override {
     const RowSwap& swap = buffers_.row_swap(k);
     const Rows<Real> a = matrix_.column(j);
@@ -145,12 +148,12 @@ class CpuKernels final : public Kernels {
   }
 
  private:
-  /// Block column k by local rows, wherever it is.
+  /// Returns the local rows of panel k, from the matrix or from the buffer that received them.
   [[nodiscard]] Rows<Real> lower(Index k) const {
     return grid_.across.owns(k) ? matrix_.column(k) : buffers_.panel_rows<Real>(k);
   }
 
-  /// The rows of U_ij, from one column to the end of its strip. A BLAS wants plain rows instead.
+  /// Returns the rows of U_ij from `column` to the end of its strip, or plain rows for a BLAS.
   [[nodiscard]] Rows<Real> strip_of(Index i, Index j, Index column) const {
     const Rows<Real> u = matrix_.upper(i, j);
     const Index within = column % simd_.strip, left = column - within;

@@ -40,18 +40,18 @@ class PanelFactorizer<Real>::Share {
   [[nodiscard]] Rows<Real> slab(Index s) const {
     return {shared_.slabs_.data() + s * shared_.slab_stride_, simd_.strip};
   }
-  /// One row of the panel, as a column of a slab.
+  /// Returns one row of the panel, as a column of a slab.
   [[nodiscard]] Rows<Real> row(Index i) const {
     return slab(i / simd_.strip).from(0, i % simd_.strip);
   }
   [[nodiscard]] Index rows_in_slab(Index s) const {
     return std::min(simd_.strip, rows_ - s * simd_.strip);
   }
-  /// This rank's rows that have left the slabs, once so many columns are done.
+  /// Returns this rank's rows that have left the slabs, once so many columns are done.
   [[nodiscard]] Index finished(Index done) const {
     return grid_.down.owns(k_) ? std::min(done, columns_) : 0;
   }
-  /// This thread's slabs that still hold a row by then.
+  /// Returns this thread's slabs that still hold a row after `done` columns.
   [[nodiscard]] Range live(Index done) const {
     return {std::clamp(finished(done) / simd_.strip, own_.begin, own_.end), own_.end};
   }
@@ -109,7 +109,7 @@ class PanelFactorizer<Real>::Share {
     return best;
   }
 
-  /// Runs on one thread while the threads waits.
+  /// One thread runs this while the others wait at the barrier.
   void take_pivot(Index j) const {
     PivotExchange<Real>& exchange = shared_.exchange_;
     Real *chosen = exchange.rows(), *displaced = chosen + width_;
@@ -125,7 +125,8 @@ class PanelFactorizer<Real>::Share {
     const bool gives_row = own.magnitude >= 0 && pivots_[j] == own_row && own_row != j;
     for (Index c = 0; gives_row && c < width_; ++c) *offered[c] = displaced[c];
     std::copy_n(chosen, width_, top_[j]);
-    // The reciprocal of anything smaller overflows. The other ranks still need this one to go on.
+    // The reciprocal of a smaller pivot would overflow, so it counts as a zero pivot. This rank
+    // records it and carries on, because the other ranks still wait for its messages.
     if (exchange.offer().magnitude >= std::numeric_limits<Real>::min()) return;
     top_[j][j] = 1;
     if (pivots_[grid_.block] < 0) pivots_[grid_.block] = j;

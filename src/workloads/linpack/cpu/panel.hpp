@@ -10,13 +10,14 @@
 
 namespace perwatt::linpack {
 
-/// The elements that one worker needs for a panel, or for one tile of U.
+/// Returns the elements that one worker needs for a panel, or for one tile of U.
 [[nodiscard]] constexpr Index scratch_size(Grid grid) {
   return round_up(grid.block, tile_rows) *
          std::max(grid.widest_stride(), round_up(grid.block, tile_rows));
 }
 
-/// An odd number of cache lines, so that one column of all the slabs uses every cache set.
+/// The stride is an odd number of cache lines, so that one column of all slabs uses every cache
+/// set.
 [[nodiscard]] constexpr Index slab_stride(Grid grid, Index strip) {
   const Index line = 64 / grid.word();
   return round_up(round_up(grid.block, tile_rows) * strip, 2 * line) + line;
@@ -26,14 +27,14 @@ namespace perwatt::linpack {
   return divide_up(grid.row_count(), strip) * slab_stride(grid, strip);
 }
 
-/// Recursive LU of one panel at a time, by a threads that shares out this rank's rows of it.
+/// Factors one panel at a time by recursive LU. Several threads share this rank's rows of it.
 template <class Real>
 class PanelFactorizer {
  public:
   PanelFactorizer(Grid grid, const Group& column, int workers, Seconds spin_time);
 
   /// Factors panel k in `a`, which starts at this rank's first row of it, and fills the panel's
-  /// head. Every thread calls this, each with its own `scratch`.
+  /// header. Every thread of the panel calls this, each with its own `scratch`.
   void factor(Index k, Rows<Real> a, const PanelBuffers& buffers, ThreadRank thread, Real* scratch);
 
  private:

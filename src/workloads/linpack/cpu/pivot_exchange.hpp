@@ -7,16 +7,18 @@
 
 namespace perwatt::linpack {
 
-/// How the ranks of a process column agree on one pivot. An offer carries its row, and the row that
-/// the pivot will displace, so ⌈log₂ P⌉ messages both find the pivot and exchange the rows.
+/// HPL's combined pivot search and row swap within a process column. An offer carries its row and
+/// the row that the pivot will displace, so ⌈log₂ P⌉ messages both find the pivot and swap the
+/// rows. MPI's collectives would need two operations for each pivot.
 template <class Real>
 class PivotExchange {
  public:
   struct Offer {
-    /// Negative for none.
+    /// This is negative if the rank has no candidate.
     double magnitude = -1;
     Index row = 0;
-    /// 1 if the displaced row is there. As wide as the rest, so that no padding is sent.
+    /// This is 1 if the displaced row is present. It is as wide as `row`, so that no padding is
+    /// sent.
     Index has_displaced = 0;
   };
 
@@ -28,10 +30,10 @@ class PivotExchange {
   }
 
   [[nodiscard]] Offer& offer() { return *reinterpret_cast<Offer*>(own_.data()); }
-  /// The offered row, and after it the displaced one.
+  /// Returns the offered row, which the displaced row follows.
   [[nodiscard]] Real* rows() { return reinterpret_cast<Real*>(own_.data() + sizeof(Offer)); }
 
-  /// Leaves the best offer of all; of equals, the first row.
+  /// Leaves every rank with the largest offer. Among equal ones, the lowest row wins.
   void agree(Index width) {
     const auto& theirs = *reinterpret_cast<const Offer*>(other_.data());
     const auto* their_rows = reinterpret_cast<const Real*>(other_.data() + sizeof(Offer));

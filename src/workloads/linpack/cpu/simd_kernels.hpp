@@ -20,13 +20,12 @@ struct Slabs {
   Index count = 0;
 };
 
-/// The entry of largest magnitude in a column; of equals, the first.
+/// The entry of largest magnitude in a column. Among equal ones it is the first.
 struct Pivot {
   double magnitude = 0;
   Index row = 0;
 };
 
-/// The inner loops, for the best instruction set of this CPU.
 template <class Real>
 struct SimdKernels {
   Index lanes = 0;
@@ -46,7 +45,7 @@ struct SimdKernels {
   void (*update_slabs)(Slabs<Real> slabs, Range source, Range target,
                        const Real* u_transposed) = nullptr;
 
-  /// Rows count from the first slab.
+  /// The pivot's row is counted from the first slab.
   Pivot (*find_pivot)(Slabs<Real> slabs, Index column) = nullptr;
 
   /// Divides the first of at most tile_rows `columns` by u[0], subtracts it times u[j] from the
@@ -56,7 +55,7 @@ struct SimdKernels {
   /// to[j][i] = from[i][j]
   void (*transpose)(Rows<const Real> from, Index rows, Index columns, Rows<Real> to) = nullptr;
 
-  /// Of the strip that starts where so many columns are left.
+  /// Returns the width of the strip that starts where `columns_left` columns remain.
   [[nodiscard]] Index width(Index columns_left) const {
     return std::min(strip, round_up(columns_left, lanes));
   }

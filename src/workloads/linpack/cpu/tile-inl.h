@@ -56,7 +56,7 @@ struct Prefetch {
   Index step = 0;
 };
 
-/// The Prefetch that covers `count` elements in the course of `tiles` tiles of this depth.
+/// Returns the Prefetch that covers `count` elements in the course of `tiles` tiles of this depth.
 template <class Real>
 HWY_INLINE Prefetch<Real> spread(Index count, Index tiles, Index depth) {
   const Index requests = tiles * (depth / unrolled_steps);

@@ -4,7 +4,7 @@
 HWY_BEFORE_NAMESPACE();
 namespace perwatt::linpack::HWY_NAMESPACE {
 
-/// The strips from column j on, each in the fewest vectors that hold it.
+/// Updates the strips from column j on, each with the fewest vectors that hold it.
 template <Index height, class Real, Index vectors = strip_vectors>
 HWY_INLINE void subtract_strips(const Product<Real>& product, Index i, Index j,
                                 Prefetch<Real>& ahead) {

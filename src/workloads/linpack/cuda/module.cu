@@ -46,7 +46,7 @@ class CudaQueue final : public Queue<Real> {
     if (bytes > 0) check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, select()), "copy");
   }
 
-  // Few blocks, since they may spend their time waiting for the host's memory.
+  // This uses few blocks, since they may spend their time waiting for the host's memory.
   void copy_rows(Rows<Real> to, const Index* to_rows, Rows<Real> from, const Index* from_rows,
                  Index count, Index columns) override {
     if (count == 0) return;

@@ -8,12 +8,12 @@
 
 namespace perwatt::linpack {
 
-/// The columns that `factor_leaf` takes at most.
+/// `factor_leaf` takes at most this many columns.
 constexpr Index leaf_width = 16;
-/// The device memory that it needs for a panel of so many rows, in elements of up to 8 bytes.
+/// Returns the workspace that it needs for a panel of `rows`, in elements of up to 8 bytes.
 constexpr Index leaf_workspace_size(Index rows) { return leaf_width * rows + 8192; }
 
-/// Some columns of a panel, all of which before them are factored and applied to them.
+/// A few columns of a panel. All columns before them are already factored and applied to them.
 template <class Real>
 struct Leaf {
   Rows<Real> panel;
@@ -21,13 +21,13 @@ struct Leaf {
   Index width = 0;
   Range columns;
   bool pivots_rows = true;
-  /// As PanelBuffers has them, and on the device; `*zero_pivot` is its last entry.
+  /// These are on the device, laid out as in PanelBuffers. `zero_pivot` points at the last entry.
   Index* pivots = nullptr;
   Index* zero_pivot = nullptr;
   void* workspace = nullptr;
 };
 
-/// HplSystem, for a device to produce. `diagonal` may be null.
+/// Describes an HplSystem for the device to generate. `diagonal` may be null.
 struct DeviceSystem {
   Index n = 0;
   const double* diagonal = nullptr;
@@ -49,12 +49,12 @@ class Queue {
   virtual void subtract_product(const Product<Real>& product) = 0;
   /// X = L⁻¹ X for the unit lower triangle of `size` rows.
   virtual void solve_unit_lower(Rows<Real> l, Index size, Rows<Real> x, Index columns) = 0;
-  /// It also exchanges the rest of the panel's rows.
+  /// Factors the leaf, and swaps the same rows in the rest of the panel.
   virtual void factor_leaf(const Leaf<Real>& leaf) = 0;
   /// y = A x
   virtual void multiply(Rows<Real> a, Index rows, Index columns, const double* x, double* y) = 0;
 
-  /// Rows `top + i % block + i / block * skip` of some columns, for i below `rows`.
+  /// Generates the rows `top + i % block + i / block * skip` of some columns, for i below `rows`.
   virtual void generate(DeviceSystem system, Rows<Real> to, Index rows, Index top, Index block,
                         Index skip, Range columns) = 0;
   /// r = b − A x in some rows.
@@ -64,7 +64,7 @@ class Queue {
   virtual void wait() = 0;
 };
 
-/// Work in a queue of a higher one starts first.
+/// Work in a queue of a higher priority starts first.
 enum class Priority { bulk, streamed, urgent };
 
 class Accelerator : public DeviceMemory {
@@ -80,7 +80,7 @@ std::unique_ptr<Queue<Real>> make_queue(Accelerator& gpu, Priority priority) {
   return queue;
 }
 
-/// Some whole rows, between matrices of one stride.
+/// Copies some whole rows between two matrices of the same stride.
 template <class Real, class From>
 void copy_run(Queue<Real>& queue, Rows<Real> to, Rows<From> from, Range rows) {
   queue.copy(to[rows.begin], from[rows.begin], rows.size() * to.stride * Index{sizeof(Real)});

@@ -18,7 +18,7 @@ class CpuShare {
  public:
   explicit CpuShare(cpu::ThreadPool& pool) : pool_(pool) {}
 
-  /// The pool runs one job at a time; whoever else needs it holds this.
+  /// Whoever uses the CPUs' threads holds this lock, so that two jobs do not compete for them.
   [[nodiscard]] std::mutex& pool_lock() { return pool_lock_; }
   [[nodiscard]] double flops_done() const { return flops_done_; }
 
@@ -57,7 +57,7 @@ class CpuShare {
   static void timed(const Product<Real>& product, std::atomic<double>& rate, Work work) {
     const Seconds start = now();
     work();
-    // The one column of B runs at another rate altogether.
+    // The narrow update of the right-hand side runs at a different rate, and so is not counted.
     if (product.columns < product.depth) return;
     const double latest = flops(product) / (now() - start).value, before = rate;
     rate = before == 0 ? latest : before + (latest - before) / 4;

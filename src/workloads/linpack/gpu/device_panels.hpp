@@ -9,14 +9,13 @@
 
 namespace perwatt::linpack {
 
-/// The GPU's copies of the panels in use, and the factoring of one there.
+/// Keeps the GPU's copies of the panels that are in use, and factors a panel there.
 template <class Real>
 class DevicePanels {
  public:
   /// What the tasks of one step read. The lists are those of RowSwap.
   struct View {
     Rows<Real> top;
-    /// By local rows.
     Rows<Real> lower;
     const Index *sources, *order, *displaced_from, *displaced_to;
   };
@@ -42,7 +41,7 @@ class DevicePanels {
     return {slots_[k % panel_slots].lower.data(), grid_.stride(k)};
   }
 
-  /// With one process row: factors a copy of `column` in `lower(k)`, and fills the panel's head.
+  /// Factors a copy of `column` in `lower(k)`, and fills the panel's header. It needs P = 1.
   void factor(Index k, Rows<Real> column, Queue<Real>& queue) {
     const Range rows = grid_.rows_from(k);
     const Index width = grid_.span(k).size();
@@ -62,7 +61,7 @@ class DevicePanels {
     slots_[k % panel_slots].factored_step = k;
   }
 
-  /// The first task of a step to ask uploads what is not there yet, while the others wait.
+  /// The first task of a step that calls this uploads whatever is missing, while the others wait.
   View ready(Index k, Queue<Real>& queue) {
     Slot& slot = slots_[k % panel_slots];
     const Index* lists = slot.lists.data();

@@ -19,7 +19,7 @@ Footprint footprint_from(Grid grid, Index first_resident, int cpu_threads) {
   footprint.device_bytes = footprint.resident_bytes +
                            panel_slots * (panel + PanelBuffers::header_bytes(grid)) +
                            stream_workers * each_stream_worker + vectors;
-  // The diagonal tiles, and with several process rows the CPUs' panel.
+  // The host also holds the diagonal tiles and, with several process rows, the CPUs' panel.
   footprint.host_bytes = footprint.streamed_bytes + PanelBuffers::bytes(grid, true) +
                          grid.own_columns_after(-1) * tile;
   if (grid.down.ranks > 1)

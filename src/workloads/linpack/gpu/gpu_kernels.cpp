@@ -1,3 +1,7 @@
+// LU on a GPU. cuBLAS updates a block column at a time. With P = 1 the GPU factors the panels, in
+// streams of higher priority; with P > 1 the CPUs do, since each pivot needs messages. Block
+// columns that do not fit stay in pinned host memory and are streamed through the GPU. Messages
+// also pass through pinned memory, so MPI need not know about GPUs.
 #include "workloads/linpack/kernels.hpp"
 
 #include "workloads/linpack/block_matrix.hpp"
@@ -43,7 +47,7 @@ struct StreamWorker {
     for (Lane& lane : lanes) use(*lane.queue);
   }
 
-  /// Rows of C pass through two in turn, so one's copies overlap the other's product.
+  /// Rows of C pass through two lanes in turn, so that one's copies overlap the other's product.
   struct Lane {
     std::unique_ptr<Queue<Real>> queue;
     DeviceArray<Real> rows;
@@ -151,7 +155,7 @@ class GpuKernels final : public Kernels {
     urgent.wait();
   }
 
-  // Its many small kernels would each wait behind a whole product, were they not urgent.
+  // This uses the urgent queue, since each of its many small kernels would wait behind a product.
   void swap_and_solve(Index k, Index j, int worker) override {
     Queue<Real>& urgent = *stream_workers_[worker].urgent;
     const auto panel = panels_.ready(k, urgent);
@@ -227,7 +231,7 @@ class GpuKernels final : public Kernels {
   }
 
   [[nodiscard]] bool is_resident(Index j) const { return j >= footprint_.first_resident; }
-  /// For the calling thread, while no worker runs.
+  /// Returns a queue for the calling thread to use while no worker runs.
   Queue<Real>& queue() { return *stream_workers_[0].urgent; }
   Rows<Real> diagonal(Index k) {
     return {&diagonals_[k / grid_.across.ranks * grid_.block * grid_.stride(0)], grid_.stride(0)};
@@ -249,7 +253,7 @@ class GpuKernels final : public Kernels {
     return host_vector_.data();
   }
 
-  /// HPL's system need not cross the bus.
+  /// HPL's system is generated on the device, so that it need not cross the bus.
   std::optional<DeviceSystem> on_device(const System& system) {
     const auto* generated = dynamic_cast<const HplSystem*>(&system);
     if (generated == nullptr) return std::nullopt;

@@ -35,7 +35,8 @@ struct LeafJob {
   Index first;
   Index* pivots;
   Index* zero_pivot;
-  /// Two sets, used in turn; and the leaf column by column, for loads that coalesce.
+  /// There are two sets of offers, used in turn. `copy` holds the leaf by columns, so that loads
+  /// coalesce.
   Offers<Real>* offers;
   Real* copy;
 };
@@ -51,7 +52,7 @@ struct Best {
   }
 };
 
-/// The best of the whole block, for each of its threads.
+/// Returns the best of the whole block, for each of its threads.
 __device__ inline Best best_in_block(Best own) {
   __shared__ Best bests[leaf_threads];
   const auto thread = static_cast<int>(threadIdx.x);
@@ -90,14 +91,14 @@ __device__ Index take_pivot(const LeafJob<Real>& job, int j, Real* u, Real* disp
   return best.row;
 }
 
-/// Row i's part in eliminating column j, or for a j of -1 in making the copy. The last column
-/// returns it to the panel. The result is its entry in column j + 1.
+/// Eliminates column j from row i, or for j = −1 copies the row out of the panel. The last column
+/// writes it back. Returns the row's entry in column j + 1.
 template <class Real>
 __device__ Real eliminate_row(const LeafJob<Real>& job, int j, Index i, const Real* u,
                               const Real* replacement) {
   const bool is_last = j + 1 == job.width, is_whole = is_last || replacement != nullptr;
   Real row[leaf_width];
-  // Not from `row`: an index that varies would put that in local memory.
+  // This is not read from `row`, since a variable index would move that array to local memory.
   Real l = j < 0 ? 0 : replacement != nullptr ? replacement[j] : job.copy[j * job.rows + i];
   Real next = 0;
 #pragma unroll

@@ -1,3 +1,6 @@
+// Direct summation on CPUs. The one-sided kernel evaluates all N² terms, in an order that no tuning
+// changes. The third-law kernel evaluates each pair of tiles once and locks each tile's sums, so
+// its last bits depend on timing.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +11,7 @@
 
 namespace perwatt::nbody {
 
-/// Fewer pairs than this take less time than waking the team.
+/// Fewer pairs than this take less time than waking the threads.
 constexpr Index pairs_worth_sharing = 100'000;
 
 template <class Real>
@@ -72,7 +75,8 @@ class CpuEngine final : public Engine<Real> {
   void finish() override {}
 
  private:
-  /// The one-sided kernel's tile, 16 KiB. It sets the order of the sums, and so is not tuned.
+  /// The one-sided kernel's tile has this many sources, which take 16 KiB. It sets the order of the
+  /// sums, and so is not tuned.
   static constexpr int run = 4096 / sizeof(Real);
 
   struct Scratch {

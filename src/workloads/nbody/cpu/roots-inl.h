@@ -6,7 +6,7 @@ namespace perwatt::nbody::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// 1/√x to 11 bits or more.
+/// Returns 1/√x to 11 bits or more.
 template <class Floats>
 HWY_INLINE hn::Vec<Floats> rough_reciprocal_root(Floats d, hn::Vec<Floats> x) {
   const auto y = hn::ApproximateReciprocalSqrt(x);
@@ -15,7 +15,7 @@ HWY_INLINE hn::Vec<Floats> rough_reciprocal_root(Floats d, hn::Vec<Floats> x) {
   return hn::MulAdd(hn::Mul(y, hn::Set(d, 0.5F)), error, y);
 }
 
-/// 1/√x to full precision, for x in the range of a float: y (1 − e)^(−1/2) by its series.
+/// Returns 1/√x to full precision, for x in the range of a float: y (1 − e)^(−1/2) by its series.
 template <class Doubles>
 HWY_INLINE hn::Vec<Doubles> reciprocal_root(Doubles d, hn::Vec<Doubles> x) {
   const hn::Rebind<float, Doubles> floats;
@@ -26,12 +26,12 @@ HWY_INLINE hn::Vec<Doubles> reciprocal_root(Doubles d, hn::Vec<Doubles> x) {
   return hn::MulAdd(hn::Mul(y, e), series, y);
 }
 
-/// What `inverse_cube` leaves out, for the caller to apply once to a whole sum.
+/// `inverse_cube` leaves out this factor, for the caller to apply once to a whole sum.
 template <class Real>
 constexpr Real cube_scale = sizeof(Real) == 4 ? Real(1.5) : Real(1);
 
-/// x^(−3/2) / cube_scale. In FP32 the cube is refined, not the root: y³ (5/3 − x y²) takes two
-/// multiplications fewer than the cube of a Newton step.
+/// Returns x^(−3/2) / cube_scale. In FP32 the cube is refined, not the root: y³ (5/3 − x y²) takes
+/// two multiplications fewer than the cube of a Newton step.
 template <class D>
 HWY_INLINE hn::Vec<D> inverse_cube(D d, hn::Vec<D> x) {
   if constexpr (sizeof(hn::TFromD<D>) == 4) {

@@ -6,7 +6,7 @@
 
 namespace perwatt::nbody {
 
-/// Some targets against one tile of sources.
+/// Describes the forces of one tile of sources on some targets.
 template <class Real>
 struct TileJob {
   const Quad<Real>* targets;
@@ -18,9 +18,9 @@ struct TileJob {
   Real softening_squared;
   bool potential;
   bool is_pipelined;
-  /// Added to.
+  /// The kernel adds the forces on the targets to these.
   Quad<double>* target_sums;
-  /// Set to the reactions, unless null.
+  /// Unless this is null, the kernel stores the reactions on the sources here.
   Quad<double>* source_sums;
   /// Aligned working memory, with room for eight values for each source of a whole tile.
   Real* tile;
@@ -43,7 +43,6 @@ struct ForceAndJerk {
   double depth;
 };
 
-/// Compiled for one instruction set.
 template <class Real>
 struct SimdKernels {
   void (*interact)(const TileJob<Real>& job);

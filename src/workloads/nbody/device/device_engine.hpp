@@ -1,8 +1,7 @@
-// What the back ends with device memory share: its bookkeeping, and the kernels that are one
-// loop over bodies. A `Model` supplies the rest:
+// The engine of the back ends with device memory. A `Model` supplies these:
 //
-//   open, allocate, release, upload, download, wait, for_each(count, step)
-//   Math<Real>, Variants, shapes(third_law), forces<Targets>(job, shape)
+//   open, and DeviceMemory's allocate, upload, download and wait
+//   for_each(count, step), Math<Real>, Variants, shapes(third_law), forces<Targets>(job, shape)
 //   has_third_law, and if so mutual_forces(job, pass)
 #pragma once
 
@@ -35,7 +34,7 @@ void with_variant(std::tuple<Variants...> /*all*/, const ForcePass& pass, Launch
   if (!(try_one(Variants{}) || ...)) throw std::logic_error("No kernel has that shape.");
 }
 
-/// Each variant with each of some pairs of tile and threads.
+/// Combines each variant with each pair of a tile size and a number of threads.
 template <class... Variants>
 std::vector<Shape> shapes_of(std::tuple<Variants...> /*all*/,
                              const std::vector<std::pair<int, int>>& blocks) {
@@ -45,7 +44,7 @@ std::vector<Shape> shapes_of(std::tuple<Variants...> /*all*/,
   return shapes;
 }
 
-/// forces (+)= the sum of the slices.
+/// Stores the sum of the slices in `forces`, or adds it to them.
 template <class Real, class Sum>
 struct GatherSlices {
   Quad<Real>* forces;
@@ -185,8 +184,8 @@ class DeviceEngine final : public Engine<Real> {
 
   void one_sided(const ForcePass& pass, const Quad<Real>* sources, Index count, bool adds) {
     const Index padded = round_up(count_, padding), runs = divide_up(count, run_length);
-    // By the counts alone, since the slices set the order of the sums. A GPU gets enough of them
-    // for its last wave of blocks to be a small part of the work.
+    // The number of slices depends on the counts alone, since it sets the order of the sums. A GPU
+    // gets enough of them for its last wave of blocks to be a small part of the work.
     const Index slices = std::clamp<Index>((Index{1} << (is_gpu_ ? 24 : 15)) / padded, 1, 64);
     ForceJob<Real> job{.targets = bodies_.data(),
                        .sources = sources,

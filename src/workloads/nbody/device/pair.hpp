@@ -22,7 +22,7 @@ namespace perwatt::nbody {
 constexpr int run_length = 256;
 constexpr int padding = 2048;
 
-/// For models with no functions of their own.
+/// These serve the models that have no mathematical functions of their own.
 struct StandardFunctions {
   template <class Real>
   static PERWATT_DEVICE Real fused(Real a, Real b, Real c) {
@@ -54,7 +54,6 @@ struct ScalarMath {
   static PERWATT_DEVICE Value reciprocal_root(Value x) { return Functions::reciprocal_root(x); }
 };
 
-/// From a target to a source.
 template <class Math>
 struct Separation {
   using Value = typename Math::Value;
@@ -107,8 +106,8 @@ struct Quads {
   }
 };
 
-/// A source's mass for each target of a value, which are `stride` apart; but nothing for the one
-/// that is the source itself, which lies `offset` after the first.
+/// Returns a source's mass for each of the targets in a value, which are `stride` apart. It is zero
+/// for the target that is the source itself, which lies `offset` after the first.
 template <class Math>
 PERWATT_DEVICE typename Math::Value mass_on_others(typename Math::Real mass, int offset,
                                                    int stride) {
@@ -127,7 +126,7 @@ struct ForceJob {
   Quad<Real>* sums;
   int target_count;
   int padded_targets;
-  /// Both are whole runs.
+  /// Both of these are multiples of `run_length`.
   int source_count;
   int slice_length;
   Real softening_squared;

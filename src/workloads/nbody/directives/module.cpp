@@ -1,4 +1,4 @@
-// Built twice: as the openmp back end, and as openacc.
+// This file is built twice: as the openmp back end, and as openacc.
 #include "backends/directives/directives.hpp"
 #include "workloads/nbody/device/device_engine.hpp"
 

@@ -24,7 +24,6 @@ template <class Real>
 struct GpuMath : ScalarMath<Real, GpuFunctions> {};
 
 #ifdef PERWATT_PACKED_FP32
-/// Two targets to an instruction.
 template <>
 struct GpuMath<float> {
   using Real = float;

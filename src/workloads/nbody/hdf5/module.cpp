@@ -50,7 +50,7 @@ void write_array(hid_t group, const std::string& name, const SnapshotContent::Ar
           name);
 }
 
-/// Those of other kinds, which a user may have added, are passed over.
+/// Attributes of other types, which a user may have added, are skipped.
 void read_attribute(hid_t file, const std::string& name, SnapshotContent& content) {
   const Handle attribute{H5Aopen(file, name.c_str(), H5P_DEFAULT), name};
   const Handle type{H5Aget_type(attribute), name}, space{H5Aget_space(attribute), name};

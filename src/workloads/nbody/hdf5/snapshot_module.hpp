@@ -8,9 +8,7 @@
 
 namespace perwatt::nbody {
 
-/// What one HDF5 snapshot holds.
 struct SnapshotContent {
-  /// A row for each particle.
   struct Array {
     std::size_t columns = 1;
     std::vector<double> values;
@@ -26,9 +24,10 @@ struct SnapshotContent {
 /// HDF5 and the thirty libraries beneath it would double the start-up time of every command.
 class SnapshotModule : public Module {
  public:
-  /// The bytes of the file; the same content gives the same bytes.
+  /// Returns the bytes of the file; the same content gives the same bytes.
   virtual std::string encode(const SnapshotContent& content) = 0;
-  /// With those of `arrays` that it has. An exception's text is a phrase that says what is wrong.
+  /// Reads the attributes, and those of `arrays` that the file has. An exception's text is a phrase
+  /// that says what is wrong.
   virtual SnapshotContent decode(const std::string& file, const std::vector<std::string>& arrays,
                                  std::size_t most_rows) = 0;
 };

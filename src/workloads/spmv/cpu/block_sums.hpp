@@ -1,5 +1,5 @@
-// What both of the CPU's layouts for scattered columns share: a block of rows keeps its sums in the
-// cache, and takes its entries in the order of their columns.
+// Both of the CPU's layouts for scattered columns keep the sums of a block of rows in the cache,
+// and take the block's entries in the order of their columns.
 #pragma once
 
 #include "workloads/spmv/blocks.hpp"
@@ -7,17 +7,18 @@
 
 namespace perwatt::spmv {
 
-/// A long row takes this many sums in turn, lest each addition wait for the one before.
+/// A long row uses this many sums in turn, so that an addition need not wait for the one before.
 constexpr Index sums_per_long_row = 8;
 constexpr Index most_long_rows = 1023;
-/// Padding is added to the last few.
+/// A block has at most this many sums. Padding entries go to the last few.
 constexpr Index most_sums = 1 << 16;
 constexpr Index most_summed_rows = most_sums - sums_per_long_row * (most_long_rows + 1);
 
-/// Counted from the block's first. Their sums follow those of its rows.
+/// Lists a block's long rows, counted from its first row. Their extra sums follow those of its
+/// rows.
 using LongRows = std::vector<std::uint16_t>;
 
-/// Calls place(entry, sum) for each entry of a block that will be sorted into so many `bins`.
+/// Calls place(entry, sum) for each entry of a block that will be sorted into `bins`.
 template <class Visit>
 LongRows assign_sums(std::span<const Index> starts, const Block& block, Index bins, Visit place) {
   const Index longest_short_row =

@@ -8,21 +8,21 @@
 namespace perwatt::spmv {
 namespace {
 
-/// Of x, for each entry. Beyond that a gather pass moves less.
+/// If tiles would read more bytes of x than this for each entry, a gather pass moves less.
 constexpr double most_reread_bytes = 16;
-/// Up to this it is better to have smaller blocks, until their sums fit the first cache.
+/// Up to this many bytes of x for each entry, smaller blocks whose sums fit in L1 are faster.
 constexpr double cheap_reread_bytes = 8, level1_bytes = 16384;
 /// A matrix this small gains nothing from planes.
 constexpr Index entries_in_cache = 1 << 18;
 
-/// Four streams of values, or two where a step takes more than a cache line of each.
+/// The values form four streams, or two where a step takes more than a cache line of each.
 template <class Real>
 int plane_bits(const CsrView<Real>& a, Index slice_size) {
   if (a.entries() <= entries_in_cache) return 0;
   return slice_size * Index{sizeof(Real)} > line_bytes ? 1 : 2;
 }
 
-/// What the CPU's layouts share: pool take blocks, and then the cut rows are added up.
+/// In all of the CPU's layouts, workers take blocks, and then the pieces of cut rows are summed.
 template <class Real>
 class StoredInBlocks : public Stored<Real> {
  public:
@@ -43,7 +43,7 @@ class StoredInBlocks : public Stored<Real> {
   [[nodiscard]] virtual const Partition& partition() const = 0;
   virtual void multiply_blocks(const Product<Real>& product, const Poll& poll) = 0;
 
-  /// Calls work(item, worker) for all.
+  /// Calls work(item, worker) for all items. Worker 0 also polls after each of its own.
   template <class Work>
   void share(Range items, const Poll& poll, const Work& work) {
     pool_.parallel_for(items.size(), [&](Index item, int worker) {
@@ -52,7 +52,7 @@ class StoredInBlocks : public Stored<Real> {
     });
   }
 
-  /// For the blocks that change y.
+  /// Calls work(block, worker) for the blocks that change y.
   template <class Work>
   void share_blocks(const Product<Real>& product, const Poll& poll, const Work& work) {
     const std::vector<Block>& blocks = partition().blocks;
@@ -61,7 +61,7 @@ class StoredInBlocks : public Stored<Real> {
     });
   }
 
-  /// Enough blocks for the pool to end together, unless that makes them too small to repay.
+  /// Makes enough blocks for the workers to end together, unless they would be too small to pay.
   [[nodiscard]] BlockLimits limits(const CsrView<Real>& a, Index rows, Index entries) const {
     const Index share =
         std::clamp(round_up(a.entries() / (8 * pool_.size()), 64), Index{4096}, entries);

@@ -36,7 +36,7 @@ class GatherBuilder {
  private:
   static constexpr Index line = Gathered<Real>::line;
 
-  /// Of a segment: its padded length, and then its next free place in each order.
+  /// A segment's padded length, and its next free position in each of the two orders.
   struct SegmentCursor {
     Index entries = 0;
     Index by_tile = 0;
@@ -119,7 +119,7 @@ std::optional<GatherShape> gather_shape(Index rows, Index columns, Index entries
     return std::ldexp(density * static_cast<double>(shape.block_rows * element_bytes) / line_bytes,
                       shape.tile_bits);
   };
-  // Each starts within the first-level cache.
+  // The search starts from a block and a tile that each fit in L1.
   GatherShape shape{16384 / element_bytes, element_bytes == 4 ? 13 : 12};
   while (lines(shape) < 8 && (shape.tile_bits < 16 || shape.block_rows < most_summed_rows)) {
     if (shape.block_rows < std::min(Index{2} << shape.tile_bits, most_summed_rows)) {

@@ -14,7 +14,7 @@ constexpr Index line_bytes = 64;
 
 /// The entries that a tile and a block share, padded to whole cache lines of products.
 struct Segment {
-  /// Among the round's products.
+  /// The segment's first cache line among the round's products.
   std::uint32_t first_line = 0;
   std::uint32_t lines = 0;
 };
@@ -22,7 +22,7 @@ struct Segment {
 /// Blocks whose products are held at once.
 struct Round {
   Range blocks;
-  /// Of each tile, among the columns and values.
+  /// The position of each tile's first entry in the columns and values.
   std::vector<Index> first_entries;
 };
 
@@ -39,13 +39,13 @@ struct Gathered {
   int tile_bits = 0;
   Partition partition;
   std::vector<Round> rounds;
-  /// By round, tile and block.
+  /// These three are ordered by round, then tile, then block.
   Array<Segment> segments;
   Array<std::uint16_t> tile_columns;
   Array<Real> values;
-  /// By block and tile.
+  /// The sum to which each product goes, ordered by block and then tile.
   Array<std::uint16_t> sums;
-  /// Of each block among the sums, and then their number.
+  /// The position of each block in `sums`, followed by their total.
   std::vector<Index> first_sums{0};
   std::vector<LongRows> long_rows;
   Array<Real> products;
@@ -62,11 +62,12 @@ struct Gathered {
   }
 };
 
-/// Blocks and tiles as small as leave the segments long; none if even the largest do not.
+/// Returns the smallest blocks and tiles that make long segments, or none if even the largest do
+/// not.
 [[nodiscard]] std::optional<GatherShape> gather_shape(Index rows, Index columns, Index entries,
                                                       Index element_bytes);
 
-/// With as few rounds as keep it within `most_bytes`.
+/// Builds the layout with the fewest rounds that keep it within `most_bytes`.
 template <class Real>
 [[nodiscard]] Gathered<Real> make_gathered(const CsrView<Real>& a, BlockLimits limits,
                                            int tile_bits, Index most_bytes, cpu::ThreadPool& pool);

@@ -53,7 +53,7 @@ void multiply_tiles(const Tiles<Real>& a, Index b, Real* sums, Product<Real> pro
   finish_sums(block, long_rows, sums, product);
 }
 
-/// The products pass the cache by, and the next tile of x comes in meanwhile.
+/// The products are written past the cache, while the next tile of x is prefetched.
 template <class Real>
 void gather_tile(const Gathered<Real>& a, const Round& round, Index tile, const Real* whole_x) {
   constexpr Index line = Gathered<Real>::line;

@@ -7,7 +7,7 @@ namespace perwatt::spmv::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// A slice is two vectors high. Higher ones would have more padding and fewer runs.
+/// The slice size C is two vectors. A larger one would have more padding and fewer runs.
 template <class Real>
 using HalfTag = hn::CappedTag<Real, 8>;
 template <class Real>
@@ -18,7 +18,8 @@ HWY_INLINE Index half_slice() {
   return static_cast<Index>(hn::Lanes(HalfTag<Real>{}));
 }
 
-/// By single loads: gather instructions are slower on AMD's cores, and on patched ones of Intel's.
+/// This uses single loads, since gather instructions are slower on AMD's cores and patched Intel
+/// ones.
 template <class Real, class Offset>
 HWY_INLINE Half<Real> gather(const Real* x, const Offset* offsets) {
   HWY_ALIGN Real lanes[8];

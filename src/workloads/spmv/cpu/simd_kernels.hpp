@@ -15,7 +15,6 @@ struct CsrRows {
   const Real* values = nullptr;
 };
 
-/// For the instruction set of this CPU.
 template <class Real>
 struct SimdKernels {
   Index slice_size = 0;

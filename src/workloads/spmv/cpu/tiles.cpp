@@ -11,7 +11,7 @@ constexpr int offset_bits = 16;
 /// One counting sort orders a block's entries by bins of columns.
 struct Bins {
   Bins(std::span<const Column> columns, Index all_columns)
-      // Narrow enough for the first-level cache, but never many more than entries.
+      // Bins are narrow enough for L1, but there are never many more of them than entries.
       : bits(std::clamp(static_cast<int>(std::bit_width(4 * all_columns / (columns.size() + 1))),
                         10, offset_bits)),
         next((all_columns >> bits) + 2) {
@@ -19,7 +19,7 @@ struct Bins {
     std::partial_sum(next.begin(), next.end(), next.begin());
   }
 
-  /// Before any entry is placed.
+  /// This must be called before any entry is placed.
   [[nodiscard]] std::vector<Tile> tiles() const {
     std::vector<Tile> found;
     const Index per_tile = Index{1} << (offset_bits - bits), last = std::ssize(next) - 1;

@@ -7,7 +7,6 @@
 
 namespace perwatt::spmv {
 
-/// Within a tile.
 struct TileEntry {
   std::uint16_t sum = 0;
   std::uint16_t column = 0;

@@ -8,13 +8,13 @@
 namespace perwatt::spmv {
 
 constexpr int warp = 32, block_threads = 256;
-/// Loads that a thread has in flight.
+/// A thread keeps this many loads in flight.
 constexpr int batch = 4;
 
 PERWATT_DEVICE Index thread_number() { return Index{blockIdx.x} * block_threads + threadIdx.x; }
 PERWATT_DEVICE int lane_number() { return static_cast<int>(threadIdx.x % warp); }
 
-/// Over each group of so many neighbouring lanes. The whole warp calls it.
+/// Sums over each group of `lanes` neighbouring lanes. The whole warp calls it.
 template <class Real>
 PERWATT_DEVICE Real sum_over(int lanes, Real sum) {
   for (int reach = lanes / 2; reach > 0; reach /= 2)
@@ -22,7 +22,7 @@ PERWATT_DEVICE Real sum_over(int lanes, Real sum) {
   return sum;
 }
 
-/// Of `count` values, `stride` apart; `column(step)` says which element of x each meets.
+/// Sums `count` values, `stride` apart, each times the element of x at `column(step)`.
 template <class Real, class ColumnAt>
 PERWATT_DEVICE Real lane_sum(const Real* values, int stride, int count, const Real* x,
                              ColumnAt column) {
@@ -60,7 +60,7 @@ PERWATT_DEVICE Real slice_lane_sum(const SellArrays<Real>& a, const Slice& slice
                   [=](int step) { return __ldcs(&wide[step * warp + lane]); });
 }
 
-/// A warp for each slice. Padding is never read.
+/// One warp multiplies each slice. Padding is never read.
 template <class Real>
 __global__ void __launch_bounds__(block_threads, 6)
     slice_products(SellArrays<Real> a, Index slices, Product<Real> product) {

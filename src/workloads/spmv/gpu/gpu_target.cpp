@@ -7,7 +7,7 @@
 namespace perwatt::spmv {
 namespace {
 
-/// What the GPU's layouts share: the arrays that they uploaded, and adding up the cut rows.
+/// The GPU's layouts all keep the arrays that they uploaded, and sum the pieces of cut rows.
 template <class Real>
 class StoredOnGpu : public Stored<Real> {
  public:
@@ -134,7 +134,7 @@ class GpuPanels final : public Stored<Real> {
 
 class GpuTarget final : public Target {
  public:
-  // Large GPUs keep a line in each half of their cache.
+  // Only 40% of the cache counts, since large GPUs keep a copy of a line in each half of it.
   GpuTarget(const OpenBackend& backend, int threads)
       : Target(kernels_on<GpuKernels>(backend), threads),
         gpu_(static_cast<GpuKernels*>(&memory())),

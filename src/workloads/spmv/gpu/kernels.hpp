@@ -17,7 +17,7 @@ struct DeviceCsr {
   const Real* values = nullptr;
   /// Threads for each row: a power of two, up to a warp.
   int lanes = 1;
-  /// The entries of each piece of the rows that are longer than that.
+  /// Rows that are longer than this are cut, and `pieces` has the entries of each piece.
   Index longest_whole_row = 0;
   std::span<const Range> pieces;
 };

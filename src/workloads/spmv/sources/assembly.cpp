@@ -107,7 +107,7 @@ struct RowEntry {
   }
 };
 
-/// True if the row has a column twice.
+/// Sorts a row by column, and returns true if a column occurs twice.
 bool sort_row(const OwnedCsr<double>& a, Range row, std::vector<RowEntry>& entries) {
   const auto columns = a.indices.subspan(row.begin, row.size());
   if (std::ranges::adjacent_find(columns, std::greater_equal{}) == columns.end()) return false;

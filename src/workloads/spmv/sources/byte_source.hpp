@@ -15,10 +15,10 @@ class ByteSource {
  public:
   explicit ByteSource(Path file);
 
-  /// Fewer than `count` only at the end, or at damage.
+  /// Reads fewer than `count` bytes only at the end of the file, or where it is damaged.
   std::size_t read(char* to, std::size_t count);
 
-  /// Reads on to the checksum.
+  /// Reads the rest of the file, in order to test its checksum.
   [[nodiscard]] bool is_damaged();
 
  private:

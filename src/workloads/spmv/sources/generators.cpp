@@ -13,11 +13,11 @@
 namespace perwatt::spmv {
 namespace {
 
-/// In [0, 1).
+/// Returns a seeded number in [0, 1).
 double seeded_share(Index first, Index second) { return (seeded_value(first, second) + 1) / 2; }
 
-/// Sorted draws from a range that is shorter by their number are distinct once each is moved on by
-/// its rank.
+/// Draws from a range that is shorter by the number of draws. After sorting, adding i to the i-th
+/// draw makes them all distinct.
 void draw_columns(Index row, Range among, std::span<Column> columns) {
   const auto choices = static_cast<double>(among.size() - std::ssize(columns) + 1);
   for (Index i = 0; Column & column : columns)

@@ -14,7 +14,7 @@
 namespace perwatt::spmv {
 namespace {
 
-/// Also the longest line.
+/// The file is read in chunks of this size, which is also the limit on a line.
 constexpr std::size_t chunk_bytes = 1 << 20;
 /// More threads would only wait for the one that reads.
 constexpr int most_parsers = 16;
@@ -23,7 +23,7 @@ struct Chunk {
   Array<char> memory{chunk_bytes + 1};
   std::string_view text;
   ParsedLines parsed;
-  /// Last, so that it is awaited before the rest goes.
+  /// This comes last, so that the parser is awaited before the other members are destroyed.
   std::future<void> parsing;
 };
 
@@ -53,7 +53,8 @@ class MarketReader {
   }
 
  private:
-  /// False at the end. A line that is too long ends the file, so that those before it are counted.
+  /// Reads the next chunk, and returns false at the end. A line that is too long ends the file, so
+  /// that those before it are counted.
   bool fill(Chunk& chunk) {
     if (has_ended_ || rest_.size() == chunk_bytes) return false;
     char* text = chunk.memory.data();

@@ -1,4 +1,3 @@
-// Matrix Market files.
 #pragma once
 
 #include <string>
@@ -14,7 +13,7 @@ namespace perwatt::spmv {
 [[nodiscard]] OwnedCsr<double> read_market(const Path& file, double free_bytes,
                                            cpu::ThreadPool& pool);
 
-/// A column of reals, or of pairs, with all their digits.
+/// Returns a column of reals, or of pairs, with all their digits.
 [[nodiscard]] std::string market_text(std::span<const double> vector, bool is_complex);
 
 }  // namespace perwatt::spmv

@@ -29,7 +29,7 @@ bool MarketHeader::read_banner(std::string_view line) {
   words.resize(std::max<std::size_t>(words.size(), 5));
   choice_among({"matrix"}, words[1]);
   is_array = choice_among({"coordinate", "array"}, words[2]) == 1;
-  // SciPy writes the first for unsigned arrays.
+  // SciPy writes this field for unsigned arrays.
   if (words[3] == "unsigned-integer") words[3] = "integer";
   if (words[3] == "double") words[3] = "real";
   field = Field{choice_among({"real", "integer", "pattern", "complex"}, words[3])};

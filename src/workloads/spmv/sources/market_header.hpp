@@ -21,13 +21,13 @@ struct MarketHeader {
   Symmetry symmetry = Symmetry::general;
   Index rows = 0;
   Index columns = 0;
-  /// The lines that follow.
+  /// The number of entry lines that follow the header.
   Index entries = 0;
 
-  /// Reals kept for each.
+  /// Returns the number of reals that are kept for each entry.
   [[nodiscard]] Index parts() const { return field == Field::complex ? 2 : 1; }
 
-  /// False if that is no banner. Both throw LineFault.
+  /// Returns false if the line is not a banner. This and `read_sizes` throw LineFault.
   bool read_banner(std::string_view line);
   void read_sizes(std::string_view line);
 };

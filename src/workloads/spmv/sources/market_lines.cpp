@@ -40,7 +40,7 @@ class LineParser {
     while (is_gap(*at_) || is_no_break_space(at_)) at_ += is_gap(*at_) ? 1 : 2;
   }
 
-  /// Where blanks part the other words, a comma is a decimal one.
+  /// If blanks separate the line's other fields, a comma is a decimal comma, which is refused.
   void skip_separator() {
     const bool is_comma = *at_ == ',';
     skip_gaps();
@@ -142,7 +142,7 @@ class LineParser {
 
 void parse_lines(std::string_view text, const MarketHeader& header, LinesBefore before,
                  ParsedLines& parsed) {
-  // On this thread's stack, since neighbouring results would share a cache line.
+  // The parser works on a local copy, since the results of neighbouring threads share a cache line.
   ParsedLines own{std::move(parsed.positions), std::move(parsed.values), before};
   own.positions.clear();
   own.values.clear();

@@ -8,7 +8,6 @@
 
 namespace perwatt::spmv {
 
-/// Counted from 0.
 struct Position {
   Column row = 0;
   Column column = 0;
@@ -17,7 +16,7 @@ struct Position {
 /// What the lines before some text have settled.
 struct LinesBefore {
   Index entries = 0;
-  /// Bit 0: there was an entry below the diagonal. Bit 1: above it.
+  /// Bit 0 is set after an entry below the diagonal, and bit 1 after one above it.
   int triangles = 0;
 };
 
@@ -25,9 +24,9 @@ struct LinesBefore {
 struct ParsedLines {
   std::vector<Position> positions;
   std::vector<double> values;
-  /// With these lines.
+  /// The totals up to the end of these lines.
   LinesBefore totals;
-  /// All of them, or those before the fault.
+  /// The number of lines that were parsed before any fault.
   Index lines = 0;
   std::optional<LineFault> fault;
 };
