@@ -6,7 +6,7 @@
 
 #include "backends/cpu/fma_peak.hpp"
 #include "core/statistics.hpp"
-#include "workloads/linpack/kernel_rates.hpp"
+#include "workloads/linpack/prediction.hpp"
 
 int main(int argc, char** argv) try {
   using namespace perwatt;

@@ -10,8 +10,8 @@
 #include "core/shared_library.hpp"
 #include "core/statistics.hpp"
 #include "perwatt/linpack.hpp"
-#include "workloads/linpack/hpl_system.hpp"
 #include "workloads/linpack/residual.hpp"
+#include "workloads/linpack/system.hpp"
 
 namespace {
 

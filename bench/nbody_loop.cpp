@@ -12,8 +12,12 @@ void plain_forces(int n, const float* x, const float* y, const float* z, const f
       const float dx = x[j] - x[i], dy = y[j] - y[i], dz = z[j] - z[i];
       const float inverse = 1 / std::sqrt(dx * dx + dy * dy + dz * dz + softening_squared);
       const float pull = m[j] * inverse * inverse * inverse;
-      sx += pull * dx, sy += pull * dy, sz += pull * dz;
+      sx += pull * dx;
+      sy += pull * dy;
+      sz += pull * dz;
     }
-    ax[i] = sx, ay[i] = sy, az[i] = sz;
+    ax[i] = sx;
+    ay[i] = sy;
+    az[i] = sz;
   }
 }

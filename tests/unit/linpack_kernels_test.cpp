@@ -9,9 +9,9 @@
 #include "unit/every_target.hpp"
 #include "workloads/linpack/cpu/blocking.hpp"
 #include "workloads/linpack/cpu/panel.hpp"
-#include "workloads/linpack/hpl_system.hpp"
 #include "workloads/linpack/residual.hpp"
 #include "workloads/linpack/solver.hpp"
+#include "workloads/linpack/system.hpp"
 
 namespace perwatt::linpack {
 namespace {

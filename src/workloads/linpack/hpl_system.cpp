@@ -1,4 +1,4 @@
-#include "workloads/linpack/hpl_system.hpp"
+#include "workloads/linpack/system.hpp"
 
 #include <algorithm>
 #include <utility>

@@ -1,4 +1,4 @@
-#include "workloads/linpack/kernel_rates.hpp"
+#include "workloads/linpack/prediction.hpp"
 
 #include <cmath>
 

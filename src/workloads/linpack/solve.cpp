@@ -2,9 +2,9 @@
 
 #include "perwatt/linpack.hpp"
 #include "workloads/linpack/caller_system.hpp"
-#include "workloads/linpack/hpl_system.hpp"
 #include "workloads/linpack/residual.hpp"
 #include "workloads/linpack/solver.hpp"
+#include "workloads/linpack/system.hpp"
 
 namespace perwatt::linpack {
 namespace {

@@ -6,9 +6,9 @@
 
 #include "backends/cpu/thread_pool.hpp"
 #include "workloads/linpack/grid_ranks.hpp"
-#include "workloads/linpack/hpl_system.hpp"
 #include "workloads/linpack/kernels.hpp"
 #include "workloads/linpack/sizing.hpp"
+#include "workloads/linpack/system.hpp"
 
 namespace perwatt::linpack {
 

@@ -8,9 +8,9 @@
 #include "workloads/linpack/cpu/panel.hpp"
 #include "workloads/linpack/gpu/cpu_share.hpp"
 #include "workloads/linpack/gpu/device_panels.hpp"
-#include "workloads/linpack/hpl_system.hpp"
 #include "workloads/linpack/residual.hpp"
 #include "workloads/linpack/substitution.hpp"
+#include "workloads/linpack/system.hpp"
 
 namespace perwatt::linpack {
 namespace {

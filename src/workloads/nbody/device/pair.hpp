@@ -199,4 +199,27 @@ class Targets {
   Quads<Math, count> totals_{};
 };
 
+/// Where a thread stands in a launch of the one-sided kernel.
+struct BlockThread {
+  int slice, block, thread, threads;
+};
+
+/// One thread's part of the one-sided kernel, in any model with blocks. The block copies its slice
+/// of the sources through `tile`, which is in shared memory, and meets at `barrier`.
+template <class Kernel, class Real, class Barrier>
+PERWATT_DEVICE void block_forces(const ForceJob<Real>& job, BlockThread at, Quad<Real>* tile,
+                                 int tile_length, Barrier barrier) {
+  const int first = at.block * at.threads * Kernel::size, end = job.slice_end(at.slice);
+  Kernel targets{job, first + at.thread, at.threads};
+  for (int start = at.slice * job.slice_length; start < end; start += tile_length) {
+    const int length = tile_length < end - start ? tile_length : end - start;
+    barrier();
+    for (int j = at.thread; j < length; j += at.threads) tile[j] = job.sources[start + j];
+    barrier();
+    for (int j = 0; j < length; j += run_length)
+      targets.add_run(tile + j, start + j, {first, first + at.threads * Kernel::size});
+  }
+  targets.store(at.slice);
+}
+
 }  // namespace perwatt::nbody

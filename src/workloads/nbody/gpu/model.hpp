@@ -44,31 +44,13 @@ struct GpuMath<float> {
 };
 #endif
 
-/// The whole block copies `length` sources to shared memory, once all are done with the last.
-template <class Real>
-PERWATT_DEVICE void load_tile(Quad<Real>* tile, const Quad<Real>* sources, int length) {
-  __syncthreads();
-  for (auto j = static_cast<int>(threadIdx.x); j < length; j += static_cast<int>(blockDim.x))
-    tile[j] = sources[j];
-  __syncthreads();
-}
-
 /// Block (x, y) has the x-th targets and the y-th slice of the sources.
 template <class Kernel, class Real>
 __global__ void __launch_bounds__(largest_block)
     one_sided_forces(ForceJob<Real> job, int tile_length) {
   __shared__ Quad<Real> tile[largest_tile];
-  const auto threads = static_cast<int>(blockDim.x), slice = static_cast<int>(blockIdx.y);
-  const int first = static_cast<int>(blockIdx.x) * threads * Kernel::size,
-            end = job.slice_end(slice);
-  Kernel targets{job, first + static_cast<int>(threadIdx.x), threads};
-  for (int start = slice * job.slice_length; start < end; start += tile_length) {
-    const int length = min(tile_length, end - start);
-    load_tile(tile, job.sources + start, length);
-    for (int j = 0; j < length; j += run_length)
-      targets.add_run(tile + j, start + j, {first, first + threads * Kernel::size});
-  }
-  targets.store(slice);
+  const BlockThread at{int(blockIdx.y), int(blockIdx.x), int(threadIdx.x), int(blockDim.x)};
+  block_forces<Kernel>(job, at, tile, tile_length, [] { __syncthreads(); });
 }
 
 template <class Step>

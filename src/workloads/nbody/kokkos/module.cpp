@@ -23,22 +23,11 @@ struct KokkosForces {
   int tile_length;
 
   KOKKOS_FUNCTION void operator()(const Teams::member_type& team) const {
-    const int threads = team.team_size(), slice = team.league_rank() / blocks;
-    const int first = team.league_rank() % blocks * threads * Kernel::size;
-    const int end = job.slice_end(slice);
+    const BlockThread at{team.league_rank() / blocks, team.league_rank() % blocks, team.team_rank(),
+                         team.team_size()};
     auto* tile = static_cast<Quad<Real>*>(team.team_scratch(0).get_shmem_aligned(
         tile_length * sizeof(Quad<Real>), alignof(Quad<Real>)));
-    Kernel targets{job, first + team.team_rank(), threads};
-    for (int start = slice * job.slice_length; start < end; start += tile_length) {
-      const int length = tile_length < end - start ? tile_length : end - start;
-      team.team_barrier();
-      Kokkos::parallel_for(Kokkos::TeamThreadRange(team, length),
-                           [&](int j) { tile[j] = job.sources[start + j]; });
-      team.team_barrier();
-      for (int j = 0; j < length; j += run_length)
-        targets.add_run(tile + j, start + j, {first, first + threads * Kernel::size});
-    }
-    targets.store(slice);
+    block_forces<Kernel>(job, at, tile, tile_length, [&] { team.team_barrier(); });
   }
 };
 

@@ -23,21 +23,10 @@ struct SyclForces {
   sycl::local_accessor<Quad<Real>> tile;
 
   void operator()(sycl::nd_item<2> item) const {
-    const auto threads = static_cast<int>(item.get_local_range(1));
-    const auto thread = static_cast<int>(item.get_local_id(1));
-    const auto slice = static_cast<int>(item.get_group(0));
-    const int first = static_cast<int>(item.get_group(1)) * threads * Kernel::size;
-    const int tile_length = static_cast<int>(tile.size()), end = job.slice_end(slice);
-    Kernel targets{job, first + thread, threads};
-    for (int start = slice * job.slice_length; start < end; start += tile_length) {
-      const int length = sycl::min(tile_length, end - start);
-      sycl::group_barrier(item.get_group());
-      for (int j = thread; j < length; j += threads) tile[j] = job.sources[start + j];
-      sycl::group_barrier(item.get_group());
-      for (int j = 0; j < length; j += run_length)
-        targets.add_run(&tile[j], start + j, {first, first + threads * Kernel::size});
-    }
-    targets.store(slice);
+    const BlockThread at{int(item.get_group(0)), int(item.get_group(1)), int(item.get_local_id(1)),
+                         int(item.get_local_range(1))};
+    block_forces<Kernel>(job, at, &tile[0], static_cast<int>(tile.size()),
+                         [&] { sycl::group_barrier(item.get_group()); });
   }
 };
 

@@ -22,174 +22,93 @@ int plane_bits(const CsrView<Real>& a, Index slice_size) {
   return slice_size * Index{sizeof(Real)} > line_bytes ? 1 : 2;
 }
 
-/// In all of the CPU's layouts, workers take blocks, and then the pieces of cut rows are summed.
+/// The plain layout, copied by the workers that will read it.
 template <class Real>
-class StoredInBlocks : public Stored<Real> {
- public:
-  explicit StoredInBlocks(cpu::ThreadPool& pool) : pool_(pool) {}
+struct CsrCopy {
+  CsrCopy(const CsrView<Real>& a, BlockLimits limits, cpu::ThreadPool& pool)
+      : partition(partition_rows(a.starts, limits)),
+        starts(a.rows() + 1),
+        indices(a.entries()),
+        values(a.entries()) {
+    std::ranges::copy(a.starts, starts.begin());
+    pool.parallel_for(std::ssize(partition.blocks), [&](Index block, int /*worker*/) {
+      const auto [begin, end] = partition.blocks[block].entries;
+      std::copy_n(a.indices.begin() + begin, end - begin, indices.begin() + begin);
+      std::copy_n(a.values.begin() + begin, end - begin, values.begin() + begin);
+    });
+  }
 
-  void multiply(Product<Real> product, void* /*stream*/, const Poll& poll) final {
-    const Partition& parts = partition();
-    piece_sums_.resize(parts.pieces());
+  [[nodiscard]] Index bytes() const {
+    return partition.bytes() +
+           static_cast<Index>(starts.size_bytes() + indices.size_bytes() + values.size_bytes());
+  }
+
+  Partition partition;
+  Array<std::uint32_t> starts;
+  Array<Column> indices;
+  Array<Real> values;
+};
+
+/// In every format the workers take blocks of rows, and then the pieces of cut rows are summed.
+template <class Real, template <class> class Format>
+class CpuStored final : public Stored<Real> {
+ public:
+  /// Each worker gets room for `sums_per_worker` sums of rows.
+  CpuStored(Format<Real> a, cpu::ThreadPool& pool, Index sums_per_worker)
+      : a_(std::move(a)),
+        pool_(pool),
+        piece_sums_(a_.partition.pieces()),
+        sums_(pool.size() * sums_per_worker) {}
+
+  [[nodiscard]] Index bytes() const override { return a_.bytes(); }
+
+  void multiply(Product<Real> product, void* /*stream*/, const Poll& poll) override {
     product.piece_sums = piece_sums_.data();
-    multiply_blocks(product, poll);
-    for (const auto& [row, pieces] : parts.cut_rows) {
+    const auto for_each = [&](Range items, const auto& work) {
+      pool_.parallel_for(items.size(), [&](Index item, int worker) {
+        work(items.begin + item, worker);
+        if (worker == 0 && poll) poll();
+      });
+    };
+    if constexpr (std::is_same_v<Format<Real>, Gathered<Real>>) {
+      for (const Round& round : a_.rounds) {
+        for_each({0, a_.tiles()}, [&](Index tile, int /*worker*/) {
+          kernels_.gather_tile(a_, round, tile, product.x);
+        });
+        for_each(round.blocks, [&](Index b, int worker) {
+          kernels_.add_products(a_, round, b, sums_.data() + worker * most_sums, product);
+        });
+      }
+    } else {
+      for_each({0, std::ssize(a_.partition.blocks)}, [&](Index b, int worker) {
+        const bool changes_y = a_.partition.blocks[b].entries.size() > 0 || product.beta != 1;
+        if (changes_y) multiply_block(a_, b, worker, product);
+      });
+    }
+    for (const auto& [row, pieces] : a_.partition.cut_rows) {
       product.finish(row, std::accumulate(product.piece_sums + pieces.begin,
                                           product.piece_sums + pieces.end, Real{0}));
     }
   }
 
- protected:
-  [[nodiscard]] virtual const Partition& partition() const = 0;
-  virtual void multiply_blocks(const Product<Real>& product, const Poll& poll) = 0;
-
-  /// Calls work(item, worker) for all items. Worker 0 also polls after each of its own.
-  template <class Work>
-  void share(Range items, const Poll& poll, const Work& work) {
-    pool_.parallel_for(items.size(), [&](Index item, int worker) {
-      work(items.begin + item, worker);
-      if (worker == 0 && poll) poll();
-    });
-  }
-
-  /// Calls work(block, worker) for the blocks that change y.
-  template <class Work>
-  void share_blocks(const Product<Real>& product, const Poll& poll, const Work& work) {
-    const std::vector<Block>& blocks = partition().blocks;
-    share({0, std::ssize(blocks)}, poll, [&](Index block, int worker) {
-      if (blocks[block].entries.size() > 0 || product.beta != 1) work(block, worker);
-    });
-  }
-
-  /// Makes enough blocks for the workers to end together, unless they would be too small to pay.
-  [[nodiscard]] BlockLimits limits(const CsrView<Real>& a, Index rows, Index entries) const {
-    const Index share =
-        std::clamp(round_up(a.entries() / (8 * pool_.size()), 64), Index{4096}, entries);
-    return {rows, share, share};
-  }
-
-  const SimdKernels<Real> kernels = simd_kernels<Real>();
-
  private:
+  void multiply_block(const CsrCopy<Real>& a, Index b, int /*worker*/, Product<Real> product) {
+    const Block& block = a.partition.blocks[b];
+    const Index first = block.entries.begin;
+    kernels_.multiply_rows(
+        block, {a.starts.data(), a.indices.data() + first, a.values.data() + first}, product);
+  }
+  void multiply_block(const SellMatrix<Real>& a, Index b, int /*worker*/, Product<Real> product) {
+    kernels_.multiply_slices(a.arrays(), {a.first_slices[b], a.first_slices[b + 1]}, product);
+  }
+  void multiply_block(const Tiles<Real>& a, Index b, int worker, Product<Real> product) {
+    kernels_.multiply_tiles(a, b, sums_.data() + worker * most_sums, product);
+  }
+
+  Format<Real> a_;
   cpu::ThreadPool& pool_;
+  SimdKernels<Real> kernels_ = simd_kernels<Real>();
   std::vector<Real> piece_sums_;
-};
-
-template <class Real>
-class CpuCsr final : public StoredInBlocks<Real> {
- public:
-  CpuCsr(const CsrView<Real>& a, cpu::ThreadPool& pool)
-      : StoredInBlocks<Real>(pool),
-        partition_(partition_rows(a.starts, this->limits(a, 1 << 13, 1 << 16))),
-        starts_(a.rows() + 1),
-        indices_(a.entries()),
-        values_(a.entries()) {
-    std::ranges::copy(a.starts, starts_.begin());
-    pool.parallel_for(std::ssize(partition_.blocks), [&](Index block, int /*worker*/) {
-      const auto [begin, end] = partition_.blocks[block].entries;
-      std::copy_n(a.indices.begin() + begin, end - begin, indices_.begin() + begin);
-      std::copy_n(a.values.begin() + begin, end - begin, values_.begin() + begin);
-    });
-  }
-
-  [[nodiscard]] Index bytes() const override {
-    return partition_.bytes() +
-           static_cast<Index>(starts_.size_bytes() + indices_.size_bytes() + values_.size_bytes());
-  }
-
- private:
-  [[nodiscard]] const Partition& partition() const override { return partition_; }
-
-  void multiply_blocks(const Product<Real>& product, const Poll& poll) override {
-    this->share_blocks(product, poll, [&](Index b, int /*worker*/) {
-      const Block& block = partition_.blocks[b];
-      const Index first = block.entries.begin;
-      this->kernels.multiply_rows(
-          block, {starts_.data(), indices_.data() + first, values_.data() + first}, product);
-    });
-  }
-
-  Partition partition_;
-  Array<std::uint32_t> starts_;
-  Array<Column> indices_;
-  Array<Real> values_;
-};
-
-template <class Real>
-class CpuSell final : public StoredInBlocks<Real> {
- public:
-  CpuSell(const CsrView<Real>& a, cpu::ThreadPool& pool)
-      : StoredInBlocks<Real>(pool),
-        slices_(make_sell(a,
-                          {this->kernels.slice_size, this->limits(a, 1 << 11, 1 << 16),
-                           plane_bits(a, this->kernels.slice_size)},
-                          pool)) {}
-
-  [[nodiscard]] Index bytes() const override { return slices_.bytes(); }
-
- private:
-  [[nodiscard]] const Partition& partition() const override { return slices_.partition; }
-
-  void multiply_blocks(const Product<Real>& product, const Poll& poll) override {
-    this->share_blocks(product, poll, [&](Index b, int /*worker*/) {
-      this->kernels.multiply_slices(
-          slices_.arrays(), {slices_.first_slices[b], slices_.first_slices[b + 1]}, product);
-    });
-  }
-
-  SellMatrix<Real> slices_;
-};
-
-template <class Real>
-class CpuTiles final : public StoredInBlocks<Real> {
- public:
-  CpuTiles(const CsrView<Real>& a, cpu::ThreadPool& pool, Index block_rows)
-      : StoredInBlocks<Real>(pool),
-        tiles_(make_tiles(a, this->limits(a, block_rows, 1 << 22), pool)),
-        sums_(pool.size() * most_sums) {}
-
-  [[nodiscard]] Index bytes() const override { return tiles_.bytes(); }
-
- private:
-  [[nodiscard]] const Partition& partition() const override { return tiles_.partition; }
-
-  void multiply_blocks(const Product<Real>& product, const Poll& poll) override {
-    this->share_blocks(product, poll, [&](Index b, int worker) {
-      this->kernels.multiply_tiles(tiles_, b, sums_.data() + worker * most_sums, product);
-    });
-  }
-
-  Tiles<Real> tiles_;
-  cpu::HugeBuffer<Real> sums_;
-};
-
-template <class Real>
-class CpuGathered final : public StoredInBlocks<Real> {
- public:
-  CpuGathered(const CsrView<Real>& a, cpu::ThreadPool& pool, GatherShape shape)
-      : StoredInBlocks<Real>(pool),
-        a_(make_gathered(a, this->limits(a, shape.block_rows, 1 << 19), shape.tile_bits,
-                         std::lround(0.99 * most_growth * static_cast<double>(a.csr_bytes())),
-                         pool)),
-        sums_(pool.size() * most_sums) {}
-
-  [[nodiscard]] Index bytes() const override { return a_.bytes(); }
-
- private:
-  [[nodiscard]] const Partition& partition() const override { return a_.partition; }
-
-  void multiply_blocks(const Product<Real>& product, const Poll& poll) override {
-    for (const Round& round : a_.rounds) {
-      this->share({0, a_.tiles()}, poll, [&](Index tile, int /*worker*/) {
-        this->kernels.gather_tile(a_, round, tile, product.x);
-      });
-      this->share(round.blocks, poll, [&](Index block, int worker) {
-        this->kernels.add_products(a_, round, block, sums_.data() + worker * most_sums, product);
-      });
-    }
-  }
-
-  Gathered<Real> a_;
   cpu::HugeBuffer<Real> sums_;
 };
 
@@ -208,10 +127,24 @@ class CpuTarget final : public Target {
   }
 
  private:
+  template <class Real, template <class> class Format>
+  std::unique_ptr<Stored<Real>> stored(Format<Real> a, Index sums_per_worker = 0) {
+    return std::make_unique<CpuStored<Real, Format>>(std::move(a), pool, sums_per_worker);
+  }
+
   template <class Real>
   std::unique_ptr<Stored<Real>> store_any(const CsrView<Real>& a, Layout layout) {
-    if (layout == Layout::csr) return std::make_unique<CpuCsr<Real>>(a, pool);
-    if (layout == Layout::sliced) return std::make_unique<CpuSell<Real>>(a, pool);
+    // There are enough blocks for the workers to end together, unless they would be too small.
+    const auto limits = [&](Index rows, Index most_entries) {
+      const Index share = round_up(a.entries() / (Index{8} * pool.size()), 64);
+      const Index entries = std::clamp(share, Index{4096}, most_entries);
+      return BlockLimits{rows, entries, entries};
+    };
+    if (layout == Layout::csr) return stored(CsrCopy<Real>{a, limits(1 << 13, 1 << 16), pool});
+    if (layout == Layout::sliced) {
+      const Index size = simd_kernels<Real>().slice_size;
+      return stored(make_sell(a, {size, limits(1 << 11, 1 << 16), plane_bits(a, size)}, pool));
+    }
     const auto most_rows =
         static_cast<double>(std::min(cache_bytes_ / 2 / Index{sizeof(Real)}, most_summed_rows));
     // Each block reads all of x, so one of this many rows would read a byte for each entry.
@@ -221,9 +154,15 @@ class CpuTarget final : public Target {
     const auto shape = rows_for_a_byte > most_reread_bytes * most_rows
                            ? gather_shape(a.rows(), a.columns, a.entries(), sizeof(Real))
                            : std::nullopt;
-    if (shape) return std::make_unique<CpuGathered<Real>>(a, pool, *shape);
+    if (shape) {
+      const Index room = std::lround(0.99 * most_growth * static_cast<double>(a.csr_bytes()));
+      return stored(
+          make_gathered(a, limits(shape->block_rows, 1 << 19), shape->tile_bits, room, pool),
+          most_sums);
+    }
     const double rows = std::max(rows_for_a_byte / cheap_reread_bytes, level1_bytes / sizeof(Real));
-    return std::make_unique<CpuTiles<Real>>(a, pool, std::lround(std::min(rows, most_rows)));
+    const Index block_rows = std::lround(std::min(rows, most_rows));
+    return stored(make_tiles(a, limits(block_rows, 1 << 22), pool), most_sums);
   }
 
   Index cache_bytes_;

@@ -1,4 +1,4 @@
-#include "workloads/spmv/sources/assembly.hpp"
+#include "workloads/spmv/sources/market_lines.hpp"
 
 #include <bit>
 #include <numeric>

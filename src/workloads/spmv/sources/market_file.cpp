@@ -8,8 +8,8 @@
 #include "core/line_reader.hpp"
 #include "core/text.hpp"
 #include "workloads/spmv/matrix_source.hpp"
-#include "workloads/spmv/sources/assembly.hpp"
 #include "workloads/spmv/sources/byte_source.hpp"
+#include "workloads/spmv/sources/market_lines.hpp"
 
 namespace perwatt::spmv {
 namespace {

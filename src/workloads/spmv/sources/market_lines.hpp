@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "backends/cpu/thread_pool.hpp"
 #include "workloads/spmv/csr.hpp"
 #include "workloads/spmv/sources/market_header.hpp"
 
@@ -34,5 +35,16 @@ struct ParsedLines {
 /// `text` is whole lines, and ends in a line break. The memory of `parsed` is used again.
 void parse_lines(std::string_view text, const MarketHeader& header, LinesBefore before,
                  ParsedLines& parsed);
+
+/// A file's entries as it lists them. A pattern has no values.
+struct Listing {
+  Array<Position> positions;
+  Array<double> values;
+};
+
+/// Mirrors the entries as the symmetry says, sorts each row, and sums repeated entries in the
+/// file's order.
+[[nodiscard]] OwnedCsr<double> assemble(const MarketHeader& header, const Listing& listing,
+                                        cpu::ThreadPool& pool);
 
 }  // namespace perwatt::spmv
