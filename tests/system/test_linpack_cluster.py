@@ -68,7 +68,10 @@ def test_a_dry_run_fills_a_thousand_nodes_and_blames_a_slow_network(perwatt):
     memory = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGESIZE")
     assert (fast["p"], fast["q"]) == (25, 40) and fast["n"] % 96 == 0
     assert 8 * fast["n"] ** 2 / 1000 < min(0.8 * memory, fast["rank_host_bytes"])
-    assert fast["predicted_gflops"] > 800 * fast["measured_product_gflops"]
+    # Each kernel is timed once, so only the share of the products is free of that moment's luck.
+    gigaflops, parts = 2 / 3 * fast["n"] ** 3 / 1e9, fast["predicted_parts_s"]
+    assert 900 < gigaflops / parts["products"] / fast["measured_product_gflops"] < 1010
+    assert fast["predicted_gflops"] == pytest.approx(gigaflops / sum(parts.values()), rel=0.01)
     parts = slow["predicted_parts_s"]
     assert max(parts, key=parts.get) == "waiting_for_the_network"
 
