@@ -7,11 +7,14 @@ mkdir -p "$logs"
 
 # stage NAME COMMAND...: prints one line with the outcome. Stages may run side by side.
 stage() {
-  local name=$1 start=$SECONDS
+  local name=$1 start=$SECONDS status
   shift
-  # A job of its own, since bash ignores `set -e` within a command whose status is tested.
-  "$@" >"$logs/$name.log" 2>&1 &
-  if wait $!; then
+  # Bash would ignore `set -e` within a command that an `if` tests.
+  set +e
+  (set -e && "$@") >"$logs/$name.log" 2>&1
+  status=$?
+  set -e
+  if ((status == 0)); then
     printf 'ok      %-16s %4d s\n' "$name" $((SECONDS - start))
   else
     printf 'FAILED  %-16s %4d s\n' "$name" $((SECONDS - start))
