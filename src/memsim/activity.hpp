@@ -7,7 +7,9 @@ namespace perwatt::memsim {
 
 DramActivity& operator+=(DramActivity& sum, const DramActivity& other);
 
-/// By the chips' currents. It leaves out the controller, and the drivers and termination of pins.
+/// The chips' energy, from their datasheet currents. Standby costs IDD3N while a rank has a row
+/// open and IDD2N otherwise, and each command adds VDD · (its IDD − standby) · its duration. The
+/// controller, the pins' drivers and termination, and power-down are left out.
 [[nodiscard]] DramEnergy energy_of(const DramActivity& activity, const Device& device);
 
 }  // namespace perwatt::memsim

@@ -8,7 +8,7 @@ namespace perwatt::memsim {
 
 struct Location {
   int channel = 0;
-  /// Within the channel: by rank, then by group.
+  /// Banks are numbered within the channel, by rank and then by group.
   int bank = 0;
   int row = 0;
   int column = 0;
@@ -33,8 +33,10 @@ class AddressMap {
       return static_cast<int>((address >> shifts_[static_cast<int>(field)]) & (count(field) - 1));
     };
     const int group = value(Field::rank) * count(Field::group) + value(Field::group);
-    return {value(Field::channel), group * count(Field::bank) + value(Field::bank),
-            value(Field::row), value(Field::column)};
+    return {.channel = value(Field::channel),
+            .bank = group * count(Field::bank) + value(Field::bank),
+            .row = value(Field::row),
+            .column = value(Field::column)};
   }
 
  private:

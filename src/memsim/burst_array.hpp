@@ -8,7 +8,7 @@
 
 namespace perwatt::memsim {
 
-/// The data of some bursts, at first zero.
+/// Storage for the data of some bursts, which starts as zeros.
 class BurstArray {
  public:
   BurstArray(Index bursts, int burst_bytes)

@@ -7,18 +7,17 @@
 
 namespace perwatt::memsim {
 
-/// Eight ways, or fewer if it has fewer lines. A line holds a burst, and the least recently used
-/// one goes first.
+/// An 8-way set-associative LRU cache, in which a line holds one burst. A tiny one has fewer ways.
 class BurstCache {
  public:
   struct Line {
-    /// -1 if it is empty.
+    /// This is -1 if the line is empty.
     Index burst = -1;
     std::int64_t last_use = 0;
     WordMask dirty = 0;
   };
 
-  /// Sets that none of the first `bursts` could use are left out.
+  /// Only the sets that the first `bursts` bursts can map to are allocated.
   BurstCache(Index bytes, int burst_bytes, Index bursts)
       : ways_(std::clamp<Index>(bytes / burst_bytes, 1, 8)),
         sets_(std::min(bytes / burst_bytes / ways_, divide_up(bursts, ways_))),
@@ -26,7 +25,7 @@ class BurstCache {
         data_(sets_ * ways_, burst_bytes) {}
 
   [[nodiscard]] bool exists() const { return sets_ > 0; }
-  /// Null if the burst is absent.
+  /// Returns null on a miss.
   [[nodiscard]] Line* find(Index burst) {
     if (!exists()) return nullptr;
     const auto set = set_of(burst);

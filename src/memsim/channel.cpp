@@ -20,16 +20,17 @@
 namespace perwatt::memsim {
 namespace {
 
-/// After so many accesses to a row, the oldest request may close it on younger row hits.
-constexpr int accesses_per_turn = 4;
-/// A request that has waited so many times tREFI goes first.
-constexpr Cycle patience_in_refreshes = 8;
-/// Enough for the turn of any bank.
+/// After this many accesses to a row, the oldest request may close it although row hits are
+/// waiting.
+constexpr int row_hit_cap = 4;
+/// A request that has waited this many times tREFI gets priority.
+constexpr Cycle starvation_limit_in_refreshes = 8;
+/// A bank's place in the round-robin order fits into this many bits.
 constexpr int turn_bits = 10;
 constexpr int turn_mask = (1 << turn_bits) - 1;
 
 /// A write may not pass a read of the same burst.
-bool follows_its_reader(const std::vector<Request>& queue, const Request& request) {
+bool would_overtake_read(const std::vector<Request>& queue, const Request& request) {
   return request.is_write && std::any_of(queue.data(), &request, [&](const Request& earlier) {
            return !earlier.is_write && earlier.location.row == request.location.row &&
                   earlier.location.column == request.location.column;
@@ -38,10 +39,10 @@ bool follows_its_reader(const std::vector<Request>& queue, const Request& reques
 
 }  // namespace
 
-Channel::Channel(const Device& device, Listener listener, Hears hears)
+Channel::Channel(const Device& device, Listener listener, Events events)
     : device_(device),
       listener_(std::move(listener)),
-      reports_everything_(listener_ && hears == Hears::everything),
+      reports_everything_(listener_ && events == Events::everything),
       rank_shift_(std::countr_zero<unsigned>(device.banks_per_rank())),
       queues_(device),
       timing_(device),
@@ -54,20 +55,22 @@ Cycle Channel::offer(Request request, Cycle cycle) {
   run_until(cycle);
   while (!queues_.has_room(request.is_write)) step();
   request.since = now_;
-  ++(request.is_write ? activity_.writes : activity_.reads);
-  const bool meets_write = unserved_writes_ > 0 && queues_.pending(request, true) != nullptr;
-  if (request.is_write || meets_write) last_completion_ = std::max(last_completion_, now_ + 1);
-  if (meets_write) {
+  auto& accepted = request.is_write ? activity_.writes : activity_.reads;
+  ++accepted;
+  const bool hits_write = unserved_writes_ > 0 && queues_.pending(request, true) != nullptr;
+  if (request.is_write || hits_write) last_completion_ = std::max(last_completion_, now_ + 1);
+  if (hits_write) {
     activity_.read_latency += request.is_write ? 0 : 1;
     return now_;
   }
   if (Request* reader = request.is_write ? nullptr : queues_.pending(request, false)) {
-    ++reader->sharers;
-    // Each sharer is later charged with the whole of the first one's wait.
+    ++reader->merged_reads;
+    // Each merged read is later charged with the first one's whole wait, so subtract the excess.
     activity_.read_latency -= static_cast<double>(now_ - reader->since);
     return now_;
   }
-  ++(request.is_write ? unserved_writes_ : unserved_reads_);
+  auto& unserved = request.is_write ? unserved_writes_ : unserved_reads_;
+  ++unserved;
   queues_.push(request);
   is_stalled_ = false;
   return now_;
@@ -113,7 +116,7 @@ void Channel::simulate(Cycle cycle) {
     ++refreshes_owed_;
     refresh_plan_ = plan_refresh();
     plan_ = plan_from(cycle);
-    queues_.favour_older_than(cycle - patience_in_refreshes * device_.timings.refi);
+    queues_.prioritize_older_than(cycle - starvation_limit_in_refreshes * device_.timings.refi);
     is_stalled_ = false;
   }
   if (std::min(plan_.cycle, refresh_plan_.cycle) <= cycle) issue_commands();
@@ -138,7 +141,7 @@ void Channel::skip_idle_refreshes(Cycle until) {
   activity_.refreshes += rounds * device_.ranks;
 }
 
-void Channel::note_wants(int bank) {
+void Channel::update_wanted_commands(int bank) {
   Bank& state = banks_[bank];
   const auto& queue = queues_.of_bank(bank);
   state.wanted.fill(never);
@@ -151,9 +154,9 @@ void Channel::note_wants(int bank) {
   for (const Request& request : queue) {
     if (request.location.row != state.row) continue;
     has_hit = true;
-    if (!follows_its_reader(queue, request)) state.wanted[request.is_write ? write : read] = 0;
+    if (!would_overtake_read(queue, request)) state.wanted[request.is_write ? write : read] = 0;
   }
-  if (queue[0].location.row != state.row && (!has_hit || state.accesses >= accesses_per_turn))
+  if (queue[0].location.row != state.row && (!has_hit || state.accesses >= row_hit_cap))
     state.wanted[precharge] = 0;
 }
 
@@ -167,7 +170,7 @@ inline Cycle Channel::ready_cycle(int bank) const {
 
 int Channel::turn_of(int bank) const { return (bank - last_served_ - 1) & turn_mask; }
 
-Channel::Plan Channel::plan_from(Cycle cycle) const {
+Channel::NextCommand Channel::plan_from(Cycle cycle) const {
   Cycle first = never << turn_bits;
   for (const int bank : queues_.busy_banks())
     first = std::min(first, std::max(ready_cycle(bank), cycle) << turn_bits | turn_of(bank));
@@ -177,7 +180,7 @@ Channel::Plan Channel::plan_from(Cycle cycle) const {
 
 void Channel::replan_for(int bank) {
   const CommandCycles wanted = banks_[bank].wanted;
-  note_wants(bank);
+  update_wanted_commands(bank);
   if (banks_[bank].wanted == wanted) return;
   const Cycle cycle = std::max(ready_cycle(bank), now_ + 1);
   if (bank == plan_.bank) {
@@ -198,17 +201,17 @@ std::pair<Command, int> Channel::first_ready(int bank) const {
   const auto& queue = queues_.of_bank(bank);
   const auto hit = std::ranges::find_if(queue, [&](const Request& request) {
     return request.location.row == state.row && is_ready(request.is_write ? write : read) &&
-           !follows_its_reader(queue, request);
+           !would_overtake_read(queue, request);
   });
   return {hit->is_write ? write : read, hit - queue.begin()};
 }
 
-Channel::Plan Channel::plan_refresh() const {
+Channel::NextCommand Channel::plan_refresh() const {
   if (refreshes_owed_ == 0) return {};
   const int first_bank = refresh_rank_ << rank_shift_;
   if (ranks_[refresh_rank_].open_banks == 0)
     return {timing_.earliest_refresh(refresh_rank_), first_bank};
-  Plan plan;
+  NextCommand plan;
   for (int bank = first_bank; bank < first_bank + device_.banks_per_rank(); ++bank) {
     const Cycle cycle = std::max(timing_.earliest(precharge, bank), now_);
     if (banks_[bank].row != closed && cycle < plan.cycle) plan = {cycle, bank};
@@ -242,7 +245,7 @@ void Channel::issue_commands() {
   }
   plan_ = plan_from(device_.has_two_command_buses ? now_ : now_ + 1);
   if (plan_.cycle > now_) return;
-  // The second scan ends at the first ready command, even one that needs the bus just used.
+  // As in DRAMsim3, the second scan ends at the first ready command, even if its bus is taken.
   last_served_ = plan_.bank;
   const auto [command, position] = first_ready(plan_.bank);
   if ((command >= read) != was_column) issue(command, plan_.bank, position);
@@ -258,7 +261,7 @@ void Channel::issue(Command command, int bank, int position) {
   } else {
     access(command, bank, position);
   }
-  note_wants(bank);
+  update_wanted_commands(bank);
 }
 
 void Channel::open_row(int bank, int row) {
@@ -294,16 +297,21 @@ void Channel::access(Command command, int bank, int position) {
     ++activity_.read_commands;
     --unserved_reads_;
     last_completion_ = now_ + device_.timings.read_delay();
-    activity_.read_latency += static_cast<double>(request.sharers) *
+    activity_.read_latency += static_cast<double>(request.merged_reads) *
                               static_cast<double>(last_completion_ - request.since);
   }
-  if (listener_) listener_({now_, command, bank, request.location.row, &request});
-  // The chip precharges by itself, as soon as it may.
+  if (listener_)
+    listener_({.cycle = now_,
+               .command = command,
+               .bank = bank,
+               .row = request.location.row,
+               .request = &request});
+  // With auto-precharge, the chip closes the row as soon as the timings allow.
   if (device_.closes_pages) close_row(bank, timing_.earliest(precharge, bank));
 }
 
 void Channel::report(Command command, int bank, int row) const {
-  if (reports_everything_) listener_({now_, command, bank, row, nullptr});
+  if (reports_everything_) listener_({.cycle = now_, .command = command, .bank = bank, .row = row});
 }
 
 }  // namespace perwatt::memsim

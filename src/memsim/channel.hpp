@@ -14,20 +14,28 @@ struct IssuedCommand {
   Command command;
   int bank;
   int row;
-  /// What a read or write serves. It lasts only for the call.
+  /// The request that a read or write serves. The pointer is valid only during the call.
   const Request* request;
 };
 
-/// One channel and its controller. Time moves on only when asked, and then from one event to the
-/// next. In each cycle, requests are accepted, a command issues, and a request moves to its bank.
+/// One channel and its controller, which follows DRAMsim3's policy. In each cycle:
+///
+///   1. Requests are accepted. Those of one address merge, and a pending write answers a read.
+///   2. One command issues, or in HBM one row and one column command. A due refresh goes first.
+///      Otherwise the banks take turns, and a bank serves row hits before older misses (FR-FCFS).
+///   3. One request moves on to its bank's queue (see Queues).
+///
+/// The simulation is event-driven: it jumps to the next cycle in which any of these can happen.
+/// Unlike DRAMsim3, it lets no request starve, takes turns among the banks of a PER_RANK queue too,
+/// and auto-precharges as soon as tRAS, tRTP and tWR allow.
 class Channel {
  public:
-  /// It must not call the channel.
+  /// A listener must not call back into the channel.
   using Listener = std::function<void(const IssuedCommand&)>;
-  enum class Hears { reads_and_writes, everything };
+  enum class Events { reads_and_writes, everything };
 
   explicit Channel(const Device& device, Listener listener = {},
-                   Hears hears = Hears::reads_and_writes);
+                   Events events = Events::reads_and_writes);
 
   /// Accepts the request in the first cycle with room, from `cycle` on, and returns that cycle.
   Cycle offer(Request request, Cycle cycle);
@@ -35,14 +43,14 @@ class Channel {
   void run_until(Cycle cycle);
   /// Simulates the next cycle in which something may happen.
   void step();
-  /// Until every read has had its command; with `and_writes`, every write too.
+  /// Runs until every read has had its command and, with `and_writes`, every write too.
   void finish(bool and_writes);
 
   /// When the last read that had its command has its data, or the last write was acknowledged.
   [[nodiscard]] Cycle last_completion() const { return last_completion_; }
   /// When the data of the last write command are in the chips.
   [[nodiscard]] Cycle last_write() const { return last_write_; }
-  /// Of the cycles simulated so far.
+  /// The activity in the cycles simulated so far.
   [[nodiscard]] DramActivity activity() const;
 
  private:
@@ -51,16 +59,16 @@ class Channel {
     /// For each command, 0 if a queued request needs it, or else `never`.
     CommandCycles wanted{never, never, never, never};
     int row = closed;
-    /// Since the row was opened.
+    /// The reads and writes since the row was opened.
     std::int64_t accesses = 0;
   };
   struct Rank {
     int open_banks = 0;
-    /// The end of the last open spell may lie ahead, where a chip is to precharge by itself.
+    /// With auto-precharge, `open_until` may lie in the future.
     Cycle open_since = 0, open_until = 0;
   };
-  /// The bank that has a command ready soonest. Of several, the first in turn.
-  struct Plan {
+  /// The bank that has a command ready soonest. Ties go to the first in round-robin order.
+  struct NextCommand {
     Cycle cycle = never;
     int bank = 0;
   };
@@ -69,14 +77,14 @@ class Channel {
   void simulate(Cycle cycle);
   void skip_idle_refreshes(Cycle until);
 
-  void note_wants(int bank);
+  void update_wanted_commands(int bank);
   [[nodiscard]] Cycle ready_cycle(int bank) const;
   [[nodiscard]] int turn_of(int bank) const;
-  [[nodiscard]] Plan plan_from(Cycle cycle) const;
+  [[nodiscard]] NextCommand plan_from(Cycle cycle) const;
   void replan_for(int bank);
   [[nodiscard]] std::pair<Command, int> first_ready(int bank) const;
 
-  [[nodiscard]] Plan plan_refresh() const;
+  [[nodiscard]] NextCommand plan_refresh() const;
   void advance_refresh();
   void issue_commands();
   void issue(Command command, int bank, int position);
@@ -96,15 +104,15 @@ class Channel {
 
   /// The first cycle that has not been simulated.
   Cycle now_ = 0;
-  Plan plan_;
+  NextCommand plan_;
   int last_served_ = 0;
-  /// A move failed, and will until a queue changes.
+  /// No request can move to its bank until some queue changes.
   bool is_stalled_ = false;
 
   Cycle refresh_interval_, next_refresh_;
   int refreshes_owed_ = 0, refresh_rank_ = 0;
   /// The next precharge on the way to a refresh, or the refresh itself.
-  Plan refresh_plan_;
+  NextCommand refresh_plan_;
 
   std::int64_t unserved_reads_ = 0, unserved_writes_ = 0;
   Cycle last_completion_ = 0, last_write_ = 0;

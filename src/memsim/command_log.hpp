@@ -7,7 +7,7 @@
 
 namespace perwatt::memsim {
 
-/// A line for each accepted request and each command. Each channel's lines ascend in time.
+/// Writes a line for each accepted request and each command. Each channel's lines ascend in time.
 class CommandLog {
  public:
   /// Throws InputError if the file cannot be written.

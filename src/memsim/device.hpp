@@ -10,7 +10,7 @@
 
 namespace perwatt::memsim {
 
-/// Of the command clock, counted from 0.
+/// A cycle of the command clock, counted from 0.
 using Cycle = std::int64_t;
 using Address = std::uint64_t;
 
@@ -18,8 +18,8 @@ using Address = std::uint64_t;
 constexpr Cycle last_cycle = 100'000'000'000'000;
 constexpr Cycle never = Cycle{1} << 50;
 
-/// In cycles, and named as in datasheets without the t. A name with _l applies within a bank
-/// group, and one with _s across groups.
+/// The timings are in cycles, and named as in datasheets without the t. A name with _l applies
+/// within a bank group, and one with _s across groups.
 struct Timings {
   int al = 0, cl = 0, cwl = 0;
   int rcd_read = 0, rcd_write = 0, ras = 0, rp = 0, rtp = 0, wr = 0;
@@ -28,12 +28,12 @@ struct Timings {
   /// How long a burst holds the data bus.
   int burst = 0;
 
-  /// From a command to the end of its data.
+  /// The cycles from a command to the end of its data.
   [[nodiscard]] int read_delay() const { return al + cl + burst; }
   [[nodiscard]] int write_delay() const { return al + cwl + burst; }
 };
 
-/// Of one chip, in volts and milliamperes.
+/// One chip's supply voltage and datasheet currents, in volts and milliamperes.
 struct Supply {
   double vdd = 0, idd0 = 0, idd2n = 0, idd3n = 0, idd4r = 0, idd4w = 0, idd5 = 0;
 };
@@ -50,7 +50,7 @@ struct Device {
   /// All but `ranks` are powers of two. `columns` counts bursts.
   int channels = 0, ranks = 0, groups = 0, banks_per_group = 0, rows = 0, columns = 0;
   int chip_bits = 0, bus_bits = 0;
-  /// Most significant first.
+  /// The fields of an address, with the most significant first.
   std::array<Field, 6> mapping{};
 
   bool closes_pages = false;
@@ -62,7 +62,8 @@ struct Device {
   /// What was assumed, or looks wrong, in the device's file.
   std::vector<std::string> warnings;
 
-  /// An address has whole bits for the rank. The others are only refreshed, as in DRAMsim3.
+  /// Addresses reach only a power of two of the ranks. The others are just refreshed, as in
+  /// DRAMsim3.
   [[nodiscard]] int addressed_ranks() const {
     return static_cast<int>(std::bit_floor<unsigned>(ranks));
   }
@@ -73,7 +74,7 @@ struct Device {
     return std::int64_t{addressed_ranks()} * banks_per_rank() * rows * columns * burst_bytes();
   }
   [[nodiscard]] Seconds duration(double cycles) const { return clock_period * cycles; }
-  /// Of all data pins together, in bytes per second.
+  /// The bandwidth of all data pins together, in bytes per second.
   [[nodiscard]] double peak_bandwidth() const {
     return 2.0 * channels * bus_bits / 8 / clock_period.value;
   }

@@ -6,19 +6,19 @@
 
 #include "core/text.hpp"
 #include "memsim/dialects.hpp"
+#include "memsim/ini_file.hpp"
 #include "memsim/presets.hpp"
-#include "memsim/settings.hpp"
 #include "perwatt/errors.hpp"
 
 namespace perwatt::memsim {
 namespace {
 
 constexpr int longest_timing = 100'000;
-constexpr int most_banks = 1024;
+constexpr int max_banks = 1024;
 
-bool is_stacked(const Settings& file) { return file.word("protocol").starts_with("hbm"); }
+bool is_stacked(const IniFile& file) { return file.word("protocol").starts_with("hbm"); }
 
-void read_geometry(const Settings& file, Device& device) {
+void read_geometry(const IniFile& file, Device& device) {
   const int beats = file.power_of_two("BL", 2, 32);
   device.timings.burst = beats / 2;
   device.groups = file.power_of_two("bankgroups", 1, 16);
@@ -37,9 +37,9 @@ void read_geometry(const Settings& file, Device& device) {
                                  ? file.integer("NUM_RANKS", 1, 16) * device.channel_bytes()
                                  : std::int64_t{file.integer("channel_size", 1, 1 << 24)} << 20;
   const std::int64_t ranks = std::max<std::int64_t>(bytes / device.channel_bytes(), 1);
-  file.require(ranks <= 16 && ranks * device.banks() <= most_banks, "channel_size",
+  file.require(ranks <= 16 && ranks * device.banks() <= max_banks, "channel_size",
                fmt::format("hold at most 16 ranks of {} MiB, and at most {} banks",
-                           device.channel_bytes() >> 20, most_banks));
+                           device.channel_bytes() >> 20, max_banks));
   device.ranks = static_cast<int>(ranks);
   if (device.addressed_ranks() == ranks) return;
   device.warnings.push_back(
@@ -48,7 +48,7 @@ void read_geometry(const Settings& file, Device& device) {
                   device.addressed_ranks(), ranks, device.name));
 }
 
-void read_mapping(const Settings& file, Device& device) {
+void read_mapping(const IniFile& file, Device& device) {
   constexpr std::string_view names[] = {"ch", "ra", "bg", "ba", "ro", "co"};
   const std::string text = file.word("address_mapping");
   std::vector<std::string> fields;
@@ -60,18 +60,18 @@ void read_mapping(const Settings& file, Device& device) {
   });
 }
 
-void read_policy(const Settings& file, Device& device) {
+void read_policy(const IniFile& file, Device& device) {
   device.closes_pages = file.choice("row_buf_policy", {"OPEN_PAGE", "CLOSE_PAGE"}) == 1;
   device.has_two_command_buses = is_stacked(file) && file.flag("hbm_dual_cmd", true);
   device.request_queue = file.integer("trans_queue_size", 1, 1024);
   device.bank_queue = file.integer("cmd_queue_size", 1, 1024);
   device.has_rank_queues = file.choice("queue_structure", {"PER_BANK", "PER_RANK"}) == 1;
-  static_cast<void>(file.choice("refresh_policy", {"RANK_LEVEL_STAGGERED"}));
+  std::ignore = file.choice("refresh_policy", {"RANK_LEVEL_STAGGERED"});
   for (const char* key : {"unified_queue", "enable_self_refresh"})
     file.require(!file.flag(key, false), key, "be false: nothing else is modelled");
 }
 
-void read_timings(const Settings& file, int groups, Timings& t) {
+void read_timings(const IniFile& file, int groups, Timings& t) {
   const auto cycles = [&](const std::string& key) { return file.integer(key, 1, longest_timing); };
   const auto cycles_or_none = [&](const std::string& key) {
     return file.integer(key, 0, longest_timing);
@@ -101,8 +101,8 @@ void read_timings(const Settings& file, int groups, Timings& t) {
                "be at least tRCD, or a row could close before it is usable");
 }
 
-/// With less time between two refreshes, a request might never be served.
-void read_refresh_interval(const Settings& file, Device& device) {
+/// tREFI must leave room for one request between two refreshes, or it might never be served.
+void read_refresh_interval(const IniFile& file, Device& device) {
   Timings& t = device.timings;
   t.refi = file.integer("tREFI", 1, 100 * longest_timing);
   const int closing =
@@ -114,8 +114,8 @@ void read_refresh_interval(const Settings& file, Device& device) {
                fmt::format("be at least {}, to leave time for tRFC and for a request", least));
 }
 
-/// A command's current includes that of standby, so with less its energy would be negative.
-void read_supply(const Settings& file, Device& device) {
+/// A command's current includes the standby current, so a lower one would give negative energy.
+void read_supply(const IniFile& file, Device& device) {
   const auto current = [&](const char* key, double least = 0) {
     const double given = file.number(key, 0.001, 100'000);
     if (given < least) {
@@ -129,23 +129,23 @@ void read_supply(const Settings& file, Device& device) {
   const Timings& t = device.timings;
   const double idle = current("IDD2N");
   const double active = current("IDD3N");
-  device.supply = {file.number("VDD", 0.1, 10),
-                   current("IDD0", (active * t.ras + idle * t.rp) / (t.ras + t.rp)),
-                   idle,
-                   active,
-                   current("IDD4R", active),
-                   current("IDD4W", active),
-                   current("IDD5AB", active)};
+  device.supply = {.vdd = file.number("VDD", 0.1, 10),
+                   .idd0 = current("IDD0", (active * t.ras + idle * t.rp) / (t.ras + t.rp)),
+                   .idd2n = idle,
+                   .idd3n = active,
+                   .idd4r = current("IDD4R", active),
+                   .idd4w = current("IDD4W", active),
+                   .idd5 = current("IDD5AB", active)};
 }
 
-Settings settings_of(const std::string& name) {
+IniFile settings_of(const std::string& name) {
   if (auto settings = preset(name)) return *settings;
   std::error_code unreadable;
   if (!exists(Path{name}, unreadable) && !unreadable) {
     throw InputError(fmt::format("'{}' is neither a file nor one of the presets {}.", name,
                                  join(preset_names(), ", ")));
   }
-  Settings settings{name};
+  IniFile settings{name};
   settings.read(name);
   return settings;
 }
@@ -154,7 +154,7 @@ Settings settings_of(const std::string& name) {
 
 Device load_device(const std::string& preset_or_file, const std::vector<std::string>& changes,
                    const std::optional<std::string>& system) {
-  Settings file = settings_of(preset_or_file);
+  IniFile file = settings_of(preset_or_file);
   if (system && !is_dramsim2(file))
     throw InputError(fmt::format("--system goes with a device file of DRAMSim2's, and {} is none.",
                                  preset_or_file));
@@ -165,7 +165,7 @@ Device load_device(const std::string& preset_or_file, const std::vector<std::str
   } else {
     add_dramsim3_defaults(file);
   }
-  static_cast<void>(file.choice("protocol", {"DDR3", "DDR4", "LPDDR", "LPDDR3", "HBM", "HBM2"}));
+  std::ignore = file.choice("protocol", {"DDR3", "DDR4", "LPDDR", "LPDDR3", "HBM", "HBM2"});
   const Path path{preset_or_file};
   Device device{.name = (path.extension() == ".ini" ? path.stem() : path.filename()).string()};
   read_geometry(file, device);

@@ -14,7 +14,7 @@ void each_pair(const char* pairs, Visit visit) {
     visit(pair.substr(0, pair.find('=')), pair.substr(pair.find('=') + 1));
 }
 
-void translate_dramsim2_system(Settings& file) {
+void translate_dramsim2_system(IniFile& file) {
   file.alias("JEDEC_DATA_BUS_BITS", "JEDEC_DATA_BUS_WIDTH");
   each_pair(
       "NUM_CHANS=1 JEDEC_DATA_BUS_BITS=64 TRANS_QUEUE_DEPTH=32 CMD_QUEUE_DEPTH=32 "
@@ -35,16 +35,16 @@ void translate_dramsim2_system(Settings& file) {
   file.derive("queue_structure", is_per_bank ? "PER_BANK" : "PER_RANK");
   // DRAMSim2 queues two commands for each request.
   file.derive("cmd_queue_size", std::to_string(file.integer("CMD_QUEUE_DEPTH", 2, 2048) / 2));
-  // Its command line gives the size of all channels together, which is 2048 MiB by default.
+  // DRAMSim2's command line gives the size of all channels together, 2048 MiB by default.
   if (!file.has("NUM_RANKS"))
     file.assume("channel_size", std::to_string(2048 / file.power_of_two("channels", 1, 256)));
 }
 
 }  // namespace
 
-bool is_dramsim2(const Settings& file) { return file.has("NUM_BANKS") || file.has("NUM_ROWS"); }
+bool is_dramsim2(const IniFile& file) { return file.has("NUM_BANKS") || file.has("NUM_ROWS"); }
 
-void translate_dramsim2(Settings& file) {
+void translate_dramsim2(IniFile& file) {
   each_pair(
       "banks_per_group=NUM_BANKS rows=NUM_ROWS columns=NUM_COLS tCCD_S=tCCD tRRD_S=tRRD "
       "tWTR_S=tWTR "
@@ -55,12 +55,12 @@ void translate_dramsim2(Settings& file) {
   file.derive("CWL", std::to_string(std::max(file.integer("CL", 1, 100'000) - 1, 1)));
   const double cycles = file.number("REFRESH_PERIOD", 1, 1e7) / file.number("tCK", 0.01, 1000);
   file.derive("tREFI", std::to_string(static_cast<long>(cycles)));
-  // Its first files have no voltage. Bursts of four are DDR2's.
+  // DRAMSim2's oldest files give no voltage. A burst length of four means DDR2.
   file.assume("VDD", file.integer("BL", 2, 32) == 4 ? "1.8" : "1.5");
   translate_dramsim2_system(file);
 }
 
-void add_dramsim3_defaults(Settings& file) {
+void add_dramsim3_defaults(IniFile& file) {
   // DRAMsim3 ignores these spellings in its own files, and takes its defaults instead.
   if (file.has("REFI")) file.alias("tREFI", "REFI");
   if (file.has("tRCDRD")) file.alias("tRCD", "tRCDRD");

@@ -1,16 +1,16 @@
 #pragma once
 
-#include "memsim/settings.hpp"
+#include "memsim/ini_file.hpp"
 
-// What the simulators' own files need before the model reads them.
+// These turn the files of DRAMsim3 and DRAMSim2 into the keys that the model reads.
 namespace perwatt::memsim {
 
-[[nodiscard]] bool is_dramsim2(const Settings& file);
+[[nodiscard]] bool is_dramsim2(const IniFile& file);
 
 /// Gives DRAMSim2's device and system keys the names of DRAMsim3's, with DRAMSim2's defaults.
-void translate_dramsim2(Settings& file);
+void translate_dramsim2(IniFile& file);
 
 /// Adds DRAMsim3's value for each key that its own files leave out or empty.
-void add_dramsim3_defaults(Settings& file);
+void add_dramsim3_defaults(IniFile& file);
 
 }  // namespace perwatt::memsim

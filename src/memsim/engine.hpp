@@ -5,13 +5,13 @@
 
 namespace perwatt::memsim {
 
-/// What gathering and scattering share: the memory with the indices in it, the cache, the clock and
-/// the link. The engine follows the list in order, and stands still whenever it has to wait. So
-/// its clock only advances, and each channel is simulated when it is next needed.
+/// The state that gathering and scattering share. The engine follows the list of indices in order,
+/// and stalls whenever it has to wait. So its clock only advances, and each channel can be
+/// simulated lazily, when it is next needed.
 struct Engine {
   Engine(const Module& given, Index vector_size, std::span<const std::int32_t> indices);
 
-  /// Waits for it to come from the memory, and keeps a window's worth on the way.
+  /// Waits for the next index to arrive from memory, and prefetches a window's worth after it.
   Index next_index();
   void wait_for_window(Cycle cycle);
   /// Adds the time and the activity to the result. `end` is in cycles from the engine's start.
@@ -21,7 +21,7 @@ struct Engine {
   const ModuleLayout layout;
   InterleavedMemory memory;
   BurstCache cache;
-  /// In cycles, and 0 without a link.
+  /// These are in cycles, and are 0 without a link.
   const double link_time_per_value, link_latency;
   Cycle now = 0;
   Transfer result;

@@ -7,7 +7,7 @@
 
 namespace perwatt::memsim {
 
-/// Numbered fetches with room for their data. The last `count` are distinct.
+/// A ring buffer of fetches with room for their data. The last `count` never share a slot.
 class FetchRing {
  public:
   FetchRing(Index count, int burst_bytes)

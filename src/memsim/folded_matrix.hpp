@@ -15,7 +15,7 @@ class FoldedMatrix {
 
   [[nodiscard]] Index rows() const { return rows_; }
   [[nodiscard]] Index entries() const { return entries_; }
-  /// Floats hold its values exactly, so one check serves both precisions.
+  /// The input vector. Floats hold its values exactly, so one check serves both precisions.
   [[nodiscard]] std::span<const double> x() const { return x_; }
   /// The column of each slot as it is stored, padding included.
   [[nodiscard]] std::span<const std::int32_t> indices() const { return indices_; }

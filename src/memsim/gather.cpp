@@ -13,7 +13,7 @@ class Gatherer : Engine {
         length_(std::ssize(indices)),
         window_(std::min<Index>(given.window, length_)),
         slots_(window_),
-        // The last slot that shares a fetch leaves up to a window after the one that began it.
+        // The last slot that shares a fetch can leave a whole window after the one that began it.
         fetches_(2 * window_, given.device.burst_bytes()),
         last_fetch_(layout.vector_bursts(), none) {
     for (Index i = 0; i < std::ssize(x); ++i)
@@ -48,7 +48,8 @@ class Gatherer : Engine {
     if (last >= std::ssize(result.values)) {
       const bool is_under_way = !memory.has_arrived(fetches_[last], now);
       if (is_under_way || line != nullptr) {
-        ++(is_under_way ? result.merged : result.cache_hits);
+        auto& count = is_under_way ? result.merged : result.cache_hits;
+        ++count;
         return {element, last, now};
       }
     } else if (line != nullptr) {

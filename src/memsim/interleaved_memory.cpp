@@ -24,10 +24,10 @@ Index bursts_per_channel(const Module& module, const ModuleLayout& layout) {
 
 void check_capacity(const Module& module, Index vector_size, Index indices) {
   const Device& device = module.device;
-  if (device.burst_bytes() < module.value_bytes || device.burst_bytes() > most_burst_bytes) {
+  if (device.burst_bytes() < module.value_bytes || device.burst_bytes() > max_burst_bytes) {
     throw InputError(fmt::format(
         "A burst of {} on {} pins has {} bytes, but must have {} to {}. Choose another --width.",
-        device.name, device.bus_bits, device.burst_bytes(), module.value_bytes, most_burst_bytes));
+        device.name, device.bus_bits, device.burst_bytes(), module.value_bytes, max_burst_bytes));
   }
   const Index needed = bursts_per_channel(module, {module, vector_size, indices});
   if (needed * device.burst_bytes() > device.channel_bytes()) {

@@ -16,10 +16,10 @@ class InterleavedMemory {
   InterleavedMemory(const InterleavedMemory&) = delete;
   InterleavedMemory& operator=(const InterleavedMemory&) = delete;
 
-  /// Straight in the chips, and in no time: for loading and inspecting.
+  /// Accesses the chips' contents directly, in no simulated time, for loading and checking.
   [[nodiscard]] std::span<Word> cells(Index burst) { return cells_[cell_of(place_of(burst))]; }
 
-  /// A read under way. It must stay where it is until it has arrived.
+  /// A read in flight. It must not be moved or destroyed until it has arrived.
   struct Fetch {
     std::span<Word> data;
     int channel = 0;
@@ -31,14 +31,14 @@ class InterleavedMemory {
   Cycle read(Index burst, Fetch& fetch, Cycle now);
   Cycle write(Index burst, std::span<const Word> data, WordMask mask, Cycle now);
 
-  /// The caller must then wait until the cycle that this returns.
+  /// Simulates until the fetch's command issues, and returns the cycle in which its data arrive.
   Cycle await(const Fetch& fetch);
   [[nodiscard]] bool has_arrived(const Fetch& fetch, Cycle now);
   /// Returns the cycle in which the last write is in the chips.
   Cycle drain(Cycle now);
   [[nodiscard]] DramActivity activity_until(Cycle end);
 
-  /// Cycles that callers waited for room.
+  /// The cycles that callers have waited for room in a queue.
   [[nodiscard]] Cycle stalled() const { return stalled_; }
 
  private:
@@ -58,7 +58,7 @@ class InterleavedMemory {
   AddressMap map_;
   Index channel_bursts_;
   BurstArray cells_;
-  /// What writes carry until their commands issue. Empty before the first write.
+  /// The data of writes whose commands have not issued yet. It is allocated at the first write.
   BurstArray staged_;
   std::vector<WordMask> staged_masks_;
   std::vector<Channel> channels_;

@@ -12,35 +12,43 @@
 
 namespace perwatt::memsim {
 
-/// A memory that holds a vector and a list of indices, and an engine that follows the list.
+/// A gather memory, after Tanabe et al. (2011). It holds x and a list of indices in the same DRAM
+/// channels, and an engine beside them streams x[indices[k]] over a link, for k in order:
+///
+///   burst b lies on channel ⌊b / interleave⌋ mod channels
+///   value k is requested once value k − window is on the link; reads of one burst in flight merge
+///   it is on the link at t(k) = max(t(k − 1), its arrival) + value_bytes / bandwidth
+///   the whole transfer takes t(last) + 2 · latency
+///
+/// With a processor's cache and no link, the same model is the conventional memory to compare with.
 struct Module {
-  /// Of one channel; its own number of channels plays no part.
+  /// The DRAM of one channel. Its own number of channels is ignored.
   Device device;
-  /// Any number.
+  /// This need not be a power of two.
   int channels = 1;
   /// Consecutive bursts that stay on one channel.
   int interleave = 1;
-  /// 4 or 8.
+  /// A value has 4 or 8 bytes.
   int value_bytes = 8;
   /// The most values under way, and how far ahead indices are fetched.
   int window = 4096;
   Index cache_bytes = 0;
-  /// Without one, values leave or arrive as fast as the memory goes.
+  /// Without a link, values leave or arrive as fast as the memory goes.
   std::optional<MemoryLink> link;
 };
 
 /// How many cycles the engine stood still, by cause.
 struct Stalls {
-  /// For the oldest value of a full window, or for an index.
+  /// It waited for the oldest value of a full window, or for an index.
   Cycle window = 0;
-  /// For room in a channel.
+  /// It waited for room in a channel's queue.
   Cycle queues = 0;
 };
 
 struct Transfer {
-  /// Of a gather, the stream as it was delivered. Of a scatter, the vector as the chips hold it.
+  /// For a gather this is the stream as delivered, and for a scatter the vector in the chips.
   std::vector<double> values;
-  /// From sending the command to the arrival of the last value.
+  /// The time from sending the command to the arrival of the last value.
   Seconds time;
   DramActivity activity;
   Stalls stalls;

@@ -10,14 +10,14 @@ struct Preset {
   const char* keys;
 };
 
-/// One rank to a channel. Consecutive bursts go to different bank groups, which avoids tCCD_L.
+/// Each channel has one rank. Consecutive bursts go to different bank groups, which avoids tCCD_L.
 constexpr const char* controller_keys =
     "channel_size=1 address_mapping=rorabacobgch trans_queue_size=32 cmd_queue_size=8";
 
-// These are datasheet values at second hand. DDR3's are Micron's, as DRAMSim2 lists them. DDR4's
-// are the speed bin and currents that DRAMsim3 lists, at the exact 0.625 ns. HBM2's timings are
-// gem5's, and its currents are half of DRAMsim3's for 128 pins, so its energy is an estimate. Its
-// pseudo channels are independent here, although real pairs share a command bus.
+// These are datasheet values at second hand. DDR3 has Micron's as DRAMSim2 lists them, and DDR4
+// those that DRAMsim3 lists, at the exact 0.625 ns. HBM2 has gem5's timings and half of DRAMsim3's
+// currents for 128 pins, so its energy is an estimate. Its pseudo channels are independent here,
+// although real pairs share a command bus.
 constexpr Preset presets[] = {
     {"ddr3-1333",  // 2 Gb, x8, 10-10-10
      "protocol=DDR3 bankgroups=1 banks_per_group=8 rows=32768 columns=1024 BL=8 "
@@ -41,10 +41,10 @@ constexpr Preset presets[] = {
 
 }  // namespace
 
-std::optional<Settings> preset(std::string_view name) {
+std::optional<IniFile> preset(std::string_view name) {
   for (const Preset& known : presets) {
     if (lower_case(name) != known.name) continue;
-    Settings settings{known.name};
+    IniFile settings{known.name};
     for (const char* keys : {controller_keys, known.keys}) {
       for (const std::string& assignment : split(keys, ' ')) settings.assign(assignment);
     }

@@ -16,8 +16,8 @@ namespace {
 /// Refreshes and bank conflicts keep even a saturated resource from being used all the time.
 constexpr double saturation = 2.0 / 3;
 
-/// What holds the memory back when no link does.
-const char* limit_of(const Module& module, const Transfer& transfer) {
+/// The bottleneck of the memory itself, without the link.
+const char* bottleneck_of(const Module& module, const Transfer& transfer) {
   const Device& device = module.device;
   const Timings& t = device.timings;
   const double channel_cycles = module.channels * (transfer.time / device.clock_period);
@@ -30,7 +30,7 @@ const char* limit_of(const Module& module, const Transfer& transfer) {
   return transfer.stalls.queues > transfer.stalls.window ? "queues" : "window";
 }
 
-/// Clears `is_right` if the values are wrong, and then lets go of them.
+/// Runs a transfer, and clears `is_right` if its values are wrong. It returns without the values.
 Transfer checked_transfer(const FoldedMatrix& matrix, const Module& module, bool scatters,
                           bool& is_right) {
   Transfer transfer =
@@ -60,7 +60,7 @@ std::optional<GatherScore> score_of(const FoldedMatrix& matrix, const Module& mo
       .time = whole.time,
       .gflops = scatters ? std::nullopt : std::optional{2e-9 * entries / whole.time.value},
       .energy_per_entry = energy_of(whole.activity, module.device).total() * (1 / entries),
-      .bottleneck = fills_link ? "link" : limit_of(module, alone),
+      .bottleneck = fills_link ? "link" : bottleneck_of(module, alone),
       .row_hit_rate = alone.activity.row_hit_rate(),
       .merge_rate = static_cast<double>(alone.merged) / slots,
       .cache_hit_rate = static_cast<double>(alone.cache_hits) / slots};

@@ -10,7 +10,7 @@ namespace perwatt::memsim {
 struct StudyHost {
   int threads = 1;
   double free_bytes = 0;
-  /// Told the share of the modules that is done, on the caller's thread.
+  /// This is called, on the caller's thread, with the share of the modules that is done.
   std::function<void(double)> progress;
 };
 

@@ -24,7 +24,7 @@ std::set<int> widths_for(const Device& device, const Sweep& sweep) {
   return widths;
 }
 
-Module wired(Device device, int channels, int width, const GatherSettings& settings) {
+Module module_with(Device device, int channels, int width, const GatherSettings& settings) {
   device.bus_bits = width;
   return {.device = std::move(device),
           .channels = channels,
@@ -41,7 +41,7 @@ std::vector<Module> modules_of(const Sweep& sweep) {
     std::set<int> pin_counts;
     for (const int width : widths_for(device, sweep)) {
       for (const int channels : std::set<int>{sweep.channels.begin(), sweep.channels.end()}) {
-        Module& module = modules.emplace_back(wired(device, channels, width, settings));
+        Module& module = modules.emplace_back(module_with(device, channels, width, settings));
         module.interleave =
             static_cast<int>(divide_up(sweep.interleave_bytes, module.device.burst_bytes()));
         module.cache_bytes = settings.module_cache_bytes;
@@ -51,7 +51,7 @@ std::vector<Module> modules_of(const Sweep& sweep) {
     }
     for (const int pins : pin_counts) {
       const int width = std::gcd(pins, device.bus_bits);
-      modules.push_back(wired(device, pins / width, width, settings));
+      modules.push_back(module_with(device, pins / width, width, settings));
       modules.back().cache_bytes = settings.processor_cache_bytes;
     }
   }

@@ -24,7 +24,7 @@ class TimingState {
   [[nodiscard]] Cycle earliest(Command command, int bank) const {
     return std::max(banks_[bank][command], groups_[bank >> group_shift_][command]);
   }
-  /// Once all of the rank's banks are closed.
+  /// This holds once all of the rank's banks are closed.
   [[nodiscard]] Cycle earliest_refresh(int rank) const { return ranks_[rank].refresh; }
 
  private:
@@ -34,7 +34,7 @@ class TimingState {
     Cycle refresh = 0;
   };
 
-  /// By the earlier command, the place of the later one, and the later one.
+  /// The least gaps, indexed by the earlier command, the later one's place, and the later command.
   std::array<std::array<CommandCycles, 4>, refresh + 1> gaps_{};
   Timings timings_;
   int group_shift_, rank_shift_;

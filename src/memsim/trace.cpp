@@ -12,7 +12,7 @@ std::vector<Channel> logging_channels(const Device& device, CommandLog* log) {
   for (int index = 0; index < device.channels; ++index) {
     Channel::Listener listener;
     if (log != nullptr) listener = [=](const IssuedCommand& issued) { log->issued(index, issued); };
-    channels.emplace_back(device, listener, Channel::Hears::everything);
+    channels.emplace_back(device, listener, Channel::Events::everything);
   }
   return channels;
 }
@@ -35,7 +35,7 @@ MemsimTrace simulate_trace(const std::function<std::optional<TraceEntry>()>& nex
                            const Device& device, const TraceOptions& options) {
   const int limit = options.offered_per_cycle > 0 ? options.offered_per_cycle : device.channels;
   const AddressMap map{device};
-  // Channels meet only in the order of offers, so each is simulated when its turn comes.
+  // Channels interact only through the order of offers, so each is simulated when it is needed.
   std::vector<Channel> channels = logging_channels(device, options.log);
   Cycle now = 0;
   int offered = 0;

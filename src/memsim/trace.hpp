@@ -17,7 +17,7 @@ struct TraceOptions {
   CommandLog* log = nullptr;
 };
 
-/// Offers the entries in order until `next` has no more. None passes one that is refused.
+/// Offers the entries in order until `next` has no more. One that finds no room blocks the rest.
 [[nodiscard]] MemsimTrace simulate_trace(const std::function<std::optional<TraceEntry>()>& next,
                                          const Device& device, const TraceOptions& options = {});
 

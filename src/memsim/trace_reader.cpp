@@ -27,7 +27,7 @@ std::optional<std::uint64_t> whole_number(std::string_view word, int base) {
   return value;
 }
 
-/// DRAMSim2 takes both of its lock operations as reads.
+/// As in DRAMSim2, both lock operations count as reads.
 std::optional<bool> is_write_operation(std::string_view word) {
   constexpr std::pair<std::string_view, bool> operations[] = {
       {"READ", false},      {"WRITE", true},    {"P_MEM_RD", false}, {"P_MEM_WR", true},

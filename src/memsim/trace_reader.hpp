@@ -11,7 +11,7 @@ namespace perwatt::memsim {
 struct TraceEntry {
   Address address = 0;
   bool is_write = false;
-  /// It is not offered earlier.
+  /// The first cycle in which it may be offered.
   Cycle cycle = 0;
 };
 
@@ -21,7 +21,7 @@ class TraceReader {
  public:
   explicit TraceReader(const Path& file);
 
-  /// None at the end. A file without any request is refused.
+  /// Returns nothing at the end of the file. A file without any request is refused.
   std::optional<TraceEntry> next();
 
  private:
@@ -30,7 +30,7 @@ class TraceReader {
   Path path_;
   LineReader lines_;
   std::string line_;
-  /// The first request says whether they have cycles.
+  /// The first request decides whether all of them have a cycle.
   std::optional<bool> is_timed_;
 };
 

@@ -12,7 +12,7 @@ using Word = std::uint32_t;
 /// A bit for each word of a burst.
 using WordMask = std::uint64_t;
 constexpr int word_bytes = sizeof(Word);
-constexpr int most_burst_bytes = 64 * word_bytes;
+constexpr int max_burst_bytes = 64 * word_bytes;
 
 inline double value_in(std::span<const Word> words) {
   if (words.size() == 1) return std::bit_cast<float>(words[0]);

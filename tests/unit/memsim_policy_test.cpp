@@ -165,7 +165,7 @@ RC_GTEST_PROP(DramChannel, IssuesWhatAPlainControllerIssues, (unsigned seed)) {
                   [&](auto& c) {
                     schedule.push_back({c.cycle, c.command, c.bank});
                   },
-                  Channel::Hears::everything};
+                  Channel::Events::everything};
   PlainController plain{device};
   const int banks = 1 + below(device.banks()), rows = 1 + below(3), columns = 1 + below(6);
   const int writes_in_four = below(4);

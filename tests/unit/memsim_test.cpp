@@ -140,7 +140,11 @@ RC_GTEST_PROP(MemsimParsers, NameTheFileForAnyOtherText, ()) {
 }
 
 Module any_module() {
-  Module module{any_device(), any_in(1, 5), any_in(1, 3), 4 * any_in(1, 2), any_in(1, 70)};
+  Module module{.device = any_device(),
+                .channels = any_in(1, 5),
+                .interleave = any_in(1, 3),
+                .value_bytes = 4 * any_in(1, 2),
+                .window = any_in(1, 70)};
   module.device.bus_bits = module.device.chip_bits << any_in(0, 2);
   module.cache_bytes = *rc::gen::element(0, 64, 200, 1 << 20);
   if (any_in(0, 1) == 1) module.link = {any_in(1, 50) * 1e8, Seconds{any_in(0, 900) * 1e-9}};

@@ -6,8 +6,12 @@
 #include <cmath>
 
 #include "controls/amd_gpu_tables.hpp"
+#include "controls/knob.hpp"
+#include "core/registry.hpp"
 #include "measure/placeholders.hpp"
 #include "sensors/watts_line.hpp"
+#include "tune/achieved_clocks.hpp"
+#include "tune/sweep.hpp"
 
 namespace perwatt {
 namespace {
@@ -51,6 +55,36 @@ RC_GTEST_PROP(Units, ReadBackWhatTheyWrite, ()) {
   RC_ASSERT(watts.parse(watts.format(thousandths)) == thousandths);
   RC_ASSERT(millivolts.parse(millivolts.format(-std::ceil(thousandths))) ==
             -std::ceil(thousandths));
+}
+
+TEST(Knobs, EachIsStatedOnceAndHasADriver) {
+  const auto names = knob_names();
+  EXPECT_EQ(std::ranges::adjacent_find(names), names.end());
+  for (const std::string& name : names) EXPECT_TRUE(Registration<KnobDriver>::find(name)) << name;
+  for (const KnobDriver& driver : Registration<KnobDriver>::all())
+    EXPECT_TRUE(is_knob(driver.name)) << driver.name;
+  EXPECT_FALSE(is_knob("threads"));
+}
+
+TEST(Knobs, ASweepsColumnFollowsFromTheEffect) {
+  EXPECT_EQ(sweep_column("gpu-clock"), "core_mhz");
+  EXPECT_EQ(sweep_column("gpu-memory-clock"), "mem_mhz");
+  EXPECT_EQ(sweep_column("uncore-clock"), "uncore_mhz");
+  EXPECT_EQ(sweep_column("cpu-cap"), "power_cap_w");
+  EXPECT_EQ(sweep_column("mem_mhz"), "mem_mhz");
+  for (const char* name : {"cpu-boost", "gpu-voltage-offset", "threads"})
+    EXPECT_EQ(sweep_column(name), std::nullopt) << name;
+}
+
+TEST(Knobs, AGaugeCountsForTheKnobWithTheLongestSuffix) {
+  const AchievedClocks expected{
+      {"cpu-clock", 2000}, {"gpu-clock", 1400}, {"gpu-memory-clock", 877}, {"uncore-clock", 1800}};
+  EXPECT_EQ(achieved_clocks({{"n1/cpu_clock_mhz", 2000},
+                             {"gpu-0_clock_mhz", 1400},
+                             {"gpu-0_memory_clock_mhz", 877},
+                             {"uncore00_uncore_clock_mhz", 1800},
+                             {"cpu_voltage_v", 1}}),
+            expected);
 }
 
 RC_GTEST_PROP(Placeholders, AValueStaysTextInAnyQuotes, (std::string value)) {

@@ -15,7 +15,9 @@ constexpr double seconds_in_a_week = 7 * 86'400;
 
 TEST(Thinning, KeepsTheEndsEveryExtremeAndAGap) {
   std::vector<std::optional<double>> values(100'000, 5.0);
-  values[777] = 9, values[778] = 1, values[50'001].reset();
+  values[777] = 9;
+  values[778] = 1;
+  values[50'001].reset();
   const auto kept = extremes_of(values, 200);
   EXPECT_LE(kept.size(), 204);
   EXPECT_TRUE(std::ranges::is_sorted(kept));

@@ -73,7 +73,7 @@ TEST(Tune, TheVerdictGivesSavingAndCostAndACaveatTheBasePowerThatCancelsIt) {
   EXPECT_THAT(tuning.caveats, testing::ElementsAre(testing::HasSubstr("draws over 450 W")));
 }
 
-/// On 11 clocks, with this share of the time following the clock.
+/// A program's true figures at 11 clocks, if this share of its time follows the clock.
 std::vector<Truth> clock_bound(double share) {
   std::vector<Truth> truths;
   for (const Setting& setting : clocks(11)) {
@@ -179,7 +179,7 @@ TEST(Tune, StopsEarlyWhenNoRunIsLikelyToGain) {
   EXPECT_LE(tune_on(truths, plan).trials.size(), 5);
 }
 
-/// Of 40 seeded tunings of two values, of which the second saves this share.
+/// How many of 40 seeded tunings of two values confirm a gain, if the second saves this share.
 int confirmed_gains(double saving, double noise, double drift) {
   TuningPlan plan = plan_for({{{"x", "a"}}, {{"x", "b"}}}, "time", 0.05);
   int count = 0;
@@ -213,12 +213,12 @@ std::vector<ArmRun> drifting_pairs(std::mt19937& random) {
 
 TEST(PairedFit, ItsIntervalHoldsTheTruthNineteenTimesInTwenty) {
   std::mt19937 random{1};
-  int residuals = 0;
+  int misses = 0;
   for (int i = 0; i < 2000; ++i) {
     const Interval ratio = PairedFit{drifting_pairs(random)}.ratio(1, 0).interval();
-    residuals += ratio.low > 0.9 || ratio.high < 0.9 ? 1 : 0;
+    misses += ratio.low > 0.9 || ratio.high < 0.9 ? 1 : 0;
   }
-  EXPECT_NEAR(residuals, 100, 30);
+  EXPECT_NEAR(misses, 100, 30);
 }
 
 TEST(PairedFit, FindsTheDriftAndAnOutlier) {
@@ -284,7 +284,7 @@ TEST(Model, ItsIntervalsHoldALawThatItWasNotGiven) {
   }
 }
 
-TEST(ClockSwitcher, TheFastestAndSafestWishPrevails) {
+TEST(ClockSwitcher, TheFastestAndSafestRequestPrevails) {
   const Setting slow{number("gpu-clock", 1000), number("gpu-voltage-offset", -20)};
   const Setting fast{number("gpu-clock", 2000), number("gpu-voltage-offset", -90)};
   const Setting alone{{.name = "gpu-clock", .as_found = true}, fast[1]};

@@ -11,29 +11,29 @@ namespace perwatt::memsim {
 
 /// The keys of an INI file, in any case and whatever their sections. Every fault is an InputError
 /// that names the key, and its line if it has one.
-class Settings {
+class IniFile {
  public:
-  /// `source` names them in messages.
-  explicit Settings(std::string source) : source_(std::move(source)) {}
+  /// `source` names the file or preset in messages.
+  explicit IniFile(std::string source) : source_(std::move(source)) {}
   /// Adds a file's keys.
   void read(const Path& file);
 
-  /// From "KEY=VALUE", in place of any earlier value.
+  /// Sets a key from "KEY=VALUE", replacing any earlier value.
   void assign(std::string_view assignment);
 
   // These three leave a key alone that has a value.
   /// Lets the key stand for `other`, whose name messages then give.
   void alias(const std::string& key, const std::string& other);
-  /// A value that follows from other keys.
+  /// Sets a value that follows from other keys.
   void derive(const std::string& key, const std::string& value);
-  /// A default, which `assumptions` lists once it is used.
+  /// Sets a default, which `assumptions` lists once it is used.
   void assume(const std::string& key, const std::string& value);
-  /// As KEY=VALUE.
+  /// The defaults that were used, each as KEY=VALUE.
   [[nodiscard]] std::vector<std::string> assumptions() const;
 
   /// An empty value counts as none.
   [[nodiscard]] bool has(std::string_view key) const;
-  /// In lower case.
+  /// The value in lower case.
   [[nodiscard]] std::string word(std::string_view key) const;
   /// The position of the key's value among `words`. If the key is absent, the first is taken.
   [[nodiscard]] int choice(std::string_view key, const std::vector<std::string>& words) const;
@@ -49,11 +49,11 @@ class Settings {
 
  private:
   struct Entry {
-    /// As it was spelled.
+    /// The key is kept as it was spelled, for messages.
     std::string key;
     std::string value;
     Path file;
-    /// 0 if it is not from a file.
+    /// This is 0 if the value is not from a file.
     long line = 0;
     bool is_assumed = false;
     mutable bool is_used = false;

@@ -1,4 +1,4 @@
-#include "memsim/settings.hpp"
+#include "memsim/ini_file.hpp"
 
 #include <fmt/format.h>
 
@@ -14,7 +14,7 @@
 namespace perwatt::memsim {
 namespace {
 
-constexpr std::size_t most_keys = 1000;
+constexpr std::size_t max_keys = 1000;
 
 std::string_view unquoted(std::string_view text) {
   text = trim(text);
@@ -25,14 +25,14 @@ std::string_view unquoted(std::string_view text) {
 
 }  // namespace
 
-void Settings::read(const Path& file) {
+void IniFile::read(const Path& file) {
   const std::size_t before = entries_.size();
   LineReader reader{file};
   for (std::string line; reader.next(line);) add_line(line, file, reader.number());
   if (entries_.size() == before) throw InputError(fmt::format("{} holds no keys.", file.string()));
 }
 
-void Settings::add_line(std::string_view line, const Path& file, long number) {
+void IniFile::add_line(std::string_view line, const Path& file, long number) {
   line = trim(line.substr(0, line.find_first_of(";#")));
   if (line.empty() || (line.starts_with('[') && line.ends_with(']'))) return;
   const auto sign = line.find_first_of("=:");
@@ -45,11 +45,11 @@ void Settings::add_line(std::string_view line, const Path& file, long number) {
       entries_.emplace(lower_case(key), Entry{std::string{key}, value, file, number}).first->second;
   if (kept.value != value)
     fail_at(file, number, fmt::format("{:.40} has another value on line {}", key, kept.line));
-  if (entries_.size() > most_keys)
-    fail_at(file, number, fmt::format("a device has at most {} keys", most_keys));
+  if (entries_.size() > max_keys)
+    fail_at(file, number, fmt::format("a device has at most {} keys", max_keys));
 }
 
-void Settings::assign(std::string_view assignment) {
+void IniFile::assign(std::string_view assignment) {
   const auto sign = assignment.find('=');
   if (sign == std::string_view::npos)
     throw InputError(fmt::format("'{}' is not KEY=VALUE, such as tFAW=16.", assignment));
@@ -57,19 +57,19 @@ void Settings::assign(std::string_view assignment) {
   entries_[lower_case(key)] = {key, std::string{trim(assignment.substr(sign + 1))}};
 }
 
-void Settings::alias(const std::string& key, const std::string& other) {
+void IniFile::alias(const std::string& key, const std::string& other) {
   if (!has(key)) aliases_[lower_case(key)] = other;
 }
 
-void Settings::derive(const std::string& key, const std::string& value) {
+void IniFile::derive(const std::string& key, const std::string& value) {
   if (!has(key)) entries_[lower_case(key)] = {key, value};
 }
 
-void Settings::assume(const std::string& key, const std::string& value) {
+void IniFile::assume(const std::string& key, const std::string& value) {
   if (!has(key)) entries_[lower_case(key)] = {.key = key, .value = value, .is_assumed = true};
 }
 
-std::vector<std::string> Settings::assumptions() const {
+std::vector<std::string> IniFile::assumptions() const {
   std::vector<std::string> used;
   for (const auto& [name, one] : entries_) {
     if (one.is_assumed && one.is_used) used.push_back(one.key + "=" + one.value);
@@ -77,16 +77,16 @@ std::vector<std::string> Settings::assumptions() const {
   return used;
 }
 
-bool Settings::has(std::string_view key) const {
+bool IniFile::has(std::string_view key) const {
   const std::string name = lower_case(key);
   return entries_.contains(name) || (aliases_.contains(name) && has(aliases_.at(name)));
 }
 
-bool Settings::is_used(std::string_view key) const {
+bool IniFile::is_used(std::string_view key) const {
   return has(key) && entries_.at(lower_case(key)).is_used;
 }
 
-const Settings::Entry& Settings::entry(std::string_view key) const {
+const IniFile::Entry& IniFile::entry(std::string_view key) const {
   const auto found = entries_.find(lower_case(key));
   if (found == entries_.end() && aliases_.contains(lower_case(key)))
     return entry(aliases_.at(lower_case(key)));
@@ -95,7 +95,7 @@ const Settings::Entry& Settings::entry(std::string_view key) const {
   return found->second;
 }
 
-void Settings::require(bool holds, std::string_view key, std::string_view requirement) const {
+void IniFile::require(bool holds, std::string_view key, std::string_view requirement) const {
   if (holds) return;
   const Entry& given = entry(key);
   const auto fault =
@@ -104,16 +104,16 @@ void Settings::require(bool holds, std::string_view key, std::string_view requir
   throw InputError(fmt::format("{}: {}.", source_, printable(fault)));
 }
 
-std::string Settings::word(std::string_view key) const { return lower_case(entry(key).value); }
+std::string IniFile::word(std::string_view key) const { return lower_case(entry(key).value); }
 
-int Settings::choice(std::string_view key, const std::vector<std::string>& words) const {
+int IniFile::choice(std::string_view key, const std::vector<std::string>& words) const {
   if (!has(key)) return 0;
   const auto found = std::ranges::find(words, word(key), lower_case);
   require(found != words.end(), key, "be " + join(words, " or ") + ": nothing else is modelled");
   return static_cast<int>(found - words.begin());
 }
 
-bool Settings::flag(std::string_view key, bool if_absent) const {
+bool IniFile::flag(std::string_view key, bool if_absent) const {
   if (!has(key)) return if_absent;
   constexpr std::string_view answers[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
   const auto* found = std::ranges::find(answers, word(key));
@@ -121,21 +121,21 @@ bool Settings::flag(std::string_view key, bool if_absent) const {
   return (found - answers) % 2 == 1;
 }
 
-double Settings::number(std::string_view key, double least, double most) const {
+double IniFile::number(std::string_view key, double least, double most) const {
   const auto value = parse_number(entry(key).value);
   require(value && *value >= least && *value <= most, key,
           fmt::format("be a number from {} to {}", least, most));
   return *value;
 }
 
-int Settings::integer(std::string_view key, int least, int most) const {
+int IniFile::integer(std::string_view key, int least, int most) const {
   const auto value = parse_number(entry(key).value);
   require(value && *value >= least && *value <= most && *value == std::floor(*value), key,
           fmt::format("be a whole number from {} to {}", least, most));
   return static_cast<int>(*value);
 }
 
-int Settings::power_of_two(std::string_view key, int least, int most) const {
+int IniFile::power_of_two(std::string_view key, int least, int most) const {
   const int value = integer(key, least, most);
   require(std::has_single_bit<unsigned>(value), key, "be a power of two");
   return value;
