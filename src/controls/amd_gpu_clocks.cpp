@@ -161,14 +161,6 @@ Probe<DeviceControl> memory_clock_control(const Host& host, const Gpu& gpu) {
       .read_back = [gpu] { return upper_limit(overdrive_of(gpu).memory_clock); }};
 }
 
-Probe<std::vector<DeviceControl>> find_memory_clocks(const Host& host) {
-  return find_controls(host, Scope::die, memory_clock_control);
-}
-
-Probe<std::vector<DeviceControl>> find_core_clocks(const Host& host) {
-  return find_controls(host, Scope::die, core_clock_control);
-}
-
 void require_limit(const Gpu& gpu, std::optional<Span> Overdrive::*limits, double highest) {
   const double found = read_limits(gpu, limits).highest;
   if (found != highest) {
@@ -206,8 +198,10 @@ void allow_all_levels(const Host& host, const SavedState& saved) {
   });
 }
 
-const Registration<KnobDriver> core_clock_driver{{"gpu-clock", find_core_clocks}};
-const Registration<KnobDriver> memory_clock_driver{{"gpu-memory-clock", find_memory_clocks}};
+const Registration<KnobDriver> core_clock_driver{
+    {"gpu-clock", find_controls<Scope::die, core_clock_control>}};
+const Registration<KnobDriver> memory_clock_driver{
+    {"gpu-memory-clock", find_controls<Scope::die, memory_clock_control>}};
 const Registration<Restorer> core_restorer{{"gpu-clock-amdgpu", restore_core_limits}};
 const Registration<Restorer> memory_restorer{{"gpu-memory-clock-amdgpu", restore_memory_limit}};
 const Registration<Restorer> levels_restorer{{"gpu-levels-amdgpu", allow_all_levels}};

@@ -75,8 +75,7 @@ void restore_then_level(const Host& host, const SavedState& saved,
 }
 
 Probe<std::vector<DeviceControl>> find_controls(const Host& host, Scope scope,
-                                                Probe<DeviceControl> (*make_control)(const Host&,
-                                                                                     const Gpu&)) {
+                                                MakeControl make_control) {
   const auto all = gpus(host);
   // If the node has a discrete GPU, the processor's small one only drives the screen.
   const auto is_small = [](const Gpu& gpu) { return gpu.package && gpu.family == Family::radeon; };

@@ -36,8 +36,15 @@ void restore_then_level(const Host& host, const SavedState& saved,
 /// Whether a knob acts on each die of an MI250, or on the card through its first die.
 enum class Scope { die, card };
 
+using MakeControl = Probe<DeviceControl> (*)(const Host&, const Gpu&);
+
 /// Calls `make_control` for each of the job's GPUs.
-[[nodiscard]] Probe<std::vector<DeviceControl>> find_controls(
-    const Host& host, Scope scope, Probe<DeviceControl> (*make_control)(const Host&, const Gpu&));
+[[nodiscard]] Probe<std::vector<DeviceControl>> find_controls(const Host& host, Scope scope,
+                                                              MakeControl make_control);
+
+template <Scope scope, MakeControl make_control>
+Probe<std::vector<DeviceControl>> find_controls(const Host& host) {
+  return find_controls(host, scope, make_control);
+}
 
 }  // namespace perwatt::amdgpu

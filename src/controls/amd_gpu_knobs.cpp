@@ -56,14 +56,6 @@ Probe<DeviceControl> cap_control(const Host& host, const Gpu& gpu) {
   return *control;
 }
 
-Probe<std::vector<DeviceControl>> find_voltages(const Host& host) {
-  return find_controls(host, Scope::die, voltage_control);
-}
-
-Probe<std::vector<DeviceControl>> find_card_caps(const Host& host) {
-  return find_controls(host, Scope::card, cap_control);
-}
-
 void restore_voltage(const Host& host, const SavedState& saved) {
   restore_then_level(host, saved, [&](const Gpu& gpu) {
     edit_overdrive(host, gpu, {fmt::format("vo {}", saved.values.at("offset_mv"))});
@@ -74,8 +66,9 @@ void restore_cap(const Host& host, const SavedState& saved) {
   restore_hwmon_cap(host, gpu_at(host, saved.device).hwmon, saved);
 }
 
-const Registration<KnobDriver> cap_driver{{"gpu-cap", find_card_caps}};
-const Registration<KnobDriver> voltage_driver{{"gpu-voltage-offset", find_voltages}};
+const Registration<KnobDriver> cap_driver{{"gpu-cap", find_controls<Scope::card, cap_control>}};
+const Registration<KnobDriver> voltage_driver{
+    {"gpu-voltage-offset", find_controls<Scope::die, voltage_control>}};
 const Registration<Restorer> cap_restorer{{"gpu-cap-amdgpu", restore_cap}};
 const Registration<Restorer> voltage_restorer{{"gpu-voltage-offset", restore_voltage}};
 

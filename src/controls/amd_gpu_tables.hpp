@@ -2,7 +2,6 @@
 
 #include <map>
 #include <optional>
-#include <string>
 #include <string_view>
 
 #include "controls/knob.hpp"

@@ -4,10 +4,10 @@
 #include <sys/file.h>
 
 #include <cerrno>
-#include <thread>
 
 #include "core/text.hpp"
 #include "core/units.hpp"
+#include "core/wait.hpp"
 
 namespace perwatt {
 namespace {
@@ -29,11 +29,11 @@ struct flock byte_of(const SavedState& state, short type) {
 }  // namespace
 
 NodeLock::NodeLock(const Host& host) : file_(open_anchor(host)) {
-  const Seconds deadline = now() + lock_timeout;
-  while (!(is_held_ = ::flock(file_.descriptor(), LOCK_EX | LOCK_NB) == 0) &&
-         errno == EWOULDBLOCK && now() < deadline) {
-    std::this_thread::sleep_for(std::chrono::milliseconds{2});
-  }
+  const auto is_decided = [&] {
+    is_held_ = ::flock(file_.descriptor(), LOCK_EX | LOCK_NB) == 0;
+    return is_held_ || errno != EWOULDBLOCK;
+  };
+  wait_until(is_decided, lock_timeout, Seconds{0.002});
 }
 
 // A folder takes only read locks, which do not exclude each other. So each device is one byte,

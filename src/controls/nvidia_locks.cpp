@@ -3,12 +3,12 @@
 
 #include <algorithm>
 #include <cmath>
-#include <thread>
 
 #include "controls/journal.hpp"
 #include "controls/nvidia_gpu.hpp"
 #include "controls/site_file.hpp"
 #include "core/registry.hpp"
+#include "core/wait.hpp"
 
 namespace perwatt::nvml {
 namespace {
@@ -99,11 +99,8 @@ std::optional<unsigned> raised_idle_clock(const Handle& handle, const Lock& lock
 std::optional<Unavailable> why_seems_locked(const Handle& handle, const Lock& lock, Span range) {
   if (!handle.keeps_settings() || handle.gpu.is_partitioned) return std::nullopt;
   const auto clock = raised_idle_clock(handle, lock, range);
-  if (!clock) return std::nullopt;
-  for (const Seconds deadline = now() + time_to_wind_down; now() < deadline;) {
-    std::this_thread::sleep_for(std::chrono::milliseconds{50});
-    if (raised_idle_clock(handle, lock, range) != clock) return std::nullopt;
-  }
+  const auto has_moved = [&] { return raised_idle_clock(handle, lock, range) != clock; };
+  if (!clock || wait_until(has_moved, time_to_wind_down, Seconds{0.05})) return std::nullopt;
   return Unavailable{
       fmt::format("{} stays at {} MHz while it is idle, so it seems to be locked already. NVML "
                   "cannot read a lock, and perwatt could not put it back.",

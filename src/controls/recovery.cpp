@@ -16,6 +16,7 @@
 #include "core/registry.hpp"
 #include "core/text.hpp"
 #include "core/user.hpp"
+#include "core/wait.hpp"
 
 namespace perwatt {
 namespace {
@@ -86,14 +87,10 @@ RestoreErrors from_lines(const std::string& text) {
 /// succeeded.
 bool succeeds_by(pid_t child, Seconds deadline) {
   int status = -1;
-  while (::waitpid(child, &status, WNOHANG) == 0) {
-    if (now() > deadline) {
-      ::kill(-child, SIGKILL);
-      return false;
-    }
-    std::this_thread::sleep_for(std::chrono::milliseconds{2});
-  }
-  return status == 0;
+  const auto has_ended = [&] { return ::waitpid(child, &status, WNOHANG) != 0; };
+  if (wait_until(has_ended, deadline - now(), Seconds{0.002})) return status == 0;
+  ::kill(-child, SIGKILL);
+  return false;
 }
 
 /// The child keeps nothing of root's: no right, variable, terminal or open file.

@@ -7,7 +7,6 @@
 
 #include "core/parse.hpp"
 #include "core/process_tree.hpp"
-#include "core/text.hpp"
 
 namespace perwatt {
 namespace {

@@ -10,7 +10,6 @@
 #include <random>
 
 #include "core/environment.hpp"
-#include "core/text.hpp"
 #include "core/user.hpp"
 #include "perwatt/errors.hpp"
 

@@ -1,7 +1,5 @@
 #include "core/packages.hpp"
 
-#include <fmt/format.h>
-
 #include <cstdio>
 
 #include "core/parse.hpp"

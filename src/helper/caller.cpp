@@ -5,7 +5,6 @@
 #include <grp.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cctype>
 
 #include "controls/cgroups.hpp"

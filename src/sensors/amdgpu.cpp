@@ -60,17 +60,15 @@ void probe_amdgpu(const ProbeContext& context) {
   SensorSet& found = context.found;
   const auto gpus = amdgpu::gpus(context.host);
   if (gpus.empty()) {
-    found.absences.push_back(
-        {"amdgpu",
-         {"The amdgpu driver has no GPU.", "Without an AMD GPU there is nothing to do."}});
+    context.add_absence("amdgpu", "The amdgpu driver has no GPU.",
+                        "Without an AMD GPU there is nothing to do.");
   }
   for (const amdgpu::Gpu& gpu : gpus) {
     if (gpu.is_visible) add_gauges(gpu, found);
     if (gpu.is_second_die) {
-      found.absences.push_back(
-          {gpu.name,
-           {"This is the second die of an MI250, whose first reports the whole card.",
-            "There is nothing to do."}});
+      context.add_absence(gpu.name,
+                          "This is the second die of an MI250, whose first reports the whole card.",
+                          "There is nothing to do.");
       continue;
     }
     SensorInfo info = describe_amdgpu(gpu, share_of_card(gpu, gpus), context);

@@ -18,8 +18,8 @@ struct PartRule {
   const char* plural;
 };
 
-// The containment tree, outermost first. DRAM lies under a package in sysfs, but its energy is
-// additional. A module is a CPU and a GPU on one board, with their memory.
+// The containment tree, outermost first. DRAM lies under a package in sysfs, but its energy is not
+// part of the package's. A module is a CPU and a GPU on one board, with their memory.
 constexpr PartRule tree[] = {
     {Part::node, Part::node, "the whole node", "the whole node"},
     {Part::module, Part::node, "1 CPU-GPU module", "{} CPU-GPU modules"},

@@ -46,10 +46,8 @@ SensorInfo describe_counter(const std::string& stem, Part part, const ProbeConte
 void probe_cray(const ProbeContext& context) {
   const Path folder = context.host.path("/sys/cray/pm_counters");
   if (!read_text(folder / "energy")) {
-    return context.found.absences.push_back(
-        {"cray",
-         {"There is no /sys/cray/pm_counters.",
-          "Only the compute nodes of HPE Cray systems have it."}});
+    return context.add_absence("cray", "There is no /sys/cray/pm_counters.",
+                               "Only the compute nodes of HPE Cray systems have it.");
   }
   const auto rate = std::max(read_integer(folder / "raw_scan_hz").value_or(10), std::int64_t{1});
   const bool has_apus = amdgpu::has_mi300a(context.host);

@@ -19,10 +19,8 @@ void probe_hsmp(const ProbeContext& context) {
     context.found.sensors.push_back({info, power_file(chip / "power1_input", {1e-6})});
   }
   if (!chips.empty()) return;
-  context.found.absences.push_back(
-      {"hsmp",
-       {"hwmon shows no socket of an AMD server.",
-        "On an EPYC, with a recent kernel: sudo modprobe -a hsmp_acpi amd_hsmp"}});
+  context.add_absence("hsmp", "hwmon shows no socket of an AMD server.",
+                      "On an EPYC, with a recent kernel: sudo modprobe -a hsmp_acpi amd_hsmp");
 }
 
 const Registration<SensorSource> hsmp_source{

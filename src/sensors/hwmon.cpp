@@ -125,10 +125,8 @@ void probe_hwmon(const ProbeContext& context) {
     }
   }
   if (context.found.sensors.size() + context.found.absences.size() == known) {
-    context.found.absences.push_back(
-        {"hwmon",
-         {"hwmon shows no power or energy meter.",
-          "On a server whose firmware has one: sudo modprobe acpi_power_meter"}});
+    context.add_absence("hwmon", "hwmon shows no power or energy meter.",
+                        "On a server whose firmware has one: sudo modprobe acpi_power_meter");
   }
 }
 

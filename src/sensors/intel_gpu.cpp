@@ -147,9 +147,8 @@ void add_intel_card(const IntelCard& card, const std::string& name, const ProbeC
 void probe_intel_gpus(const ProbeContext& context) {
   auto cards = intel_cards(context.host);
   if (cards.empty()) {
-    context.found.absences.push_back({"intel-gpu",
-                                      {"hwmon shows no GPU of the i915 or xe driver.",
-                                       "Without a discrete Intel GPU there is nothing to do."}});
+    context.add_absence("intel-gpu", "hwmon shows no GPU of the i915 or xe driver.",
+                        "Without a discrete Intel GPU there is nothing to do.");
   }
   for (const RankResources& rank : context.host.job().rank_resources)
     apply_affinity_mask(context.host, rank, cards);

@@ -146,9 +146,8 @@ void add_own_gpus(const ProbeContext& context) {
   const auto gpus = library->gpus(context.host.job());
   if (gpus.empty()) {
     found.is_nvml_empty = true;
-    found.absences.push_back({"nvml",
-                              {"NVML shows no GPU that this job may use.",
-                               "Ask the batch system for one, as with srun --gpus=1."}});
+    context.add_absence("nvml", "NVML shows no GPU that this job may use.",
+                        "Ask the batch system for one, as with srun --gpus=1.");
   }
   for (long number = 0; number < std::ssize(gpus); ++number)
     add_nvidia(library, gpus[number], describe_nvidia(gpus[number], number, context.host), found);

@@ -15,7 +15,6 @@ using Device = struct OpaqueDevice*;
 constexpr const char* library_name = "libnvidia-ml.so.1";
 
 constexpr int success = 0;
-constexpr int not_supported = 3;
 constexpr int no_permission = 4;
 constexpr int insufficient_size = 7;
 constexpr int function_not_found = 13;

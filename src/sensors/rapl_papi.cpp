@@ -69,21 +69,17 @@ class Unwrapper {
 void probe_papi(const ProbeContext& context) {
   const SharedLibrary papi = load(context.host);
   if (!papi) {
-    return context.found.absences.push_back(
-        {"papi",
-         {"PAPI is not installed.",
-          "It helps only where a site has given it a right that "
-          "perwatt lacks; then load its module."}});
+    return context.add_absence("papi", "PAPI is not installed.",
+                               "It helps only where a site has given it a right that "
+                               "perwatt lacks; then load its module.");
   }
   int event_set = -1;
   const bool has_set = start_library(papi) &&
                        papi.function<int(int*)>("PAPI_create_eventset")(&event_set) == papi_ok;
   const auto events = has_set ? add_events(context, papi, event_set) : std::vector<SensorInfo>{};
   if (events.empty() || papi.function<int(int)>("PAPI_start")(event_set) != papi_ok) {
-    return context.found.absences.push_back(
-        {"papi",
-         {"PAPI offers no RAPL events here.",
-          "papi_component_avail says why its rapl component is off."}});
+    return context.add_absence("papi", "PAPI offers no RAPL events here.",
+                               "papi_component_avail says why its rapl component is off.");
   }
   auto* read_all = papi.function<int(int, long long*)>("PAPI_read");
   for (std::size_t i = 0; i < events.size(); ++i) {

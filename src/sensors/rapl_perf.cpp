@@ -43,9 +43,8 @@ void probe_perf(const ProbeContext& context) {
   const Path pmu = context.host.path("/sys/bus/event_source/devices/power");
   const auto type = read_integer(pmu / "type");
   if (!type || !read_text(pmu / "events/energy-pkg")) {
-    return context.found.absences.push_back(
-        {"perf",
-         {"perf_event has no CPU energy events.", "On a bare-metal x86 node: sudo modprobe rapl"}});
+    return context.add_absence("perf", "perf_event has no CPU energy events.",
+                               "On a bare-metal x86 node: sudo modprobe rapl");
   }
   // Some kernels list each die of an AMD package, and all read the package's counter.
   const bool has_one_counter = cpu_model(context.host).value_or(CpuModel{}).is_amd;

@@ -43,6 +43,10 @@ SensorInfo ProbeContext::on_node(std::string name, Part part, Seconds update_per
           .shared = others.are_on_node()};
 }
 
+void ProbeContext::add_absence(std::string name, std::string reason, std::string remedy) const {
+  found.absences.push_back({std::move(name), {std::move(reason), std::move(remedy)}});
+}
+
 std::function<Reading()> counter_file(Path file, Joules unit) {
   return [file = std::move(file), unit] {
     const auto amount = read_amount(file);

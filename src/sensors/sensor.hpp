@@ -134,6 +134,8 @@ struct ProbeContext {
   [[nodiscard]] SensorInfo on_package(std::string name, Part part, long package) const;
   /// A sensor for the whole node, or for parts that cannot be told apart.
   [[nodiscard]] SensorInfo on_node(std::string name, Part part, Seconds update_period) const;
+  /// Records why a source has nothing to offer. No total is incomplete for that.
+  void add_absence(std::string name, std::string reason, std::string remedy) const;
 };
 
 /// One kernel or vendor interface that gives readings. Each registers itself.

@@ -3,24 +3,22 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <thread>
 
 #include "core/registry.hpp"
+#include "core/wait.hpp"
 #include "sensors/containment.hpp"
 
 namespace perwatt {
 namespace {
 
 bool is_alive(const Sensor& sensor) {
-  const Seconds deadline =
-      now() + std::clamp(sensor.info.update_period * 5, Seconds{0.05}, Seconds{3});
   const Reading first = sensor.read();
-  while (now() < deadline) {
+  const auto has_advanced = [&] {
     const Reading later = sensor.read();
-    if (later.power > Watts{0} || (later.counter && later.counter != first.counter)) return true;
-    std::this_thread::sleep_for(std::chrono::milliseconds{1});
-  }
-  return false;
+    return later.power > Watts{0} || (later.counter && later.counter != first.counter);
+  };
+  const Seconds timeout = std::clamp(sensor.info.update_period * 5, Seconds{0.05}, Seconds{3});
+  return wait_until(has_advanced, timeout, Seconds{0.001});
 }
 
 bool reads_every_package(const SensorSet& set) {
@@ -39,10 +37,9 @@ void probe(const SensorSource& source, const ProbeContext& context) {
   try {
     source.probe(context);
   } catch (const std::exception& error) {
-    context.found.absences.push_back(
-        {std::string{source.name},
-         {fmt::format("Probing {} failed: {}.", source.name, error.what()),
-          "Please report this, with the output of perwatt doctor."}});
+    context.add_absence(std::string{source.name},
+                        fmt::format("Probing {} failed: {}.", source.name, error.what()),
+                        "Please report this, with the output of perwatt doctor.");
   }
   for (Sensor& sensor : context.found.sensors) {
     if (sensor.info.source.empty()) sensor.info.source = source.name;
