@@ -12,8 +12,6 @@ DramActivity& operator+=(DramActivity& sum, const DramActivity& other) {
   return sum;
 }
 
-// A command costs the current that it draws above standby, for as long as it lasts. Standby draws
-// IDD3N while a rank has a row open, and IDD2N otherwise. Power-down is not modelled.
 DramEnergy energy_of(const DramActivity& activity, const Device& device) {
   const Supply& s = device.supply;
   const Timings& t = device.timings;

@@ -1,17 +1,3 @@
-// The controller follows DRAMsim3's policy:
-//
-// - In each cycle, the oldest request whose bank has room moves to that bank's queue.
-// - Banks take turns, and the first ready command issues. Only a bank's oldest request may close
-//   its row. HBM may issue a row command and a column command in one cycle.
-// - Writes drain together when their buffer is full, or holds over eight while the banks are idle.
-//   A write to an address with a pending read ends the drain.
-// - Pending reads of one address share a command, as do writes. A read of a pending write takes
-//   one cycle.
-// - Ranks take turns to refresh, each once in tREFI, and a refresh goes before all else.
-//
-// It differs on purpose in three ways. No request can starve. With PER_RANK queues a rank's banks
-// still take turns, whereas DRAMsim3 issues the rank's oldest ready command. With closed pages, the
-// chip precharges as soon as tRAS, tRTP and tWR allow.
 #include "memsim/channel.hpp"
 
 #include <algorithm>

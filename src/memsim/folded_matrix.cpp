@@ -24,7 +24,7 @@ FoldedMatrix::FoldedMatrix(const spmv::CsrView<double>& a, cpu::ThreadPool& work
     : rows_(a.rows()),
       entries_(a.entries()),
       x_(distinct_values(a.columns)),
-      slices_(make_slices(a, spmv::warp_slices, workers)),
+      slices_(make_sell(a, spmv::warp_sell, workers)),
       reference_(a, x(), workers) {
   indices_.reserve(slices_.values.size());
   slices_.for_each_slot([&](const spmv::Slot<double>& slot) { indices_.push_back(slot.column); });
