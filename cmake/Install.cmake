@@ -31,5 +31,5 @@ install(FILES README.md CHANGELOG.md CONTRIBUTING.md LICENSE NOTICES.md TYPE DOC
 # GPU driver and BLAS were built against those.
 install(RUNTIME_DEPENDENCY_SET dependencies
   DESTINATION ${installed_module_folder} COMPONENT archive EXCLUDE_FROM_ALL
-  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s|stdc\\+\\+)\\.so")
+  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s|stdc\\+\\+)\\.so")
 install(PROGRAMS scripts/gpu-check DESTINATION scripts COMPONENT archive EXCLUDE_FROM_ALL)
