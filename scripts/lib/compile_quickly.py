@@ -21,12 +21,15 @@ HEADER_SETS = [
     BASIC,
     ["optional", "string", "vector"],
 ]
+USED_MACROS = ["-DFMT_SHARED", "-DNDEBUG"]
 FOLDER = os.path.join(os.path.dirname(__file__), "../../build/plain/headers")
 
 
 def precompiled(headers, compiler):
     """Returns a header that includes those, with its compiled form beside it."""
-    code_options = sorted(word for word in compiler if word.startswith(("-f", "-std", "-DFMT")))
+    # GCC passes over a precompiled header that was made with a macro that the file's command lacks.
+    compiler = [word for word in compiler if not word.startswith("-D") or word in USED_MACROS]
+    code_options = sorted(word for word in compiler if word.startswith(("-f", "-std", "-D")))
     path = f"{FOLDER}/{zlib.crc32(repr([headers, code_options]).encode()):x}.hpp"
     os.makedirs(FOLDER, exist_ok=True)
     with open(path, "a") as file:
