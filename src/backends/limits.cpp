@@ -74,14 +74,20 @@ double best_gpu_rate(GpuLimits& gpu, const Group& ranks, const Burst& launch) {
 }  // namespace
 
 std::vector<double> burst_rates(int count, const Group& ranks, const Burst& burst) {
-  std::vector<double> rates(count);
-  for (double& rate : rates) {
-    ranks.barrier();
+  // One barrier ends a burst and starts the next. The first rank to leave a barrier measures the
+  // whole of the burst, so the longest time is the common one.
+  std::vector<double> work(count), times(count);
+  ranks.barrier();
+  for (int i = 0; i < count; ++i) {
     const Seconds start = now();
-    const double work = ranks.sum(burst());
-    rate = work / ranks.max((now() - start).value);
+    work[i] = burst();
+    ranks.barrier();
+    times[i] = (now() - start).value;
   }
-  return rates;
+  ranks.all_reduce(work, Reduction::sum);
+  ranks.all_reduce(times, Reduction::maximum);
+  std::ranges::transform(work, times, work.begin(), std::divides{});
+  return work;
 }
 
 double within_cpu_quota(double rate, const Group& ranks, const Burst& burst) {

@@ -114,9 +114,9 @@ TEST(Schedule, Keeps128SimulatedWorkersBusy) {
 
 TEST(Placement, SpreadsOverNodesAndCoresBeforeSiblings) {
   const char* machine = "package:2 numa:2 l2:32(size=1048576) core:1 pu:2";
-  const auto cores = cpu::place_threads(128, machine);
-  const auto siblings = cpu::place_threads(256, machine);
-  const auto few = cpu::place_threads(4, machine);
+  const auto& cores = cpu::place_threads(128, machine);
+  const auto& siblings = cpu::place_threads(256, machine);
+  const auto& few = cpu::place_threads(4, machine);
   for (int i = 0; i < 128; ++i) {
     EXPECT_EQ(cores.places[i].cpus, (CpuSet{2 * i, 2 * i + 1}));
     EXPECT_EQ(cores.places[i].domain, i / 32);

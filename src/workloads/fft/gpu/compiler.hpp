@@ -19,7 +19,7 @@ class Kernel {
 
 class Compiler : public DeviceMemory {
  public:
-  /// Returns names the GPU's generation and the compiler's version.
+  /// Names the GPU's generation and the compiler's version.
   [[nodiscard]] virtual std::string dialect() = 0;
   [[nodiscard]] virtual Index shared_bytes() = 0;
   [[nodiscard]] virtual std::string compile(const std::string& source) = 0;
