@@ -57,8 +57,8 @@ inline Call nbody_call(int threads, nbody::Options options = {}) {
   };
 }
 
-/// The order is large enough for two threads to share the first panels.
-inline Call linpack_call(int threads, Communicator* ranks = nullptr, std::size_t n = 520) {
+/// From an order of 512 on, two threads share the first panel.
+inline Call linpack_call(int threads, Communicator* ranks = nullptr, std::size_t n = 100) {
   std::vector<double> a(n * n);
   std::minstd_rand random;
   for (double& entry : a) entry = std::uniform_real_distribution{-1.0, 1.0}(random);

@@ -82,7 +82,7 @@ TEST(ThreadPool, AWorkerCanWakeThePollingCaller) {
 
 TEST(Threads, EveryWorkloadIsRightForTwoCallersAtOnce) {
   const auto caller = [] { return all_are_right(every_workload(3)); };
-  EXPECT_TRUE(caller());
+  EXPECT_TRUE(linpack_call(3, nullptr, 512)());
   auto other = std::async(std::launch::async, caller);
   EXPECT_TRUE(caller());
   EXPECT_TRUE(other.get());
