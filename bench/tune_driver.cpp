@@ -4,7 +4,6 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "results/result_json.hpp"
 #include "tune/sweep.hpp"
 #include "tune/tuner.hpp"
 

@@ -18,7 +18,8 @@ perwatt_tests(perwatt_tests
   SOURCES core_test.cpp hpl_files_test.cpp market_file_test.cpp measure_test.cpp parsers_test.cpp
           particle_table_test.cpp suite_test.cpp sweep_test.cpp table_reader_test.cpp trace_test.cpp tune_test.cpp
           job_test.cpp
-  USES perwatt_harness perwatt_nbody perwatt_spmv_files perwatt_suite rapidcheck)
+  USES perwatt_hpl_files perwatt_nbody perwatt_power_traces perwatt_spmv_files perwatt_suite_rules
+       perwatt_workload_loop rapidcheck)
 
 perwatt_tests(perwatt_memsim_tests
   SOURCES memsim_policy_test.cpp memsim_test.cpp

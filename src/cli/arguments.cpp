@@ -107,7 +107,7 @@ void claim_if_file(const std::string& name, std::string_view placeholder, const 
   claim_file(file, name == "--resume" || name == "--json" ? "the result" : split(name, ',').back());
 }
 
-/// The operands with the files in them, and the files that a wrapped command is given.
+/// Claims the operands, the files in those that are folders, and the files of a wrapped command.
 void claim_inputs(const std::vector<std::string>& operands,
                   const std::vector<std::string>& wrapped) {
   for (const std::string& operand : operands) {
@@ -149,7 +149,7 @@ class Program {
     }
   }
 
-  /// Null if all is done, as after --help.
+  /// Returns the command to run, or null if nothing is left to do, as after --help.
   const Command* parse(std::vector<std::string> words, const std::vector<std::string>& wrapped) {
     try {
       std::ranges::reverse(words);
@@ -160,7 +160,10 @@ class Program {
       if (!is_later_rank()) app_.exit(error);
       return nullptr;
     }
-    if (manual_folder_) return write_manual(helps_, *manual_folder_), nullptr;
+    if (manual_folder_) {
+      write_manual(helps_, *manual_folder_);
+      return nullptr;
+    }
     const CLI::App* chosen = &app_;
     while (!chosen->get_subcommands().empty()) chosen = chosen->get_subcommands().front();
     const std::string name = full_name(chosen);
@@ -174,8 +177,11 @@ class Program {
 
   [[nodiscard]] ExitStatus run(const Command& command,
                                const std::vector<std::string>& wrapped) const {
-    return actions_.at(command.name)(
-        {Host::from_environment(), app_.remaining(true), wrapped, json_, html_});
+    return actions_.at(command.name)({.host = Host::from_environment(),
+                                      .operands = app_.remaining(true),
+                                      .wrapped = wrapped,
+                                      .json = json_,
+                                      .html = html_});
   }
 
  private:
@@ -257,7 +263,8 @@ void Arguments::number(const char* name, const char* placeholder, std::optional<
           fmt::format("{} takes a number, such as 0.25 or 1/4, not '{}'.", name, given));
     value = *above / *below;
   };
-  app_.add_option_function<std::string>(name, keep, help)->type_name(placeholder);
+  list_if_documented(
+      app_.add_option_function<std::string>(name, keep, help)->type_name(placeholder));
 }
 
 void Arguments::choice(const char* name, const std::vector<std::string>& choices,

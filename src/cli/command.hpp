@@ -34,7 +34,7 @@ class Arguments {
   void input(const char* name, const char* placeholder, std::optional<std::string>& value,
              const char* help);
   void integer(const char* name, long& value, long least, long most, const char* help);
-  /// Finite. It may be written as a fraction, such as 1/128.
+  /// A finite number. It may be written as a fraction, such as 1/128.
   void number(const char* name, const char* placeholder, std::optional<double>& value,
               const char* help);
   void choice(const char* name, const std::vector<std::string>& choices,
@@ -77,7 +77,7 @@ enum class Wraps { never, optionally, always };
 
 /// Each command registers itself.
 struct Command {
-  /// Of two words, the first names a family of commands.
+  /// If it has two words, the first names a family of commands.
   std::string_view name;
   std::string_view summary;
   std::string_view examples;

@@ -37,7 +37,7 @@ int main(int argc, char** argv) {
       words.insert(words.begin(), {"linpack", "--hpl-dat", "HPL.dat"});
     exit_like(cli::with_stdout_failure(cli::dispatch(words)));
   } catch (const cli::UsageError& error) {
-    // A launcher kills every rank when one fails, and the first must get to explain.
+    // A launcher kills every rank when one fails, so the others wait while the first explains.
     if (cli::is_later_rank()) {
       ::sleep(2);
     } else {

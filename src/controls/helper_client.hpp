@@ -8,7 +8,8 @@
 #include <vector>
 
 #include "controls/knob.hpp"
-#include "results/restoration.hpp"
+#include "controls/restoration.hpp"
+#include "results/setting.hpp"
 
 namespace perwatt {
 

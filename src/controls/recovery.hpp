@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "controls/journal.hpp"
-#include "results/restoration.hpp"
+#include "controls/restoration.hpp"
 
 namespace perwatt {
 

@@ -15,7 +15,6 @@
 #include "measure/meter.hpp"
 #include "measure/rank_resources_json.hpp"
 #include "results/part_folder.hpp"
-#include "results/result_json.hpp"
 #include "sensors/sensor_set.hpp"
 
 namespace perwatt {
@@ -70,19 +69,19 @@ Cluster::Cluster(const Host& host) : host_(host) {
     throw InputError(
         "This rank was started through sudo, which cuts it off from its launcher. Leave sudo out.");
   mpi_ = &load_mpi().second;
-  world_ = Group{communicator_ = &mpi_->start()};
+  communicator_ = &mpi_->start();
+  world_ = Group{communicator_};
   if (rank->job_ranks > 0 && world_.size() != rank->job_ranks) {
     finish();
     throw Error(
         fmt::format("The launcher started {} ranks, but MPI joined {}. Use the launcher of the MPI "
-                    "that perwatt "
-                    "was built with, or give srun --mpi=pmix or --mpi=pmi2.",
+                    "that perwatt was built with, or give srun --mpi=pmix or --mpi=pmi2.",
                     rank->job_ranks, world_.size()));
   }
-  meet();
+  find_node_ranks();
 }
 
-void Cluster::meet() {
+void Cluster::find_node_ranks() {
   relay_ = std::make_shared<GpuRelay>(host_);
   const RankResources& own = relay_->resources();
   const std::string node = host_.node_id();
@@ -128,15 +127,13 @@ Measurement Cluster::measure(const std::function<void()>& work) const {
 Measurement Cluster::merged(const Measurement& own, Seconds started) const {
   std::string text;
   if (sensors_) {
-    text = result_json(NodePart{describe_machine(host_),
-                                host_.node_id(),
-                                node_ranks_,
-                                world_.size(),
-                                nodes_,
-                                started,
-                                {},
-                                {},
-                                {own}}) +
+    text = part_text({.machine = describe_machine(host_),
+                      .node_id = host_.node_id(),
+                      .ranks = node_ranks_,
+                      .job_ranks = world_.size(),
+                      .job_nodes = nodes_,
+                      .started = started,
+                      .run = {own}}) +
            '\0';
   }
   text = world_.gather(std::move(text));
@@ -151,7 +148,7 @@ void Cluster::finish() const {
 }
 
 void Cluster::abort(const std::function<void()>& explain, int exit_status) const {
-  // A lower rank with the same trouble ends this one first.
+  // Higher ranks wait longer, so that the lowest one with this error reports it and ends the rest.
   std::this_thread::sleep_for(to_duration({1.5 * std::log2(world_.rank() + 1)}));
   explain();
   // Launchers drop output that is still on its way.

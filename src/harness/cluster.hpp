@@ -23,7 +23,7 @@ class Cluster {
   /// Ranks that were given the same CPUs divide them.
   explicit Cluster(const Host& host);
 
-  /// With the devices of the node's ranks and, where the sensors are open, of their allocation.
+  /// The host with the devices of the node's ranks. Once sensors are open, it has the job's share.
   [[nodiscard]] const Host& host() const { return host_; }
   /// Null for one process.
   [[nodiscard]] Communicator* communicator() const { return communicator_; }
@@ -35,7 +35,8 @@ class Cluster {
 
   /// The first rank of each node meters the devices of all that are there.
   void open_sensors(const SensorOptions& options);
-  /// From when all ranks start `work` until all are done. Only the first gets every node's energy.
+  /// Measures from when all ranks start `work` until all are done. Only the first rank gets the
+  /// energy of every node.
   [[nodiscard]] Measurement measure(const std::function<void()>& work) const;
 
   void finish() const;
@@ -43,7 +44,7 @@ class Cluster {
   [[noreturn]] void abort(const std::function<void()>& explain, int exit_status) const;
 
  private:
-  void meet();
+  void find_node_ranks();
   [[nodiscard]] Measurement merged(const Measurement& own, Seconds started) const;
 
   Host host_;

@@ -180,7 +180,7 @@ Run LocalRunner::run_metered(const Plan& plan, std::optional<Seconds> timeout, S
   }
   if (!plan.phases.empty()) in_force = switcher.finish(run);
   if (child) child->note_orphans(run);
-  if (run.has_left_work) orphans_ = child->orphans();
+  if (run.has_background_work) orphans_ = child->orphans();
   run.exit_status = others.exit_status;
   if (leader_ != nullptr) leader_->add_disturbances_to(run);
   if (others.doubt) {
@@ -206,22 +206,22 @@ std::optional<Run> LocalRunner::run_so_far() {
 
 void LocalRunner::label(Run& run, const WorkPlacement& placement) const {
   Measurement& measurement = run.measurement;
-  if (leader_ == nullptr) run.reach_error = why_not_here(placement, host_);
+  if (leader_ == nullptr) run.placement_error = why_not_here(placement, host_);
   if (!placement.includes_this_host) {
     // This host's figures would pass for the job's.
     measurement = {
         .time = measurement.time,
-        .why_no_energy = {"perwatt meters only the host that it is on.", *run.reach_error}};
+        .why_no_energy = {"perwatt meters only the host that it is on.", *run.placement_error}};
   }
   measurement.warnings.insert(measurement.warnings.begin(), warnings_.begin(), warnings_.end());
   if (!measurement.energy && controls_.empty()) return;
-  if (run.reach_error) add_once(measurement.warnings, *run.reach_error);
+  if (run.placement_error) add_once(measurement.warnings, *run.placement_error);
   if (placement.nodes == 1 || !measurement.energy ||
-      (run.reach_error && placement.launcher.empty()))
+      (run.placement_error && placement.launcher.empty()))
     return;
   measurement.covers = fmt::format("1 of {} nodes: {}", placement.nodes, measurement.covers);
   measurement.complete = measurement.complete && !placement.leaves_this_host();
-  if (run.reach_error) return;
+  if (run.placement_error) return;
   add_once(measurement.warnings,
            fmt::format("perwatt meters and sets only this one of the job's {} nodes. To cover them "
                        "all, give the launcher with --launcher, as in: --launcher srun -- ./app",

@@ -27,7 +27,7 @@ Run reported_run(const Message& report) {
   return {.exit_status = {report["exit_status"]},
           .suspended = {report["suspended_s"]},
           .left_running = report["left_running"],
-          .has_left_work = report["left_work"]};
+          .has_background_work = report["left_work"]};
 }
 
 }  // namespace
@@ -149,7 +149,7 @@ void Follower::report(const Run& run) const {
   send_message(connection_, {{"exit_status", run.exit_status.code},
                              {"suspended_s", run.suspended.value},
                              {"left_running", run.left_running},
-                             {"left_work", run.has_left_work}});
+                             {"left_work", run.has_background_work}});
 }
 
 std::variant<File, Follower> join_node(const Host& host, const Rank& rank,

@@ -44,8 +44,8 @@ void Orphans::note_in(Run& run, Seconds run_time) const {
   const Seconds deadline = now() + daemon_exit_time;
   await_workers(std::clamp(run_time * negligible_share, worker_exit_time, daemon_exit_time));
   auto left = running();
-  run.has_left_work = !std::ranges::all_of(left, is_daemon);
-  if (!run.has_left_work && !left.empty()) {
+  run.has_background_work = !std::ranges::all_of(left, is_daemon);
+  if (!run.has_background_work && !left.empty()) {
     wait_until([&] { return running().empty(); }, deadline - now(), reap_period);
     left = running();
   }

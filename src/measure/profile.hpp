@@ -1,7 +1,7 @@
 #pragma once
 
 #include "measure/parameters.hpp"
-#include "results/stored.hpp"
+#include "results/profile.hpp"
 
 namespace perwatt {
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "memsim/device.hpp"
-#include "results/memsim_result.hpp"
+#include "memsim/trace_result.hpp"
 
 namespace perwatt::memsim {
 

@@ -5,7 +5,7 @@
 
 #include "memsim/queues.hpp"
 #include "memsim/timing_state.hpp"
-#include "results/memsim_result.hpp"
+#include "memsim/trace_result.hpp"
 
 namespace perwatt::memsim {
 

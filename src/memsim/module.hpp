@@ -7,8 +7,8 @@
 
 #include "core/index.hpp"
 #include "memsim/device.hpp"
-#include "results/memsim_result.hpp"
-#include "results/memsim_study.hpp"
+#include "memsim/study_result.hpp"
+#include "memsim/trace_result.hpp"
 
 namespace perwatt::memsim {
 

@@ -5,7 +5,7 @@
 
 #include "memsim/command_log.hpp"
 #include "memsim/trace_reader.hpp"
-#include "results/memsim_result.hpp"
+#include "memsim/trace_result.hpp"
 
 namespace perwatt::memsim {
 

@@ -33,14 +33,6 @@ std::string figure(Seconds time) {
 std::string figure(Joules energy) { return with_prefix(energy.value, "J", -4, 3); }
 std::string figure(Watts power) { return with_prefix(power.value, "W", -2, 2); }
 
-std::string figure_in_words(double number) {
-  for (const auto& [size, word] :
-       {std::pair{1e12, "trillion"}, {1e9, "billion"}, {1e6, "million"}}) {
-    if (std::abs(number) >= size) return fmt::format("{} {}", figure(number / size), word);
-  }
-  return figure(number);
-}
-
 std::string reading_name(const std::string& gauge) {
   const auto own = gauge.rfind('/') + 1;  // A node's name may come first.
   std::string name = gauge.substr(own);

@@ -14,9 +14,6 @@ namespace perwatt {
 [[nodiscard]] std::string figure(Joules energy);
 [[nodiscard]] std::string figure(Watts power);
 
-/// Four significant digits, with a word for a large number: "327.7 million".
-[[nodiscard]] std::string figure_in_words(double number);
-
 /// A gauge's name as a reader would say it: "gpu-0_clock_mhz" is "GPU 0 clock, MHz".
 [[nodiscard]] std::string reading_name(const std::string& gauge);
 

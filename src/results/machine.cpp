@@ -5,6 +5,7 @@
 
 #include <fstream>
 
+#include <fmt/chrono.h>
 #include "core/text.hpp"
 #include "core/user.hpp"
 #include "job/allocation.hpp"
@@ -35,6 +36,16 @@ JobRecord describe_job() {
 }
 
 }  // namespace
+
+std::string utc_stamp(Seconds time) {
+  return fmt::format("{:%FT%TZ}", fmt::gmtime(static_cast<std::time_t>(time.value)));
+}
+
+std::optional<Seconds> parse_utc_stamp(const std::string& text) {
+  std::tm time{};
+  if (::strptime(text.c_str(), "%FT%TZ", &time) == nullptr) return std::nullopt;
+  return Seconds{static_cast<double>(::timegm(&time))};
+}
 
 Machine describe_machine(const Host& host) {
   utsname system{};

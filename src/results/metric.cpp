@@ -8,8 +8,8 @@ std::optional<double> seconds_of_rate_unit(const std::string& unit) {
   constexpr std::pair<const char*, double> times[] = {
       {"/s", 1},    {"/sec", 1},   {"/second", 1},  {"/min", 60},  {"/minute", 60},
       {"/h", 3600}, {"/hr", 3600}, {"/hour", 3600}, {"/d", 86400}, {"/day", 86400}};
-  for (const auto& [exit_status, seconds] : times) {
-    if (lower_case(unit).ends_with(exit_status)) return seconds;
+  for (const auto& [suffix, seconds] : times) {
+    if (lower_case(unit).ends_with(suffix)) return seconds;
   }
   return std::nullopt;
 }

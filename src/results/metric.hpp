@@ -30,4 +30,29 @@ struct Yield {
 /// Its unit, or else "metric".
 [[nodiscard]] std::string name_of(const Metric& metric);
 
+/// The stored field of a metric's rate. See results/json.hpp.
+void rate_field(auto& field, std::optional<Metric>& metric) {
+  field.added("metric", metric ? std::optional{metric->rate} : std::nullopt,
+              [&](std::optional<double> rate) {
+                if (rate) metric = Metric{*rate};
+              });
+}
+
+/// The stored fields of a metric and of its yield, which are null without one.
+void metric_fields(auto& field, std::optional<Metric>& metric, Seconds time,
+                   std::optional<Joules> energy) {
+  rate_field(field, metric);
+  field.added("metric_unit", metric.value_or(Metric{}).unit, [&](const std::string& unit) {
+    if (metric) metric->unit = unit;
+  });
+  std::optional<double> per_w, per_kwh;
+  if (metric && energy > Joules{}) {
+    per_w = metric->rate / (*energy / time).value;
+    if (const Yield yield = yield_of(*metric, *energy / time); yield.is_per_kwh)
+      per_kwh = yield.value;
+  }
+  field.derived("metric_per_w", per_w);
+  field.derived("metric_per_kwh", per_kwh);
+}
+
 }  // namespace perwatt

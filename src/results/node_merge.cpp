@@ -27,7 +27,7 @@ std::set<int> missing_ranks(const Parts& parts, bool only_finished) {
 }
 
 /// Ranks in separate containers cannot elect one sampler, so several may have metered one node at
-/// once. The longest stays.
+/// once. Only the longest of their parts is kept.
 void drop_repeats(Parts& parts, Measurement& total) {
   std::ranges::stable_sort(parts, std::greater{},
                            [](const NodePart& p) { return p.run.measurement.time; });
@@ -108,8 +108,11 @@ void add_trace(const Trace& node, Trace& total) {
 
 void add_node(const NodePart& part, Measurement& total) {
   const Measurement& node = part.run.measurement;
-  total.nodes.push_back(
-      {part.machine.hostname, part.ranks, node.time, node.energy, part.run.is_finished});
+  total.nodes.push_back({.name = part.machine.hostname,
+                         .ranks = part.ranks,
+                         .time = node.time,
+                         .energy = node.energy,
+                         .is_finished = part.run.is_finished});
   total.time = std::max(total.time, node.time);
   if (node.energy) total.energy = total.energy.value_or(Joules{}) + *node.energy;
   total.complete = total.complete && node.complete && node.energy;

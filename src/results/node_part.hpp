@@ -13,18 +13,37 @@ namespace perwatt {
 /// What one node's sampler saw of a run on several.
 struct NodePart {
   Machine machine;
-  /// Tells machines apart where names do not.
+  /// It tells machines apart where their names do not.
   std::string node_id;
-  /// Empty, and 0, if the launcher does not number its processes.
+  /// The node's ranks and the job's count of them. They are empty and 0 if the launcher does not
+  /// number its processes.
   std::vector<int> ranks;
   int job_ranks = 0;
-  /// Without `job_ranks`, the size of the allocation.
+  /// The job's count of nodes. Without `job_ranks`, it is the size of the allocation.
   std::optional<int> job_nodes;
-  /// By the node's wall clock.
+  /// When the run started, by the node's wall clock.
   Seconds started;
   std::vector<std::string> command;
   Setting setting;
   Run run;
+
+  /// These are stored under the key "part", beside the keys of a result of `measure`.
+  void fields(auto& field) {
+    SettingTexts texts;
+    for (const Choice& choice : setting) texts[choice.name] = choice.text;
+    field("node_id", node_id);
+    field("ranks", ranks);
+    field("job_ranks", job_ranks);
+    field("job_nodes", job_nodes);
+    field("started_s", started);
+    field("launch_error", run.launch_error);
+    field.added("left_work", run.has_background_work);
+    field.added("setting_texts", texts, [&](const SettingTexts& stored) {
+      for (Choice& choice : setting) {
+        if (stored.contains(choice.name)) choice.text = stored.at(choice.name);
+      }
+    });
+  }
 };
 
 /// Whether finished parts account for every rank.

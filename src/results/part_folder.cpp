@@ -8,8 +8,9 @@
 
 #include "core/output_file.hpp"
 #include "core/user.hpp"
-#include "results/measurement_json.hpp"
-#include "results/result_json.hpp"
+#include "perwatt/errors.hpp"
+#include "results/document.hpp"
+#include "results/run_series.hpp"
 
 namespace perwatt {
 namespace {
@@ -17,37 +18,18 @@ namespace {
 constexpr int most_ranks = 1 << 24;
 
 NodePart decode_part(const Json& result) {
-  const Json& part = result.at("part");
-  const auto optional_text = [](const Json& text) {
-    return text.is_null() ? std::nullopt : std::optional{text_of(text)};
-  };
-  const auto optional_int = [](const Json& number) {
-    return number.is_null() ? std::nullopt : std::optional{number.get<int>()};
-  };
-  const Json& run = result.at("runs").at(0);
-  NodePart node{.machine = decode_machine(result.at("machine")),
-                .node_id = part.at("node_id"),
-                .ranks = part.at("ranks"),
-                .job_ranks = std::min(part.at("job_ranks").get<int>(), most_ranks),
-                .job_nodes = optional_int(part.at("job_nodes")),
-                .started = {part.at("started_s")},
-                .command = result.at("argv"),
-                .setting = decode_setting(result.at("setting")),
-                .run = {.measurement = decode_measurement(result),
-                        .exit_status = {optional_int(result.at("exit_status")).value_or(0),
-                                        optional_int(result.at("signal"))},
-                        .launch_error = optional_text(part.at("launch_error")),
-                        .setting_error = optional_text(run.at("setting_error")),
-                        .switches = run.at("switches"),
-                        .switch_time = {run.at("switch_time_s")},
-                        .suspended = {run.value("suspended_s", 0.0)},
-                        .left_running = run.value("left_running", std::vector<std::string>{}),
-                        .has_left_work = part.value("left_work", false),
-                        .is_finished = result.at("finished")}};
-  node.machine.job = decode_job(result);
-  const Json texts = part.value("setting_texts", Json::object());
-  for (Choice& choice : node.setting) choice.text = texts.value(choice.name, choice.text);
-  return node;
+  const auto stored = result.get<MeasureResult>();
+  const Trace& trace = stored.summary.mean.trace;
+  if (stored.series.runs.empty()) throw InputError("it has no run");
+  if (trace.times.size() != trace.total.size()) throw InputError("its trace is cut short");
+  NodePart part{.machine = machine_of(result),
+                .command = stored.series.command,
+                .setting = stored.series.setting,
+                .run = stored.series.runs[0]};
+  part.run.measurement = stored.summary.mean;
+  result.at("part").get_to(part);
+  part.job_ranks = std::min(part.job_ranks, most_ranks);
+  return part;
 }
 
 Path mark_of(const Path& part) { return part.parent_path() / ("reported-" + part.stem().string()); }
@@ -60,6 +42,15 @@ NodePart read_part(const Path& file) {
 }
 
 }  // namespace
+
+std::string part_text(const NodePart& part) {
+  MeasureResult result = measure_result({part.command, part.setting, {part.run}});
+  // The warnings about disturbances are left out, because the merge gives them once for all nodes.
+  result.summary.mean.warnings = part.run.measurement.warnings;
+  Json all = document("measure", part.machine, result);
+  all["part"] = part;
+  return document_text(all);
+}
 
 NodePart parse_part(const std::string& text) { return decode_part(Json::parse(text)); }
 

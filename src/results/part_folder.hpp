@@ -8,7 +8,8 @@
 
 namespace perwatt {
 
-/// The inverse of `result_json`, for a part that came in a message.
+/// A part as the text of a result of `measure`, and back.
+[[nodiscard]] std::string part_text(const NodePart& part);
 [[nodiscard]] NodePart parse_part(const std::string& text);
 
 /// A folder that all of a job's nodes share, in which each keeps its part of the result as an

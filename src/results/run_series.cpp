@@ -102,8 +102,6 @@ void add_metric(const std::vector<Run>& runs, SeriesSummary& summary) {
   if (!summary.metric) return;
   summary.metric->rate = mean(rates);
   summary.metric_interval = mean_interval(rates);
-  if (summary.mean.energy > Joules{})
-    summary.yield = yield_of(*summary.metric, *summary.mean.energy / summary.mean.time);
 }
 
 }  // namespace

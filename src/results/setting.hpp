@@ -23,10 +23,18 @@ struct Choice {
 
 using Setting = std::vector<Choice>;
 
+/// The values of a setting by name, as they go on a command line.
+using SettingTexts = std::map<std::string, std::string>;
+
 /// A region with a setting of its own.
 struct Phase {
   std::string region;
   Setting setting;
+
+  void fields(auto& field) {
+    field("name", region);
+    field("setting", setting);
+  }
 };
 
 /// The settings of one run: those of its phases, and the one for the rest.
@@ -37,13 +45,6 @@ struct Plan {
 
 /// For each hardware knob, what tells this kind of device from others.
 using Hardware = std::map<std::string, std::string>;
-
-/// What a tuning found best, and on what hardware. As read from a file it has only the knobs that
-/// are set, and those only as text.
-struct Profile {
-  Hardware hardware;
-  Plan plan;
-};
 
 [[nodiscard]] const Choice* find_choice(const Setting& setting, std::string_view name);
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "results/tuning.hpp"
+#include "tune/tuning.hpp"
 
 namespace perwatt {
 

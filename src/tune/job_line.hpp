@@ -3,7 +3,7 @@
 #include <string>
 
 #include "measure/runner.hpp"
-#include "results/tuning.hpp"
+#include "tune/tuning.hpp"
 
 namespace perwatt {
 

@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "results/tuning.hpp"
+#include "tune/tuning.hpp"
 
 namespace perwatt {
 

@@ -3,9 +3,9 @@
 #include <optional>
 #include <vector>
 
-#include "results/tuning.hpp"
 #include "tune/objective.hpp"
 #include "tune/paired_fit.hpp"
+#include "tune/tuning.hpp"
 
 namespace perwatt {
 

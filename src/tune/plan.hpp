@@ -4,9 +4,9 @@
 #include <functional>
 #include <optional>
 
-#include "results/tuning.hpp"
 #include "tune/model.hpp"
 #include "tune/objective.hpp"
+#include "tune/tuning.hpp"
 
 namespace perwatt {
 

@@ -6,7 +6,7 @@
 
 #include "controls/knob.hpp"
 #include "core/file.hpp"
-#include "results/tuning.hpp"
+#include "tune/tuning.hpp"
 
 namespace perwatt {
 

@@ -104,16 +104,16 @@ std::optional<std::string> TrialMaker::failure(const Run& run, const Trial& tria
     return fmt::format("killed by a signal ({})", ::strsignal(*run.exit_status.signal));
   if (trial.exit_status != 0) return fmt::format("exit status {}", trial.exit_status);
   if (run.setting_error) return run.setting_error;
-  if (run.reach_error &&
+  if (run.placement_error &&
       (needs_energy_ || std::ranges::any_of(trial.setting, is_knob, &Choice::name)))
-    return run.reach_error;
+    return run.placement_error;
   if (run.suspended > Seconds{}) return "it was suspended each time that it ran";
   // A daemon that the baseline has started too is no part of the work.
   const bool has_new_daemons = !tuning_.trials.empty() &&
                                !std::ranges::all_of(run.left_running, [&](const std::string& name) {
                                  return std::ranges::count(baselines_daemons_, name) > 0;
                                });
-  if (run.has_left_work || has_new_daemons)
+  if (run.has_background_work || has_new_daemons)
     return fmt::format("it left {} running in the background; make it wait for that",
                        join(run.left_running, ", "));
   if (tuning_.region && compared_region(run.measurement) == nullptr)

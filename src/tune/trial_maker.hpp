@@ -3,7 +3,7 @@
 #include <optional>
 #include <string>
 
-#include "results/tuning.hpp"
+#include "tune/tuning.hpp"
 
 namespace perwatt {
 

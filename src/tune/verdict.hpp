@@ -3,8 +3,8 @@
 #include <string>
 #include <vector>
 
-#include "results/tuning.hpp"
 #include "tune/objective.hpp"
+#include "tune/tuning.hpp"
 
 namespace perwatt {
 

@@ -37,10 +37,10 @@ def test_names_a_frozen_counter_and_a_mismatched_driver(perwatt, new_node):
 
 
 def summary(run):
-    """The three lines that follow the notice of a simulated node."""
-    lines = [line for line in run.out.splitlines() if line and "imulated" not in line]
-    assert [line.split(":")[0] for line in lines[:3]] == ["Meters", "Knobs", "Next"]
-    texts = [line.split(":", 1)[1].strip() for line in lines[:3]]
+    """The three facts that follow the title."""
+    lines = run.out.split("What this node permits\n")[1].splitlines()[:3]
+    names, texts = map(list, zip(*(line.split(None, 1) for line in lines)))
+    assert names == ["meters", "knobs", "next"]
     assert texts == [run.result["summary"][key] for key in ("meters", "knobs", "next_step")]
     return texts
 
@@ -51,7 +51,7 @@ def test_a_bare_node_gets_a_short_report_and_the_whole_json(perwatt):
     assert (
         metered.startswith("none") and knobs == "only threads" and "--objective time" in next_step
     )
-    assert len(short.out.splitlines()) < 26 < len(whole.out.splitlines())
+    assert len(short.out.splitlines()) < 30 < len(whole.out.splitlines())
     assert by_name(short.result["sensors"])["rapl"]["remedy"] in short.out
     assert all(short.result[key] == whole.result[key] for key in ("sensors", "knobs", "backends"))
     assert "simulated node has no" in by_name(short.result["backends"])["cuda"]["reason"]

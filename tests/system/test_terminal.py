@@ -102,7 +102,7 @@ def test_a_sweep_is_plotted_with_its_best_setting_lowest(perwatt):
     shown = perwatt("tune --replay sweep.csv --exhaustive --max-slowdown none").err
     rows = [line.split("│")[1] for line in shown.splitlines() if "│" in line]
     assert "".join(rows).count("o") == 10 and rows[-1].index("●") == 28  # 2000 of 1000 to 3000.
-    assert re.search(r" 1000 +3000\n", shown)
+    assert re.search(r" 1000 MHz +3000 MHz\n", shown)
 
 
 def test_a_trace_is_plotted_with_its_peak(perwatt):

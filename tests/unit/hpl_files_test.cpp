@@ -6,11 +6,11 @@
 #include <cmath>
 #include <fstream>
 
+#include "commands/green500/core_power.hpp"
+#include "commands/hpl/hpl_dat.hpp"
+#include "commands/hpl/hpl_log.hpp"
 #include "core/text.hpp"
 #include "perwatt/errors.hpp"
-#include "results/core_power.hpp"
-#include "results/hpl_dat.hpp"
-#include "results/hpl_log.hpp"
 
 namespace perwatt {
 namespace {

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <future>
 
-#include "harness/harness.hpp"
+#include "harness/workload.hpp"
 #include "measure/meter.hpp"
 
 namespace perwatt {
@@ -275,10 +275,14 @@ TEST_F(Enclosed, AnImpossiblePowerIsNamedHoweverOftenItIsRead) {
 TEST_F(Scripted, TheHarnessGivesNoScoreIfAnyRepeatIsWrong) {
   std::vector<double> errors{0.5, std::nan(""), 0.5};
   const auto next_error = [&, at = 0]() mutable { return errors[at++]; };
-  const WorkloadResult result = run_workload({"cpu", 1e9, [] {}, [] { return 1; }, next_error, 1},
-                                             Cluster{Host{{}, true}}, 3);
+  const Workload workload{.runs = 3,
+                          .prepare = [] {},
+                          .execute = [] { return 1; },
+                          .error = next_error,
+                          .error_limit = 1};
+  const WorkloadResult result = run_workload(workload, Cluster{Host{{}, true}}, [](const auto&) {});
   EXPECT_FALSE(result.verified);
-  EXPECT_FALSE(result.gflops);
+  EXPECT_FALSE(result.per_second(1e9));
   EXPECT_EQ(result.times.size(), 2);
 }
 

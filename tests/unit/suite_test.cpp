@@ -3,9 +3,9 @@
 #include <cmath>
 #include <random>
 
-#include "suite/default_search.hpp"
-#include "suite/findings.hpp"
-#include "suite/steadiness.hpp"
+#include "commands/suite/default_search.hpp"
+#include "commands/suite/findings.hpp"
+#include "commands/suite/steadiness.hpp"
 
 namespace perwatt {
 namespace {

@@ -3,7 +3,7 @@
 #include <string_view>
 
 /// The files of report/page/, as the build embeds them.
-namespace perwatt::html::assets {
+namespace perwatt::report::assets {
 
 extern const std::string_view skeleton;
 extern const std::string_view style;
@@ -11,4 +11,4 @@ extern const std::string_view script;
 /// Empty if the build did not find it.
 extern const std::string_view chart_js;
 
-}  // namespace perwatt::html::assets
+}  // namespace perwatt::report::assets

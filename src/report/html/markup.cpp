@@ -6,7 +6,7 @@
 
 #include "core/text.hpp"
 
-namespace perwatt::html {
+namespace perwatt::report {
 namespace {
 
 /// A longer table starts folded.
@@ -59,8 +59,7 @@ Markup tag(std::string_view opening, const Markup& content) {
 Markup table_markup(const Table& table) {
   std::vector<std::size_t> columns;
   for (std::size_t column = 0; column < table.header.size(); ++column) {
-    const auto is_filled = [&](const Row& row) { return !row.at(column).empty(); };
-    if (std::ranges::any_of(table.rows, is_filled)) columns.push_back(column);
+    if (table.has_column(column)) columns.push_back(column);
   }
   if (columns.empty()) return {};
   Markup rows;
@@ -73,13 +72,16 @@ Markup table_markup(const Table& table) {
              tag("summary", fmt::format("{} ({} rows)", table.title, table.rows.size())) + whole);
 }
 
-Markup facts_markup(std::string_view opening, const std::vector<Fact>& facts) {
-  Markup list;
-  for (const auto& [name, value, is_command] : facts) {
-    if (!value.empty())
-      list += tag("div", tag("dt", name) + tag(is_command ? "dd class=command" : "dd", value));
+Markup facts_markup(const std::vector<Fact>& facts) {
+  Markup figures, others;
+  for (const Fact& fact : facts) {
+    if (fact.value.empty()) continue;
+    Markup& list = fact.style == Fact::Style::figure ? figures : others;
+    list += tag(
+        "div", tag("dt", listed({fact.name, fact.remark})) +
+                   tag(fact.style == Fact::Style::command ? "dd class=command" : "dd", fact.value));
   }
-  return tag(opening, list);
+  return tag("dl class=figures", figures) + tag("dl class=facts", others);
 }
 
-}  // namespace perwatt::html
+}  // namespace perwatt::report

@@ -3,9 +3,9 @@
 #include <string>
 #include <string_view>
 
-#include "report/html/section.hpp"
+#include "report/section.hpp"
 
-namespace perwatt::html {
+namespace perwatt::report {
 
 /// HTML in which all text has been escaped: plain text has no other way in.
 class Markup {
@@ -32,7 +32,7 @@ class Markup {
 [[nodiscard]] Markup tag(std::string_view opening, const Markup& content);
 
 [[nodiscard]] Markup table_markup(const Table& table);
-/// A list of names and values.
-[[nodiscard]] Markup facts_markup(std::string_view opening, const std::vector<Fact>& facts);
+/// The list of the figures, and then that of the other facts.
+[[nodiscard]] Markup facts_markup(const std::vector<Fact>& facts);
 
-}  // namespace perwatt::html
+}  // namespace perwatt::report

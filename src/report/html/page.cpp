@@ -10,10 +10,9 @@
 #include "core/text.hpp"
 #include "report/html/assets.hpp"
 #include "report/html/markup.hpp"
-#include "report/html/report.hpp"
-#include "report/html/words.hpp"
+#include "report/words.hpp"
 
-namespace perwatt::html {
+namespace perwatt::report {
 namespace {
 
 using Sections = std::vector<Section>;
@@ -22,7 +21,7 @@ std::vector<std::string> hosts_of(const Sources& sources) {
   std::vector<std::string> hosts;
   std::set<std::string> seen;  // For thousands of nodes, add_once would be quadratic.
   for (const Source& source : sources) {
-    for (const std::string& name : source.machines()) {
+    for (const std::string& name : source.machines) {
       if (seen.insert(name).second) hosts.push_back(name);
     }
   }
@@ -83,10 +82,10 @@ Markup section_markup(const Sections& sections, std::size_t index) {
   Markup body =
       tag("h2", Markup{section.title + " "} + (basis.html().empty() ? badge(section) : Markup{}));
   if (index > 0) body += tag("p class=conclusion", section.conclusion) + basis;
-  body += facts_markup("dl class=figures", section.figures) +
-          facts_markup("dl class=facts", section.facts) + warnings_markup(section) +
-          table_markup(section.summary) + charts_markup(section);
+  body += facts_markup(section.facts) + warnings_markup(section) + table_markup(section.summary) +
+          charts_markup(section);
   for (const Table& table : section.tables) body += table_markup(table);
+  body += tag("p class=notes", listed(section.notes, " "));
   return tag(fmt::format("section id=part-{}", index + 1), body) + "\n";
 }
 
@@ -109,8 +108,13 @@ Markup absence_lines(const Sections& sections, const Sources& sources) {
   for (const Section& section : sections) {
     for (const auto& [host, has_energy, why_not] : section.meterings) {
       known.insert(host);
-      has_energy ? void(metered.insert(host)) : add_once(hosts_by_reason[why_not], host);
-      if (!has_energy && !why_not.empty()) explained.insert(host);
+      if (has_energy) {
+        metered.insert(host);
+        continue;
+      }
+      const std::string reason = listed(why_not, " ");
+      add_once(hosts_by_reason[reason], host);
+      if (!reason.empty()) explained.insert(host);
     }
   }
   std::erase_if(hosts_by_reason[""],
@@ -149,9 +153,7 @@ std::string with_units_attached(std::string text) {
   return text;
 }
 
-std::string date_of(const Source& source) {
-  return replaced(replaced(source["written"].text(), "T", " "), "Z", " UTC");
-}
+std::string date_of(const Source& source) { return date_text(source["written"]); }
 
 Table sources_table(const Sources& sources) {
   Table table{"Sources",
@@ -159,7 +161,7 @@ Table sources_table(const Sources& sources) {
               "llllrlll"};
   for (const Source& source : sources) {
     const Field machine = source["machine"];
-    table.rows.push_back({source.file, source["command"].text(), some_hosts(source.machines()),
+    table.rows.push_back({source.file, source["command"].text(), some_hosts(source.machines),
                           machine["cpu_model"].text(), whole(machine["online_cpus"].maybe()),
                           machine["kernel"].text(), date_of(source),
                           source["perwatt_version"].text()});
@@ -170,12 +172,6 @@ Table sources_table(const Sources& sources) {
 }  // namespace
 
 bool draws_charts() { return !assets::chart_js.empty(); }
-
-std::string basis_words(const Section& section) {
-  std::vector<std::string> words;
-  for (const Basis& basis : section.bases) add_once(words, basis.word);
-  return listed(words);
-}
 
 std::string page_html(const Sections& sections, const Sources& sources) {
   const Section& lead = sections.front();
@@ -194,4 +190,4 @@ std::string page_html(const Sections& sections, const Sources& sources) {
                      fmt::arg("chart_js", assets::chart_js), fmt::arg("script", assets::script));
 }
 
-}  // namespace perwatt::html
+}  // namespace perwatt::report

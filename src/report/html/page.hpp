@@ -1,13 +1,13 @@
 #pragma once
 
-#include "report/html/section.hpp"
+#include "report/section.hpp"
 
-namespace perwatt::html {
+namespace perwatt::report {
 
 /// The whole file, which leads with the conclusion of the first section.
 [[nodiscard]] std::string page_html(const std::vector<Section>& sections, const Sources& sources);
 
-/// Such as "simulated"; empty for plain measurements.
-[[nodiscard]] std::string basis_words(const Section& section);
+/// False for a build without Chart.js, whose reports have only text and tables.
+[[nodiscard]] bool draws_charts();
 
-}  // namespace perwatt::html
+}  // namespace perwatt::report

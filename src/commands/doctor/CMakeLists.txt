@@ -1,0 +1,1 @@
+perwatt_command(doctor SOURCES command.cpp section.cpp USES perwatt_cli)

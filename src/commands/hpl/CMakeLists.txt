@@ -1,0 +1,1 @@
+perwatt_component(hpl_files SOURCES hpl_dat.cpp hpl_log.cpp USES perwatt_core)

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "commands/shared/setting_words.hpp"
+#include "report/section.hpp"
+
+// What the section of one measurement and that of several have in common.
+namespace perwatt::report {
+
+[[nodiscard]] Number half_width(const Field& interval);
+
+/// Such as "was stopped by SIGTERM"; empty if the command ended well.
+[[nodiscard]] std::string mishap_of(const Source& source);
+
+/// Such as "18 (ann, physics)"; empty outside a batch job.
+[[nodiscard]] std::string job_text(const Source& source);
+
+[[nodiscard]] Section measure_section(const Source& source);
+
+}  // namespace perwatt::report

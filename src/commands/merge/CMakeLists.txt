@@ -1,0 +1,1 @@
+perwatt_command(merge SOURCES command.cpp USES perwatt_cli)

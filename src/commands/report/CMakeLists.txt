@@ -1,0 +1,1 @@
+perwatt_command(report SOURCES command.cpp USES perwatt_cli)

@@ -1,0 +1,1 @@
+perwatt_command(restore SOURCES command.cpp USES perwatt_cli)

@@ -1,0 +1,1 @@
+perwatt_command(set SOURCES command.cpp USES perwatt_command_parts)

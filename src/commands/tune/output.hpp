@@ -1,0 +1,42 @@
+#pragma once
+
+#include "cli/result_file.hpp"
+#include "commands/tune/options.hpp"
+
+namespace perwatt::cli {
+
+/// All that `tune` prints and saves.
+class TuneOutput {
+ public:
+  /// Throws InputError if a file cannot be written.
+  TuneOutput(const Context& context, const TuneOptions& options);
+
+  /// Without --json, saves to the state folder.
+  void keep_anyway() { file_.default_to_state_folder("tune"); }
+  void checkpoint(const Tuning& tuning) const {
+    file_.checkpoint(file_.result("tune", tuning, tuning.sysroot));
+  }
+
+  [[nodiscard]] bool saves_to(const std::string& file) const;
+
+  /// The file that a job would give to --profile.
+  [[nodiscard]] std::string profile_file() const;
+  /// Prints and saves the tuning, and ends with its verdict if it has one. Failures go into
+  /// `exit_status`.
+  void finish(const Tuning& tuning, ExitStatus& exit_status) const;
+
+  /// How to go on from an unfinished tuning.
+  [[nodiscard]] std::string resume_hint() const;
+
+ private:
+  const Context& context_;
+  const TuneOptions& options_;
+  ResultFile file_;
+  std::optional<OutputFile> csv_;
+  std::optional<OutputFile> profile_;
+};
+
+[[nodiscard]] ExitStatus tune_on_sweep(const Context& context, const TuneOptions& options);
+[[nodiscard]] ExitStatus tune_on_machine(const Context& context, const TuneOptions& options);
+
+}  // namespace perwatt::cli
