@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <sstream>
 
+#include "core/file.hpp"
 #include "job/rank.hpp"
 #include "measure/signals.hpp"
 #include "perwatt/errors.hpp"

@@ -2,6 +2,7 @@
 
 #include <sys/types.h>
 
+#include "core/units.hpp"
 #include "job/placement.hpp"
 
 namespace perwatt {

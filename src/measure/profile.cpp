@@ -4,6 +4,8 @@
 
 #include <algorithm>
 
+#include "results/machine.hpp"
+
 namespace perwatt {
 
 Setting only_setting(const std::vector<Parameter>& parameters) {

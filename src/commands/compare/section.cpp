@@ -1,5 +1,7 @@
 #include <fmt/format.h>
 
+#include <cmath>
+
 #include "report/section.hpp"
 
 namespace perwatt::report {
