@@ -29,8 +29,9 @@ double median_seconds(std::vector<long long> size, long long batch, bool is_real
                          real = is_single ? CUDA_R_32F : CUDA_R_64F;
   Index reals = 2 * batch;
   for (const long long n : size) reals *= n;
-  auto* in = static_cast<Real*>(gpu::Memory::allocate(reals * sizeof(Real)));
-  void* out = gpu::Memory::allocate(reals * sizeof(Real));
+  gpu::RuntimeMemory<> memory{0};
+  const DeviceArray<Real> input{memory, reals}, output{memory, reals};
+  Real *in = input.data(), *out = output.data();
   gpu::launch(randomize<Real>, gpu::blocks_for(reals, 256), 256, nullptr, in, reals);
   cufftHandle plan = 0;
   std::size_t workspace = 0;
@@ -42,7 +43,7 @@ double median_seconds(std::vector<long long> size, long long batch, bool is_real
   for (int run = 0; run < 7; ++run) {
     const auto start = std::chrono::steady_clock::now();
     for (int repeat = 0; repeat < 50; ++repeat) status |= cufftXtExec(plan, in, out, CUFFT_FORWARD);
-    gpu::Memory::wait();
+    memory.wait();
     times.push_back(
         std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count() / 50);
   }

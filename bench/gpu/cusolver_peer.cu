@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backends/cuda/platform.hpp"
+#include "backends/gpu/runtime.hpp"
 #include "workloads/linpack/gpu/matrix_kernels.hpp"
 
 namespace {
@@ -21,9 +22,14 @@ void require(Status status) {
   if (status != 0) throw std::runtime_error("A library call failed with " + std::to_string(status));
 }
 
+gpu::RuntimeMemory<> memory{0};
+
+/// The array lasts until the program ends.
 template <class Value>
 Value* allocate(std::size_t count) {
-  return static_cast<Value*>(gpu::Memory::allocate(count * sizeof(Value)));
+  void* values = nullptr;
+  require(cudaMalloc(&values, count * sizeof(Value)));
+  return static_cast<Value*>(values);
 }
 
 /// By columns, as cuSOLVER wants it.
@@ -37,10 +43,10 @@ __global__ void generate(double* a, Index n) {
 
 template <class Work>
 double seconds_of(Work work) {
-  gpu::Memory::wait();
+  memory.wait();
   const auto start = std::chrono::steady_clock::now();
   work();
-  gpu::Memory::wait();
+  memory.wait();
   return std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
 }
 
@@ -78,7 +84,7 @@ void check_solution(double* a, Index n) {
   gpu::launch(find_generated_residual, gpu::blocks_for(n, 64), 64, nullptr, DeviceSystem{n},
               a + n * n, Range{0, n}, a);
   std::vector<double> r(n);
-  gpu::Memory::download(r.data(), a, n * sizeof(double));
+  memory.download(r.data(), a, n * sizeof(double));
   for (const double error : r) {
     if (!(std::abs(error) < 1e-4)) throw std::runtime_error("cuSOLVER's solution is wrong.");
   }

@@ -7,17 +7,17 @@ mkdir -p "$logs"
 
 # stage NAME COMMAND...: prints one line with the outcome. Stages may run side by side.
 stage() {
-  local name=$1 start=$SECONDS status
+  local name=$1 status times TIMEFORMAT='%0R s, with %0U + %0S s of CPU time'
   shift
   # Bash would ignore `set -e` within a command that an `if` tests.
   set +e
-  (set -e && "$@") >"$logs/$name.log" 2>&1
+  times=$({ time (set -e && "$@") >"$logs/$name.log" 2>&1; } 2>&1)
   status=$?
   set -e
   if ((status == 0)); then
-    printf 'ok      %-16s %4d s\n' "$name" $((SECONDS - start))
+    printf 'ok      %-16s %s\n' "$name" "$times"
   else
-    printf 'FAILED  %-16s %4d s\n' "$name" $((SECONDS - start))
+    printf 'FAILED  %-16s %s\n' "$name" "$times"
     echo "$name" >>"$logs/failed"
   fi
 }

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <utility>
 #include "core/environment.hpp"
 #include "core/user.hpp"
 #include "job/allocation.hpp"

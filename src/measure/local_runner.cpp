@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "job/allocation.hpp"
 #include "job/node_share.hpp"

@@ -2,6 +2,7 @@
 
 #include <future>
 #include <mutex>
+#include <utility>
 
 namespace perwatt {
 

@@ -1,6 +1,7 @@
 #include "measure/recorder.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace perwatt {
 namespace {

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <utility>
 #include "core/parse.hpp"
 #include "core/registry.hpp"
 #include "core/statistics.hpp"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "tune/cost_posterior.hpp"
 #include "tune/monotone_bounds.hpp"

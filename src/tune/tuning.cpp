@@ -1,6 +1,7 @@
 #include "tune/tuning.hpp"
 
 #include <array>
+#include <utility>
 
 #include "perwatt/errors.hpp"
 #include "results/document.hpp"

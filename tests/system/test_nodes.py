@@ -202,7 +202,7 @@ def test_the_parts_of_a_killed_job_merge_later(perwatt, cluster):
     [parts] = perwatt.folder.glob("job.json.parts-*")
     run = perwatt(f"merge {parts}")
     assert [watts(node) for node in run.result["nodes"]] == pytest.approx([120, 120], rel=0.01)
-    assert not run.result["finished"] and "Simulated" in run.out and "had not ended" in run.out
+    assert not run.result["finished"] and "Simulated" in run.out and "had not ended" in run.err
     assert "cpu-clock=2GHz" in run.out and run.result["job"]["id"] == str(os.getpid())
     damaged = next(parts.glob("node-*"))
     damaged.write_text(damaged.read_text()[:500])

@@ -84,7 +84,7 @@ def test_nesting_and_work_per_joule(perwatt, new_node):
     }
     assert (
         regions["sort"]["work_per_j"] == pytest.approx(1e6 / regions["sort"]["energy_j"])
-        and "work/J" in run.err
+        and "work per J" in run.err
     )
 
 

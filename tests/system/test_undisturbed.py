@@ -218,7 +218,7 @@ if seconds:
 """
     run = perwatt("measure", "sh", "-c", '"$@" | cat; sleep 0.4', "sh", *marking(script))
     assert 0.6 <= run.result["regions"][0]["time_s"] < run.result["time_s"] - 0.3
-    assert "Region" not in run.err
+    assert "Region '" not in run.err
 
 
 def test_a_closed_stdout_loses_no_result(perwatt):

@@ -139,6 +139,12 @@ class Fft {
     }
   }
 
+  [[nodiscard]] long repeats_for(const fft::Problem& problem, bool is_gpu,
+                                 const Harness& harness) const {
+    const WorkBudget flops{.of_gpu = 2e12, .of_each_cpu = 3e9, .most_repeats = is_gpu ? 1e5 : 1e6};
+    return repeats_ > 0 ? repeats_ : harness.repeats_for(problem.flops() + 1, is_gpu, flops);
+  }
+
   [[nodiscard]] Json fields(const fft::Transform& transform, const fft::Plan& plan,
                             const Cluster& cluster) const {
     return {
@@ -168,11 +174,7 @@ class Fft {
     fft::TestSignal test_signal = planned.second ? fft::TestSignal{*planned.second, *target}
                                                  : fft::TestSignal{problem, *target};
     const auto workspace = target->memory().allocate(static_cast<Index>(plan.workspace_bytes()));
-    const WorkBudget flops_in_a_run{
-        .of_gpu = 2e12, .of_each_cpu = 3e9, .most_repeats = target->is_gpu() ? 1e5 : 1e6};
-    const long repeats =
-        repeats_ > 0 ? repeats_
-                     : harness.repeats_for(problem.flops() + 1, target->is_gpu(), flops_in_a_run);
+    const long repeats = repeats_for(problem, target->is_gpu(), harness);
     const auto execute = [&](long times) {
       execute_often(plan, problem, test_signal, workspace.get(), times);
       target->memory().wait();

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "commands/green500/power_layout.hpp"
 #include "core/text.hpp"

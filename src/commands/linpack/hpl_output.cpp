@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include <utility>
 #include "cli/result_file.hpp"
 #include "core/file_guard.hpp"
 #include "core/text.hpp"

@@ -179,16 +179,22 @@ void require_launchers_descriptor() {
       "perwatt doctor prints the rule that lets it set knobs as you.");
 }
 
-/// For --quiet: the conclusion, unless a file has it, and why energy is absent.
-void show_briefly(const Json& result, const report::Section& section, bool is_saved) {
-  if (!is_saved) {
-    const auto metric = std::ranges::find(section.facts, "Metric", &report::Fact::name);
+/// For --quiet: one line of figures, unless a file has them, and why energy is absent.
+void show_briefly(const report::Section& section, bool is_saved) {
+  const auto fact = [&](const char* name) {
+    return *std::ranges::find(section.facts, name, &report::Fact::name);
+  };
+  const report::Fact energy = fact("Energy");
+  const std::string covers = fact("Energy covers").value;
+  const std::string figures =
+      energy.value.empty() ? "; energy is not measured"
+                           : fmt::format(", {} ({})", report::listed({energy.value, energy.remark}),
+                                         covers.substr(0, covers.find("; not ")));
+  if (!is_saved)
     tell(simulation_notice(!section.bases.empty()) +
-         printable(section.conclusion +
-                   report::around(" The energy covers ", text_of(result["energy_covers"]), ".") +
-                   report::around(" The metric is ", metric->value, ".")) +
-         "\n");
-  }
+         printable("perwatt: " + fact("Time").value + figures +
+                   report::around("; ", fact("Metric").value)) +
+         ".\n");
   if (!section.meterings[0].has_energy)
     warn({"Energy is not measured. " + join(section.meterings[0].why_not, " ")});
 }
@@ -198,7 +204,7 @@ void show_series(const Json& result, bool is_quiet, bool is_saved) {
   // A plot is for a person who is watching, and not for a job's log.
   if (own_rank() || (!allocation().scheduler.empty() && !shows_progress())) section.charts.clear();
   if (is_quiet) {
-    show_briefly(result, section, is_saved);
+    show_briefly(section, is_saved);
   } else {
     tell("\n" + to_text(section));
   }

@@ -41,7 +41,7 @@ std::string measure_conclusion(const Source& source) {
 void add_regions(const Source& source, Section& section) {
   constexpr std::size_t most_bars = 12;
   Table table{"Regions",
-              {"Region", "Within", "Calls", "Time", "Energy", "Mean power", "Work/J", "Remark"},
+              {"Region", "Within", "Calls", "Time", "Energy", "Mean power", "Work per J", "Remark"},
               "llrrrrrl"};
   auto regions = source["regions"].items();
   for (const Field& region : regions) {

@@ -14,15 +14,13 @@ std::string knob_unit(const std::string& knob) {
 std::string knob_value(const std::string& knob, const Field& value) {
   if (!value.is_number()) return value.text();
   const Knob* known = find_knob(knob);
-  if (known == nullptr) return value.as_written();
-  const std::string symbol{known->unit->symbol};
-  return symbol.empty() ? known->unit->format(value.number()) : value.as_written() + " " + symbol;
+  return known == nullptr ? value.as_written() : known->unit->format(value.number());
 }
 
 std::string setting_text(const Field& setting) {
   std::vector<std::string> parts;
   for (const auto& [knob, value] : setting.members())
-    parts.push_back(knob + " " + knob_value(knob, value));
+    parts.push_back(knob + "=" + knob_value(knob, value));
   return listed(parts);
 }
 

@@ -17,7 +17,7 @@ constexpr Response time_response{&Sweep::time, &Sample::time, &Sample::time_inte
 std::string knobs_besides(const Sample& sample, const std::vector<std::string>& free) {
   std::vector<std::string> parts;
   for (const auto& [knob, value] : sample.setting.members()) {
-    if (std::ranges::count(free, knob) == 0) parts.push_back(knob + " " + knob_value(knob, value));
+    if (std::ranges::count(free, knob) == 0) parts.push_back(knob + "=" + knob_value(knob, value));
   }
   return listed(parts);
 }
