@@ -5,13 +5,15 @@ logs=build/logs
 rm -rf "$logs"
 mkdir -p "$logs"
 
+logged() { (set -e && "${@:2}") >"$1" 2>&1; }
+
 # stage NAME COMMAND...: prints one line with the outcome. Stages may run side by side.
 stage() {
   local name=$1 status times TIMEFORMAT='%0R s, with %0U + %0S s of CPU time'
   shift
   # Bash would ignore `set -e` within a command that an `if` tests.
   set +e
-  times=$({ time (set -e && "$@") >"$logs/$name.log" 2>&1; } 2>&1)
+  times=$({ time logged "$logs/$name.log" "$@"; } 2>&1)
   status=$?
   set -e
   if ((status == 0)); then
