@@ -25,7 +25,7 @@ class MpiCommunicator final : public Communicator {
     MPI_Query_thread(&level);
     if (level < MPI_THREAD_SERIALIZED)
       throw Error("perwatt needs MPI_Init_thread with MPI_THREAD_SERIALIZED or above.");
-    const std::scoped_lock lock{one_call};
+    const auto lock = one_call_at_a_time();
     MPI_Comm_dup(ranks, &ranks_);
     MPI_Comm_set_errhandler(ranks_, MPI_ERRORS_ARE_FATAL);
     MPI_Comm_rank(ranks_, &rank_);
@@ -34,10 +34,11 @@ class MpiCommunicator final : public Communicator {
   MpiCommunicator(const MpiCommunicator&) = delete;
   MpiCommunicator& operator=(const MpiCommunicator&) = delete;
   ~MpiCommunicator() override {
-    const std::scoped_lock lock{one_call};
     int has_ended = 0;
     MPI_Finalized(&has_ended);
-    if (has_ended == 0) MPI_Comm_free(&ranks_);
+    if (has_ended != 0) return;
+    const auto lock = one_call_at_a_time();
+    MPI_Comm_free(&ranks_);
   }
 
   [[nodiscard]] int rank() const override { return rank_; }
@@ -107,7 +108,7 @@ class MpiCommunicator final : public Communicator {
   std::unique_ptr<Communicator> subset(std::span<const int> members) override {
     MPI_Group all = MPI_GROUP_NULL, some = MPI_GROUP_NULL;
     MPI_Comm made = MPI_COMM_NULL;
-    const std::scoped_lock lock{one_call};
+    const auto lock = one_call_at_a_time();
     MPI_Comm_group(ranks_, &all);
     MPI_Group_incl(all, static_cast<int>(members.size()), members.data(), &some);
     MPI_Comm_create_group(ranks_, some, 32767, &made);
@@ -119,12 +120,22 @@ class MpiCommunicator final : public Communicator {
   }
 
  private:
+  /// With MPI_THREAD_MULTIPLE nothing is locked. Threads may then make communicators at once, and
+  /// ranks whose threads took a lock in different orders would wait for each other for ever.
+  static std::unique_lock<std::recursive_mutex> one_call_at_a_time() {
+    static std::recursive_mutex mutex;
+    int level = 0;
+    MPI_Query_thread(&level);
+    if (level == MPI_THREAD_MULTIPLE) return {};
+    return std::unique_lock{mutex};
+  }
+
   /// Holds what MPI may read until the operation ends.
   struct Requests final : Transfer {
     MPI_Request* add() { return &requests.emplace_back(); }
 
     bool is_done() override {
-      const std::scoped_lock lock{one_call};
+      const auto lock = one_call_at_a_time();
       int done = 0;
       statuses.resize(requests.size());
       MPI_Testall(static_cast<int>(requests.size()), requests.data(), &done, statuses.data());
@@ -141,7 +152,7 @@ class MpiCommunicator final : public Communicator {
   template <class Call>
   static std::unique_ptr<Transfer> start(Call call) {
     auto started = std::make_unique<Requests>();
-    const std::scoped_lock lock{one_call};
+    const auto lock = one_call_at_a_time();
     call(*started);
     return started;
   }
@@ -175,7 +186,6 @@ class MpiCommunicator final : public Communicator {
     return type;
   }
 
-  static inline std::recursive_mutex one_call;
   /// Two addresses, since MPI refuses MPI_BOTTOM on both sides of a call as overlapping buffers.
   static inline std::array<std::byte, 2> origin{};
 

@@ -7,32 +7,17 @@
 #include "backends/gpu/limits.hpp"
 #include "core/memory.hpp"
 #include "core/parse.hpp"
+#include "core/process_tree.hpp"
 #include "core/statistics.hpp"
 #include "core/text.hpp"
 
 namespace perwatt {
 namespace {
 
-/// Looks in cgroups of both versions. A quota on any ancestor binds too.
-bool has_cpu_quota() {
-  for (const auto& line : split(read_text("/proc/self/cgroup").value_or(""), '\n')) {
-    const bool is_unified = line.starts_with("0::");
-    if (!is_unified && line.find(":cpu:") == line.npos && line.find(":cpu,") == line.npos) continue;
-    const Path mount = is_unified ? "/sys/fs/cgroup" : "/sys/fs/cgroup/cpu";
-    for (Path group = line.substr(line.find(":/") + 2);; group = group.parent_path()) {
-      const auto text = read_text(mount / group / (is_unified ? "cpu.max" : "cpu.cfs_quota_us"));
-      if (text && !text->starts_with("max") && !text->starts_with("-1")) return true;
-      if (group.empty()) break;
-    }
-  }
-  return false;
-}
-
 /// Reading one word of each cache line is enough to fetch the line.
 template <Index streams>
 void read_lines(const volatile std::uint64_t* words, Index count) {
-  // Streams that lay a power of two apart would all fall into one set of the cache.
-  const Index length = count / streams - 1000;
+  const Index length = count / streams;
   for (Index at = 0; at < length; at += 8) {
     for (Index stream = 0; stream < streams; ++stream)
       static_cast<void>(+words[stream * length + at]);
@@ -45,7 +30,9 @@ double cpu_bandwidth(int threads, Index most_bytes, const Group& ranks) {
   cpu::ThreadPool pool{threads};
   const Index caches = pool.placement().caches.level3 * threads;
   const Index bytes = std::min(std::clamp(8 * caches, Index{64} << 20, Index{4} << 30), most_bytes);
-  const Index count = std::max(bytes / threads, Index{1} << 20) / 8;
+  // Streams that lay a power of two apart would all fall into one set of the cache, so each of
+  // eight has an odd number of lines.
+  const Index count = (std::max(bytes / threads, Index{1} << 20) / 512 | 125) * 64;
   const cpu::HugeBuffer<std::uint64_t> words{count * threads};
   pool.for_each_worker([&](int worker) { std::fill_n(words.data() + worker * count, count, 1); });
   double best = 0;
@@ -90,10 +77,25 @@ std::vector<double> burst_rates(int count, const Group& ranks, const Burst& burs
   return work;
 }
 
-double within_cpu_quota(double rate, const Group& ranks, const Burst& burst) {
-  if (!ranks.max(has_cpu_quota())) return rate;
-  const auto for_a_second = [&, end = now() + Seconds{1}] {
-    double work = 0;
+bool has_cpu_quota(const Path& root) {
+  for (const auto& [controllers, own] : read_cgroup_paths(root / "proc/self/cgroup")) {
+    const bool is_unified = controllers.empty();
+    if (!is_unified && std::ranges::count(split(controllers, ','), "cpu") == 0) continue;
+    const Path mount = root / (is_unified ? "sys/fs/cgroup" : "sys/fs/cgroup/cpu");
+    for (Path group = own;; group = group.parent_path()) {
+      const auto text = read_text(mount / group / (is_unified ? "cpu.max" : "cpu.cfs_quota_us"));
+      if (text && !text->starts_with("max") && !text->starts_with("-1")) return true;
+      if (group.empty()) break;
+    }
+  }
+  return false;
+}
+
+double within_cpu_quota(double rate, const Group& ranks, const Burst& burst, bool has_quota) {
+  if (!ranks.max(has_quota)) return rate;
+  const auto for_a_second = [&] {
+    const Seconds end = now() + Seconds{1};
+    double work = burst();
     while (now() < end) work += burst();
     return work;
   };

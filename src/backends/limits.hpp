@@ -15,9 +15,13 @@ using Burst = std::function<double()>;
 /// the first start to the last end, so ranks that share cores cannot count them twice.
 [[nodiscard]] std::vector<double> burst_rates(int count, const Group& ranks, const Burst& burst);
 
+/// Looks in cgroups of both versions. A quota on any ancestor binds too.
+[[nodiscard]] bool has_cpu_quota(const Path& root = "/");
+
 /// A short burst can outrun a cgroup's CPU quota. Where there is one, this lowers `rate` to what
 /// bursts sustain for a second, which is ten of the quota's usual periods.
-[[nodiscard]] double within_cpu_quota(double rate, const Group& ranks, const Burst& burst);
+[[nodiscard]] double within_cpu_quota(double rate, const Group& ranks, const Burst& burst,
+                                      bool has_quota = has_cpu_quota());
 
 /// Measures the devices of all `ranks` together. On the CPU, 0 `threads` means all.
 class DeviceLimits {

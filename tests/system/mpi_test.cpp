@@ -1,4 +1,4 @@
-// perwatt_mpi_test [BYTES PIECE-BYTES]
+// perwatt_mpi_test [BYTES PIECE-BYTES | threads]
 // A caller with an MPI of its own: it sends, scatters and broadcasts a long message, and solves a
 // system.
 #include <cmath>
@@ -6,6 +6,7 @@
 #include <perwatt/linpack.hpp>
 #include <perwatt/mpi.hpp>
 #include <string>
+#include <thread>
 
 namespace {
 
@@ -41,11 +42,27 @@ bool solves() {
   return std::abs(x[0] - 1) + std::abs(x[1] - 2) < 1e-14;
 }
 
+/// On rank 0 a thread waits for rank 1 to make a communicator, which it does only after the other
+/// thread has passed many barriers with it.
+void waits_in_two_threads() {
+  perwatt::MpiCommunicator ranks{MPI_COMM_WORLD};
+  const auto make_another = [] { const perwatt::MpiCommunicator another{MPI_COMM_WORLD}; };
+  std::jthread maker;
+  if (ranks.rank() == 0) maker = std::jthread{make_another};
+  for (int round = 0; round < 100; ++round) {
+    for (const auto barrier = ranks.barrier(); !barrier->is_done();) std::this_thread::yield();
+  }
+  if (ranks.rank() != 0) make_another();
+}
+
 }  // namespace
 
 int main(int argc, char** argv) try {
   int level = 0;
-  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level);
+  const bool has_threads = argc == 2;
+  MPI_Init_thread(nullptr, nullptr, has_threads ? MPI_THREAD_MULTIPLE : MPI_THREAD_SERIALIZED,
+                  &level);
+  if (has_threads) waits_in_two_threads();
   const bool arrives = argc > 2 ? passes_a_long_message(std::stoul(argv[1]), std::stoul(argv[2]))
                                 : passes_a_long_message(100'003, 1000);
   std::puts(solves() && arrives ? "ok" : "wrong");

@@ -127,6 +127,11 @@ def test_messages_above_the_piece_size_arrive_whole(perwatt):
     assert perwatt("", prefix=[*OPEN_MPI, "-n", "2"], save=False).out.count("ok") == 2
 
 
+def test_a_thread_that_waits_in_mpi_does_not_block_the_others(perwatt):
+    perwatt.program = str(BUILD / "perwatt_mpi_test")
+    assert perwatt("threads", prefix=[*OPEN_MPI, "-n", "2"], save=False).out.count("ok") == 2
+
+
 @pytest.mark.parametrize("grid", ["1x1", "1x2", "2x2"])
 @pytest.mark.parametrize("cap", ["", "--gpu-memory 20kB"])
 def test_both_gpu_modes_work_alone_and_over_mpi(perwatt, grid, cap):

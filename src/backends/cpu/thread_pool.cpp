@@ -1,5 +1,6 @@
 #include "backends/cpu/thread_pool.hpp"
 
+#include <cstdlib>
 #include <exception>
 #include <map>
 #include <thread>
@@ -26,28 +27,32 @@ class Workers {
     }
   }
 
-  /// The caller takes the part of the worker on whose CPU it runs, unless it has to `poll`.
-  void run(const std::function<void(int)>& job, const std::function<void()>* poll = nullptr,
-           Seconds interval = {}) {
+  /// The caller takes the part of the worker on whose CPU it runs. Unless the job `needs_all`
+  /// workers, it then withdraws the parts that have not begun, since a worker whose CPU is taken by
+  /// another process would keep it waiting for a whole time slice.
+  void run(const std::function<void(int)>& job, bool needs_all) {
     const auto here = worker_on_cpu_.find(::sched_getcpu());
-    int own = here != worker_on_cpu_.end() ? here->second : 0;
-    if (poll != nullptr) own = -1;
+    const int own = here != worker_on_cpu_.end() ? here->second : 0;
+    post(job, own);
+    attempt([&] { job(own); });
+    for (Slot& slot : slots) {
+      if (!needs_all && running_ > 0 && slot.claim(slot.posted.current())) --running_;
+    }
+    for (auto seen = caller_wakeups.current(); running_ > 0; seen = caller_wakeups.current())
+      caller_wakeups.wait_past(seen, spin_time_);
+    rethrow_failure();
+  }
+
+  void run_polling(const std::function<void(int)>& job, const std::function<void()>& poll,
+                   Seconds interval) {
     auto seen = caller_wakeups.current();
-    job_ = &job;
-    caller_works_ = own >= 0;
-    running_ = static_cast<int>(slots.size()) - (caller_works_ ? 1 : 0);
-    for (int worker = 0; worker < std::ssize(slots); ++worker) {
-      if (worker != own) slots[worker].posted.advance();
-    }
-    if (caller_works_) attempt([&] { job(own); });
+    post(job, -1);
     while (running_ > 0) {
-      caller_wakeups.wait_past(seen, caller_works_ ? spin_time_ : Seconds{}, interval);
+      caller_wakeups.wait_past(seen, Seconds{}, interval);
       seen = caller_wakeups.current();
-      if (poll != nullptr && running_ > 0 && !has_failed_) attempt(*poll);
+      if (running_ > 0 && !has_failed_) attempt(poll);
     }
-    if (!has_failed_) return;
-    has_failed_ = false;
-    std::rethrow_exception(std::exchange(failure_, nullptr));
+    rethrow_failure();
   }
 
   struct Slot {
@@ -57,12 +62,19 @@ class Workers {
       if (thread.joinable()) thread.join();
     }
 
+    /// Succeeds once for each posted job, either for the worker or for a caller that withdraws it.
+    bool claim(std::uint32_t job) {
+      std::uint32_t previous = job - 1;
+      return claimed.load() == previous && claimed.compare_exchange_strong(previous, job);
+    }
+
     EventCount posted;
-    bool is_stopping = false;
+    std::atomic<bool> is_stopping = false;
     std::thread thread;
     /// The items of a `parallel_for` that are left in this worker's range.
     alignas(64) std::atomic<Index> next_item = 0;
     Index end_item = 0;
+    std::atomic<std::uint32_t> claimed = 0;
   };
 
   Barrier barrier;
@@ -72,6 +84,21 @@ class Workers {
   const unsigned generation = fork_generation();
 
  private:
+  void post(const std::function<void(int)>& job, int callers_part) {
+    job_ = &job;
+    caller_works_ = callers_part >= 0;
+    running_ = static_cast<int>(slots.size()) - (caller_works_ ? 1 : 0);
+    for (int worker = 0; worker < std::ssize(slots); ++worker) {
+      if (worker != callers_part) slots[worker].posted.advance();
+    }
+  }
+
+  void rethrow_failure() {
+    if (!has_failed_) return;
+    has_failed_ = false;
+    std::rethrow_exception(std::exchange(failure_, nullptr));
+  }
+
   template <class Action>
   void attempt(const Action& action) try {
     action();
@@ -83,11 +110,14 @@ class Workers {
     // A caller that only polled wakes up on some worker's CPU, so nobody spins after such a job.
     Seconds spin_time;
     Slot& slot = slots[worker];
-    for (std::uint32_t done = 0;; ++done) {
-      slot.posted.wait_past(done, spin_time);
+    for (std::uint32_t seen = 0;;) {
+      slot.posted.wait_past(seen, spin_time);
+      seen = slot.posted.current();
       if (slot.is_stopping) return;
+      spin_time = spin_time_;
+      if (!slot.claim(seen)) continue;
       attempt([&] { (*job_)(worker); });
-      spin_time = caller_works_ ? spin_time_ : Seconds{};
+      if (!caller_works_) spin_time = Seconds{};
       if (--running_ == 0) caller_wakeups.advance();
     }
   }
@@ -131,12 +161,21 @@ struct ThreadPool::Shared {
   bool yields_to_openmp;
 };
 
+// A thread_local object would be destroyed before the program's exit handlers, which may still run
+// a plan. The key's destructor is the C library's, so it also outlasts a dlclose of this library.
 std::byte* thread_scratch() {
-  struct alignas(256) Scratch {
-    std::byte bytes[thread_scratch_bytes];
-  };
-  thread_local const auto scratch = std::make_unique_for_overwrite<Scratch>();
-  return scratch->bytes;
+  static const pthread_key_t key = [] {
+    pthread_key_t made{};
+    if (::pthread_key_create(&made, std::free) != 0) throw std::bad_alloc{};
+    return made;
+  }();
+  void* scratch = ::pthread_getspecific(key);
+  if (scratch == nullptr) {
+    scratch = std::aligned_alloc(256, thread_scratch_bytes);
+    if (scratch == nullptr) throw std::bad_alloc{};
+    ::pthread_setspecific(key, scratch);
+  }
+  return static_cast<std::byte*>(scratch);
 }
 
 ThreadPool::ThreadPool(int threads) {
@@ -181,15 +220,16 @@ Team::~Team() {
   if (size_ > 1) workers_->holder->store(0, std::memory_order_release);
 }
 
-void Team::run_on_workers(const std::function<void(int)>& job) { workers_->run(job); }
+void Team::run_on_workers(const std::function<void(int)>& job) { workers_->run(job, true); }
 
 void Team::run_polling(const std::function<void(int)>& job, const std::function<void()>& poll,
                        Seconds interval) {
-  if (workers_ != nullptr) return workers_->run(job, &poll, interval);
-  // A caller that is alone borrows one thread, which inherits the caller's affinity.
-  borrowed_ = std::make_shared<Workers>(Placement{.places = std::vector<Place>(1)}, nullptr);
-  workers_ = borrowed_.get();
-  workers_->run(job, &poll, interval);
+  if (workers_ == nullptr) {
+    // A caller that is alone borrows one thread, which inherits the caller's affinity.
+    borrowed_ = std::make_shared<Workers>(Placement{.places = std::vector<Place>(1)}, nullptr);
+    workers_ = borrowed_.get();
+  }
+  workers_->run_polling(job, poll, interval);
 }
 
 void Team::wake_caller() { workers_->caller_wakeups.advance(); }
@@ -208,14 +248,15 @@ void Team::parallel_for(Index items, const std::function<void(Index, int)>& work
     workers_->slots[worker].next_item.store(own.begin, std::memory_order_relaxed);
     workers_->slots[worker].end_item = own.end;
   }
-  run([&work, slots = workers_->slots.data(), size = size_](int worker) {
+  const auto steal = [&work, slots = workers_->slots.data(), size = size_](int worker) {
     for (int turn = 0; turn < size; ++turn) {
       Workers::Slot& slot = slots[(worker + turn) % size];
       while (slot.next_item.load(std::memory_order_relaxed) < slot.end_item) {
         if (const Index item = slot.next_item++; item < slot.end_item) work(item, worker);
       }
     }
-  });
+  };
+  workers_->run(std::cref(steal), false);
 }
 
 }  // namespace perwatt::cpu

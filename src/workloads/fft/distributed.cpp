@@ -262,7 +262,8 @@ std::unique_ptr<DistributedPlan> make_distributed_plan(const Problem& problem,
     method = has_room ? fastest_method(problem, target, ranks, distributions,
                                        {0.3 * options.tuning_seconds})
                       : 0;
-    if (has_room && options.uses_cache && ranks.rank() == 0)
+    const bool is_reliable = has_room && !ranks.max(target->has_lacked_threads());
+    if (is_reliable && options.uses_cache && ranks.rank() == 0)
       write_cached(key, {std::to_string(method)});
     local.tuning_seconds = std::max(0.95 * options.tuning_seconds - (now() - start).value,
                                     0.1 * options.tuning_seconds);

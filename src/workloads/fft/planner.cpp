@@ -96,9 +96,13 @@ std::unique_ptr<Plan> make_plan(const Problem& problem, std::shared_ptr<Target> 
           static_cast<double>(target->memory().free_bytes()) ||
       TestSignal::bytes_needed(problem, false) > memory_budget(Host::from_environment()).available)
     return make(candidate, Origin::untuned);
+  const bool is_worth_threads = candidate.program.uses_threads;
   candidate = tune(problem, *target, options);
-  if (options.uses_cache)
+  if (target->has_lacked_threads()) {
+    candidate.program.uses_threads = is_worth_threads;
+  } else if (options.uses_cache) {
     write_cached(key, {recipe_of(candidate), target->compiled(candidate.program)});
+  }
   return make(candidate, Origin::tuned);
 }
 

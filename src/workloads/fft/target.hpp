@@ -36,11 +36,14 @@ class Target {
   /// Returns a name for the device. Tuned plans are reused on any target with the same name.
   [[nodiscard]] virtual std::string identity() const = 0;
   [[nodiscard]] virtual int threads() const = 0;
+  /// Says whether a program that wanted the threads has run without them, as it does in an OpenMP
+  /// region or beside another caller. The times measured on this target are then misleading.
+  [[nodiscard]] virtual bool has_lacked_threads() const { return false; }
   [[nodiscard]] virtual Limits limits(bool is_fp32) const = 0;
   /// Returns the possible shapes, with the most promising first. There may be none.
   [[nodiscard]] virtual std::vector<Shape> shapes(const Pass& pass, bool is_fp32) const = 0;
   [[nodiscard]] virtual std::string describe(const Shape& shape) const = 0;
-  /// Several threads may call it at once.
+  /// Several threads may call it at once. The result must not outlive this.
   [[nodiscard]] virtual std::unique_ptr<Executable> build(const Program& program) = 0;
 
   /// These export the binaries that `build` has compiled for a program, and import them again.

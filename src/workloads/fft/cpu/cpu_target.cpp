@@ -65,9 +65,11 @@ std::vector<PassGroup> groups_of(const Program& program, int threads) {
 template <class Real>
 class CpuExecutable final : public Executable {
  public:
-  CpuExecutable(const Program& program, const cpu::ThreadPool& pool)
+  CpuExecutable(const Program& program, const cpu::ThreadPool& pool,
+                std::atomic<bool>& has_lacked_threads)
       : program_(program),
         pool_(pool),
+        has_lacked_threads_(has_lacked_threads),
         groups_(groups_of(program, program.uses_threads ? pool.size() : 1)) {
     for (const Pass& pass : program.passes) passes_.emplace_back(simd_, pass);
     // Threads and their scratch memory are made now, so that `run` need not allocate.
@@ -78,6 +80,7 @@ class CpuExecutable final : public Executable {
 
   void run(const void* input, void* output, void* workspace, void* /*stream*/) const override {
     cpu::Team threads = pool_.reserve(program_.uses_threads);
+    if (program_.uses_threads && threads.size() < pool_.size()) has_lacked_threads_ = true;
     threads.run([&](int worker) {
       const int workers = threads.size();
       auto* scratch = reinterpret_cast<Real*>(cpu::thread_scratch());
@@ -103,6 +106,7 @@ class CpuExecutable final : public Executable {
  private:
   Program program_;
   mutable cpu::ThreadPool pool_;
+  std::atomic<bool>& has_lacked_threads_;
   std::vector<PassGroup> groups_;
   SimdKernels<Real> simd_ = simd_kernels<Real>();
   std::deque<CpuPass<Real>> passes_;
@@ -153,6 +157,7 @@ class CpuTarget final : public Target {
                        cpu::simd_target(), threads());
   }
   [[nodiscard]] int threads() const override { return pool_.size(); }
+  [[nodiscard]] bool has_lacked_threads() const override { return has_lacked_threads_; }
   [[nodiscard]] Limits limits(bool is_fp32) const override {
     return {largest_cpu_radix, is_fp32 ? 32768 : 16384, 4096};
   }
@@ -166,12 +171,14 @@ class CpuTarget final : public Target {
   }
 
   std::unique_ptr<Executable> build(const Program& program) override {
-    if (program.is_fp32) return std::make_unique<CpuExecutable<float>>(program, pool_);
-    return std::make_unique<CpuExecutable<double>>(program, pool_);
+    if (program.is_fp32)
+      return std::make_unique<CpuExecutable<float>>(program, pool_, has_lacked_threads_);
+    return std::make_unique<CpuExecutable<double>>(program, pool_, has_lacked_threads_);
   }
 
  private:
   cpu::ThreadPool pool_;
+  std::atomic<bool> has_lacked_threads_ = false;
 };
 
 }  // namespace

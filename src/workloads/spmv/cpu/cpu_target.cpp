@@ -1,5 +1,6 @@
 #include <cmath>
 #include <numeric>
+#include <thread>
 
 #include "workloads/spmv/cpu/simd_kernels.hpp"
 #include "workloads/spmv/sell.hpp"
@@ -64,10 +65,11 @@ class CpuStored final : public Stored<Real> {
 
   void multiply(Product<Real> product, void* /*stream*/, const Poll& poll) override {
     product.piece_sums = piece_sums_.data();
+    const auto caller = std::this_thread::get_id();
     const auto for_each = [&](Range items, const auto& work) {
       pool_.parallel_for(items.size(), [&](Index item, int worker) {
         work(items.begin + item, worker);
-        if (worker == 0 && poll) poll();
+        if (poll && std::this_thread::get_id() == caller) poll();
       });
     };
     if constexpr (std::is_same_v<Format<Real>, Gathered<Real>>) {
