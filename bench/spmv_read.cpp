@@ -1,7 +1,7 @@
 // bench_spmv_read FILE: prints the seconds from a Matrix Market file to sorted compressed rows.
 #include <iostream>
 
-#include "workloads/spmv/sources/market_file.hpp"
+#include "workloads/spmv/matrix_source.hpp"
 
 int main(int argc, char** argv) try {
   using namespace perwatt;

@@ -1,5 +1,5 @@
 perwatt_component(backends HOT
-  SOURCES backend.cpp limits.cpp module_loader.cpp cpu/huge_buffer.cpp cpu/thread_pool.cpp
+  SOURCES backend.cpp limits.cpp cpu/huge_buffer.cpp cpu/thread_pool.cpp
           cpu/topology.cpp mpi/group.cpp
   SIMD cpu/fma_peak.cpp
   USES perwatt_core hwy::hwy hwloc::hwloc)

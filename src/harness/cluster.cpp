@@ -5,8 +5,8 @@
 #include <cmath>
 #include <thread>
 
+#include "backends/backend.hpp"
 #include "backends/cpu/topology.hpp"
-#include "backends/module_loader.hpp"
 #include "core/environment.hpp"
 #include "core/text.hpp"
 #include "core/user.hpp"

@@ -244,7 +244,7 @@ void expect_right_on_ranks(const Sizes& size, int count, std::size_t kind,
     const auto spread = make_distributed_plan(
         problem, target, ranks, {.tuning_seconds = tuning_seconds, .uses_cache = false},
         (kind & 2) != 0 ? Decomposition::pencils : Decomposition::slabs);
-    TestSignal test_signal{boxes_of(problem, *spread), *target};
+    TestSignal test_signal{problem, *spread, *target};
     const auto workspace = target->memory().allocate(static_cast<Index>(spread->workspace_bytes()));
     spread->execute(test_signal.input(), test_signal.output(), workspace.get());
     return std::pair{test_signal.error(ranks), spread->output_box().elements()};

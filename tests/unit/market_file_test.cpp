@@ -1,4 +1,4 @@
-#include "workloads/spmv/sources/market_file.hpp"
+#include "workloads/spmv/matrix_source.hpp"
 
 #include <fmt/format.h>
 #include <gmock/gmock.h>

@@ -112,17 +112,14 @@ class Fft {
     return options;
   }
 
-  [[nodiscard]] std::pair<std::unique_ptr<fft::Plan>, std::optional<fft::RankBoxes>> make(
-      const fft::Problem& problem, const std::shared_ptr<fft::Target>& target,
-      const Cluster& cluster) const {
-    if (cluster.world().size() == 1)
-      return {make_plan(problem, target, planning(cluster)), std::nullopt};
+  [[nodiscard]] std::unique_ptr<fft::Plan> make(const fft::Problem& problem,
+                                                const std::shared_ptr<fft::Target>& target,
+                                                const Cluster& cluster) const {
+    if (cluster.world().size() == 1) return make_plan(problem, target, planning(cluster));
     using enum fft::Decomposition;
     auto split = automatic;
     if (split_) split = split_ == "slabs" ? slabs : pencils;
-    auto plan = make_distributed_plan(problem, target, cluster.world(), planning(cluster), split);
-    const fft::RankBoxes boxes = boxes_of(problem, *plan);
-    return {std::move(plan), boxes};
+    return make_distributed_plan(problem, target, cluster.world(), planning(cluster), split);
   }
 
   /// In place, the values grow by √N in each execution, and infinite values would be cheap to move.
@@ -168,11 +165,13 @@ class Fft {
     progress.begin("Planning");
     const Seconds start = now();
     const auto planned = make(problem, target, cluster);
-    const fft::Plan& plan = *planned.first;
+    const fft::Plan& plan = *planned;
     const Seconds planning_time = now() - start;
     progress.begin("Timing");
-    fft::TestSignal test_signal = planned.second ? fft::TestSignal{*planned.second, *target}
-                                                 : fft::TestSignal{problem, *target};
+    const auto* distributed = dynamic_cast<const fft::DistributedPlan*>(&plan);
+    fft::TestSignal test_signal = distributed != nullptr
+                                      ? fft::TestSignal{problem, *distributed, *target}
+                                      : fft::TestSignal{problem, *target};
     const auto workspace = target->memory().allocate(static_cast<Index>(plan.workspace_bytes()));
     const long repeats = repeats_for(problem, target->is_gpu(), harness);
     const auto execute = [&](long times) {

@@ -7,7 +7,6 @@
 #include "perwatt/regions.hpp"
 #include "report/terminal/progress.hpp"
 #include "workloads/nbody/checks.hpp"
-#include "workloads/nbody/leapfrog.hpp"
 #include "workloads/nbody/reference.hpp"
 #include "workloads/nbody/simulation.hpp"
 #include "workloads/nbody/spheres.hpp"

@@ -7,8 +7,8 @@
 #include "core/registry.hpp"
 #include "harness/workload_options.hpp"
 #include "report/terminal/progress.hpp"
+#include "workloads/spmv/matrix_source.hpp"
 #include "workloads/spmv/sources/generators.hpp"
-#include "workloads/spmv/sources/market_file.hpp"
 
 namespace perwatt::cli {
 namespace {

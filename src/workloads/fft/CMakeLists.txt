@@ -5,7 +5,7 @@ configure_file(gpu/kernel_text.hpp.in fft_kernel_text.hpp @ONLY)
 
 perwatt_component(fft HOT
   SOURCES candidates.cpp distributed.cpp factors.cpp build_passes.cpp plan_cache.cpp planner.cpp
-          problem.cpp reshape.cpp test_signal.cpp tables.cpp tuner.cpp cpu/cpu_target.cpp
+          problem.cpp test_signal.cpp tuner.cpp cpu/cpu_target.cpp
           gpu/generator.cpp gpu/gpu_target.cpp
   SIMD cpu/simd_kernels.cpp
   USES perwatt_backends)

@@ -196,7 +196,7 @@ Index fastest_method(const Problem& problem, const std::shared_ptr<Target>& targ
        m < std::ssize(methods) && (m < 2 || slowest(now() - start) < allowed); ++m) {
     const PipelinedPlan plan{problem,       target,     ranks,
                              distributions, methods[m], {.tuning_seconds = 0}};
-    if (!test_signal) test_signal.emplace(boxes_of(problem, plan), *target);
+    if (!test_signal) test_signal.emplace(problem, plan, *target);
     if (const auto bytes = static_cast<Index>(plan.workspace_bytes()); bytes > room)
       workspace = target->memory().allocate(room = bytes);
     test_signal->reset();
@@ -270,19 +270,6 @@ std::unique_ptr<DistributedPlan> make_distributed_plan(const Problem& problem,
   }
   return std::make_unique<PipelinedPlan>(problem, std::move(target), ranks, distributions,
                                          methods[method], local);
-}
-
-RankBoxes boxes_of(const Problem& problem, const DistributedPlan& plan) {
-  const auto four = [](Index first, const std::array<std::size_t, 3>& rest) {
-    return std::array{first, static_cast<Index>(rest[0]), static_cast<Index>(rest[1]),
-                      static_cast<Index>(rest[2])};
-  };
-  const Box in = plan.input_box(), out = plan.output_box();
-  return {.whole = problem,
-          .input_first = four(0, in.first),
-          .output_first = four(0, out.first),
-          .input_size = four(1, in.size),
-          .output_size = four(1, out.size)};
 }
 
 }  // namespace perwatt::fft

@@ -14,6 +14,4 @@ namespace perwatt::fft {
                                                                      const Options& options,
                                                                      Decomposition decomposition);
 
-[[nodiscard]] RankBoxes boxes_of(const Problem& problem, const DistributedPlan& plan);
-
 }  // namespace perwatt::fft

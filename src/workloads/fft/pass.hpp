@@ -128,12 +128,12 @@ struct Program {
 
   [[nodiscard]] Index workspace_bytes() const { return starts.back() * (is_fp32 ? 4 : 8); }
 
-  template <class Real>
-  [[nodiscard]] Real* start_of(Buffer buffer, const void* input, void* output,
+  [[nodiscard]] void* start_of(Buffer buffer, const void* input, void* output,
                                void* workspace) const {
     if (buffer >= Buffer::work0)
-      return static_cast<Real*>(workspace) + starts[static_cast<int>(buffer)];
-    return static_cast<Real*>(buffer == Buffer::output ? output : const_cast<void*>(input));
+      return static_cast<std::byte*>(workspace) +
+             starts[static_cast<int>(buffer)] * (is_fp32 ? 4 : 8);
+    return buffer == Buffer::output ? output : const_cast<void*>(input);
   }
 };
 

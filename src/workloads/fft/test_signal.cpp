@@ -72,11 +72,13 @@ TestSignal::TestSignal(const Problem& problem, Target& target)
   set_up();
 }
 
-TestSignal::TestSignal(const RankBoxes& boxes, Target& target)
-    : problem_(boxes.whole),
-      target_(target),
-      arrays_{{{boxes.input_first, boxes.input_size}, {boxes.output_first, boxes.output_size}}} {
-  for (Array& array : arrays_) {
+TestSignal::TestSignal(const Problem& problem, const DistributedPlan& plan, Target& target)
+    : problem_(problem), target_(target) {
+  for (const bool at_output : {false, true}) {
+    const Box box = at_output ? plan.output_box() : plan.input_box();
+    Array& array = arrays_[at_output];
+    std::ranges::copy(box.first, array.first.begin() + 1);
+    std::ranges::copy(box.size, array.size.begin() + 1);
     Index reals = 2;
     for (std::size_t d = 4; d-- > 0;)
       array.strides[d] = std::exchange(reals, reals * array.size[d]);

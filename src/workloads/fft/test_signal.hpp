@@ -8,13 +8,6 @@
 
 namespace perwatt::fft {
 
-/// Where an array lies within a larger transform, of which it is one rank's part.
-struct RankBoxes {
-  Problem whole;
-  std::array<Index, 4> input_first{}, output_first{};
-  std::array<Index, 4> input_size{}, output_size{};
-};
-
 /// Arrays on a target, with an input whose transform is known in closed form: a product of chirps.
 /// Those are of equal magnitude at every point of both sides, so that any wrong step shows, and the
 /// check owes nothing to another FFT.
@@ -22,7 +15,7 @@ class TestSignal {
  public:
   TestSignal(const Problem& problem, Target& target);
   /// Makes one rank's input and output box of a complex transform, each stored without gaps.
-  TestSignal(const RankBoxes& boxes, Target& target);
+  TestSignal(const Problem& problem, const DistributedPlan& plan, Target& target);
 
   /// Returns the memory needed on the target or on the host. For the CPU, pass false.
   [[nodiscard]] static double bytes_needed(const Problem& problem, bool on_target);

@@ -6,7 +6,7 @@
 
 #include "backends/cpu/thread_pool.hpp"
 #include "workloads/linpack/gpu/footprint.hpp"
-#include "workloads/linpack/grid_ranks.hpp"
+#include "workloads/linpack/grid.hpp"
 #include "workloads/linpack/panel_buffers.hpp"
 #include "workloads/linpack/system.hpp"
 
@@ -59,8 +59,8 @@ class Kernels {
   /// Returns the host memory from which this rank's L_ik is sent, or in which it is to arrive.
   [[nodiscard]] virtual std::span<std::byte> panel_body(Index k) = 0;
 
-  /// Copies this rank's rows of block column j that panel k swaps into the buffers. It is for P >
-  /// 1.
+  /// Copies this rank's rows of block column j that panel k swaps into the buffers. Only a grid
+  /// with several process rows needs this.
   virtual void pack_rows(Index k, Index j, int worker) = 0;
   /// Applies panel k's row swaps to block column j, and then computes U_kj = L_kk⁻¹ A_kj.
   virtual void swap_and_solve(Index k, Index j, int worker) = 0;

@@ -6,6 +6,7 @@
 #include <optional>
 #include <span>
 
+#include "workloads/linpack/cpu/simd_kernels.hpp"
 #include "workloads/linpack/grid.hpp"
 #include "workloads/linpack/row_swap.hpp"
 #include "workloads/linpack/rows.hpp"
@@ -20,12 +21,24 @@ using Allocator = std::function<std::shared_ptr<std::byte>(Index bytes)>;
 class PanelBuffers {
  public:
   /// Without `has_panel_rows` there is no room for `panel_rows`.
-  PanelBuffers(Grid grid, bool has_panel_rows, const Allocator& allocate);
+  PanelBuffers(Grid grid, bool has_panel_rows, const Allocator& allocate)
+      : grid_(grid),
+        slot_bytes_(slot_bytes(grid, has_panel_rows)),
+        memory_(allocate(bytes(grid, has_panel_rows))) {
+    // Faults the pages in before the clock starts.
+    std::fill_n(memory_.get(), bytes(grid, has_panel_rows), std::byte{});
+  }
 
   /// These return the size of all buffers, and that of a panel's header, which is its pivots and
   /// its top tile.
-  [[nodiscard]] static Index bytes(Grid grid, bool has_panel_rows);
-  [[nodiscard]] static Index header_bytes(Grid grid);
+  [[nodiscard]] static Index bytes(Grid grid, bool has_panel_rows) {
+    const Index exchanges = grid.down.ranks > 1 ? grid.own_columns_after(-1) : 0;
+    return panel_slots * slot_bytes(grid, has_panel_rows) + exchanges * 2 * tile_bytes(grid);
+  }
+
+  [[nodiscard]] static Index header_bytes(Grid grid) {
+    return pivot_bytes(grid) + round_up(top_size(grid) * top_size(grid) * grid.word(), 64);
+  }
 
   [[nodiscard]] std::span<std::byte> header(Index k) const {
     return {slot(k), static_cast<std::size_t>(header_bytes(grid_))};
@@ -45,8 +58,15 @@ class PanelBuffers {
   }
 
   [[nodiscard]] const RowSwap& row_swap(Index k) const { return row_swaps_[k % panel_slots]; }
+
   /// Works out the row swap and notes any zero pivot, once the header of panel k is complete.
-  void record_pivots(Index k);
+  void record_pivots(Index k) {
+    const auto width = static_cast<std::size_t>(grid_.span(k).size());
+    row_swaps_[k % panel_slots] = row_swap_of(grid_, k, {pivots(k), width});
+    if (const Index zero_pivot = pivots(k)[grid_.block]; zero_pivot >= 0)
+      zero_pivot_ = std::min(zero_pivot_.value_or(grid_.n), k * grid_.block + zero_pivot);
+  }
+
   /// Returns the first column of A with a zero pivot, among the panels recorded so far.
   [[nodiscard]] std::optional<Index> zero_pivot() const { return zero_pivot_; }
   void clear_zero_pivot() { zero_pivot_.reset(); }
@@ -67,11 +87,17 @@ class PanelBuffers {
   static Index pivot_bytes(Grid grid) {
     return round_up((grid.block + 1) * Index{sizeof(Index)}, 64);
   }
-  static Index top_size(Grid grid);
+  static Index top_size(Grid grid) { return round_up(grid.block, tile_rows); }
   static Index tile_bytes(Grid grid) {
     return round_up(grid.block * grid.widest_stride() * grid.word(), 64);
   }
-  static Index slot_bytes(Grid grid, bool has_panel_rows);
+
+  static Index slot_bytes(Grid grid, bool has_panel_rows) {
+    return header_bytes(grid) +
+           (has_panel_rows ? round_up(grid.row_count() * grid.widest_stride() * grid.word(), 64)
+                           : 0);
+  }
+
   [[nodiscard]] std::byte* slot(Index k) const {
     return memory_.get() + k % panel_slots * slot_bytes_;
   }

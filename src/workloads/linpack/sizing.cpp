@@ -5,9 +5,14 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "core/text.hpp"
+#include "workloads/linpack/block_matrix.hpp"
 #include "workloads/linpack/cpu/blocking.hpp"
+#include "workloads/linpack/cpu/panel.hpp"
+#include "workloads/linpack/gpu/accelerator.hpp"
+#include "workloads/linpack/gpu/footprint.hpp"
 #include "workloads/linpack/kernels.hpp"
 
 namespace perwatt::linpack {
@@ -31,6 +36,23 @@ Grid with_block(const Config& config, const Resources& resources, Index block) {
           .alignment = resources.row_alignment_bytes / (config.is_mixed ? 4 : 8)};
 }
 
+/// A stored row must be a multiple of this, which is a whole vector and a whole cache line.
+Index row_alignment_bytes() { return std::max<Index>(8 * simd_kernels<double>().lanes, 64); }
+
+/// Chooses NB in whole register tiles. `threads` counts those of all ranks together.
+Index choose_block_size(Index n, bool is_fp32, int threads, const cpu::Caches& caches) {
+  const Index granule = std::lcm(tile_rows, strip_width(is_fp32)), word = is_fp32 ? 4 : 8;
+  // A deeper product crosses C less often, as long as its slice of A stays within a third of L1.
+  const double by_cache =
+      0.35 * static_cast<double>(caches.level1) / static_cast<double>(tile_rows * word);
+  // Panels take a share of the time that grows as block / n, and crossing C as 1 / block.
+  const double by_size = 3 * std::sqrt(static_cast<double>(n));
+  // Late steps must still have a tile for each thread.
+  const double by_threads = static_cast<double>(n) / (6 * std::sqrt(threads));
+  const double wanted = std::min({by_cache, by_size, by_threads});
+  return std::max(std::lround(wanted / static_cast<double>(granule)), 1L) * granule;
+}
+
 // Streaming moves 8 bytes each way for 2 NB flops, and tensor cores outrun the GPU's own memory
 // likewise; both want deeper products. A panel that the CPUs factor wants to be narrow.
 Index gpu_block_size(const Config& config, const Resources& resources) {
@@ -50,6 +72,38 @@ Grid grid_for(const Config& config, const Resources& resources) {
           ? gpu_block_size(config, resources)
           : choose_block_size(config.n, config.is_mixed, resources.threads * config.p * config.q,
                               resources.caches));
+}
+
+Footprint footprint_from(Grid grid, Index first_resident, int cpu_threads) {
+  Footprint footprint{first_resident, matrix_bytes(grid, {first_resident, grid.steps() + 1}),
+                      matrix_bytes(grid, {0, first_resident})};
+  const Index row = grid.widest_stride() * grid.word(), tile = grid.block * row,
+              panel = grid.row_count() * row;
+  const Index stream_workers = resident_workers + (footprint.streams() ? streaming_workers : 0);
+  const Index each_stream_worker = tile + (footprint.streams() ? 2 * streamed_rows(grid) * row : 0);
+  const Index vectors = 8 * (3 * grid.n + leaf_workspace_size(grid.row_count()));
+  footprint.device_bytes = footprint.resident_bytes +
+                           panel_slots * (panel + PanelBuffers::header_bytes(grid)) +
+                           stream_workers * each_stream_worker + vectors;
+  // The host also holds the diagonal tiles and, with several process rows, the CPUs' panel.
+  footprint.host_bytes = footprint.streamed_bytes + PanelBuffers::bytes(grid, true) +
+                         grid.own_columns_after(-1) * tile;
+  if (grid.down.ranks > 1)
+    footprint.host_bytes +=
+        (slabs_size(grid, strip_width(grid.is_mixed)) + cpu_threads * scratch_size(grid)) *
+        grid.word();
+  return footprint;
+}
+
+/// Keeps as many block columns on the device as fit in `room` with the buffers, and in
+/// `resident_limit` without them. If not even the buffers fit, `device_bytes` is above `room`.
+Footprint plan_footprint(Grid grid, Index room, Index resident_limit, int cpu_threads) {
+  for (Index first = 0;; ++first) {
+    const Footprint footprint = footprint_from(grid, first, cpu_threads);
+    if ((footprint.device_bytes <= room && footprint.resident_bytes <= resident_limit) ||
+        first > grid.steps())
+      return footprint;
+  }
 }
 
 /// Returns the GPU's free memory, less what its libraries will take for themselves.

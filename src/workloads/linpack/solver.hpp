@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "backends/cpu/thread_pool.hpp"
-#include "workloads/linpack/grid_ranks.hpp"
+#include "workloads/linpack/grid.hpp"
 #include "workloads/linpack/kernels.hpp"
 #include "workloads/linpack/sizing.hpp"
 #include "workloads/linpack/system.hpp"

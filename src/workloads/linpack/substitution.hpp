@@ -1,21 +1,9 @@
 #pragma once
 
-#include <vector>
-
-#include "workloads/linpack/grid_ranks.hpp"
+#include "workloads/linpack/grid.hpp"
 #include "workloads/linpack/kernels.hpp"
 
 namespace perwatt::linpack {
-
-// All ranks of the grid call these together after `factorize`. Each gets the whole of x.
-
-/// x = A⁻¹ b for one column b of B.
-[[nodiscard]] std::vector<double> back_substitute(Grid grid, const GridRanks& ranks,
-                                                  Kernels& kernels, Index side);
-
-/// x = U⁻¹ L⁻¹ r, for factors without pivoting.
-[[nodiscard]] std::vector<double> apply_inverse(Grid grid, const GridRanks& ranks, Kernels& kernels,
-                                                const std::vector<double>& r);
 
 /// This keeps two sums side by side, which the compiler turns into one vector.
 template <class Real>

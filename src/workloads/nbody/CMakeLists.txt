@@ -1,6 +1,6 @@
 perwatt_component(nbody HOT
   SOURCES checks.cpp hermite.cpp leapfrog.cpp particle_table.cpp reference.cpp simulation.cpp
-          snapshot.cpp spheres.cpp units.cpp
+          snapshot.cpp spheres.cpp
   SIMD cpu/simd_kernels.cpp
   USES perwatt_backends perwatt_regions_static)
 # Kernels of every shape must round alike, so only the multiply-adds that they spell out are fused.

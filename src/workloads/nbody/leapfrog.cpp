@@ -1,18 +1,47 @@
-#include "workloads/nbody/leapfrog.hpp"
+#include "workloads/nbody/simulation.hpp"
 
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <future>
+#include <limits>
+#include <vector>
 
 #include "backends/mpi/group.hpp"
+#include "core/units.hpp"
 #include "perwatt/regions.hpp"
 #include "workloads/nbody/checks.hpp"
 #include "workloads/nbody/cpu/cpu_engine.hpp"
-#include "workloads/nbody/shape_tuning.hpp"
+#include "workloads/nbody/engine.hpp"
 #include "workloads/nbody/units.hpp"
 
 namespace perwatt::nbody {
 namespace {
+
+/// Returns the fastest of `candidates`, timed on as many of the bodies as take some milliseconds,
+/// which is enough to fill the device. The engine must be loaded again afterwards.
+template <class Real>
+ForcePass fastest_pass(Engine<Real>& engine, const std::vector<ForcePass>& candidates,
+                       const Quad<Real>* bodies, Index count) {
+  const auto time = [&](const ForcePass& pass) {
+    Seconds best{std::numeric_limits<double>::infinity()};
+    // The first call may also compile the kernel.
+    for (int call = 0; call < 3; ++call) {
+      const Seconds start = now();
+      engine.set_forces(pass);
+      engine.finish();
+      best = std::min(best, now() - start);
+    }
+    return best;
+  };
+  for (Index sample = 1024;; sample += sample / 2048 * 1024 + 1024) {
+    engine.load(bodies, bodies, std::min(sample, count));
+    if (sample >= count || time(candidates.front()) > Seconds{5e-3}) break;
+  }
+  std::vector<Seconds> times(candidates.size());
+  std::ranges::transform(candidates, times.begin(), time);
+  return candidates[std::ranges::min_element(times) - times.begin()];
+}
 
 template <class Real>
 class LeapfrogIn final : public Leapfrog {

@@ -2,7 +2,6 @@
 
 #include "backends/cpu/topology.hpp"
 #include "workloads/nbody/checks.hpp"
-#include "workloads/nbody/leapfrog.hpp"
 #include "workloads/nbody/units.hpp"
 
 namespace perwatt::nbody {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "backends/module_loader.hpp"
+#include "backends/backend.hpp"
 #include "core/input_file.hpp"
 #include "core/parse.hpp"
 #include "core/user.hpp"

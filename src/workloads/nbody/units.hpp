@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cmath>
 #include <span>
 
@@ -11,13 +12,26 @@ namespace perwatt::nbody {
 /// and kilograms fit FP32. They are powers of two, and change no digit of a result.
 class Units {
  public:
-  Units(std::span<const Particle> particles, const Options& options);
+  Units(std::span<const Particle> particles, const Options& options)
+      : gravity_(options.gravity), softening_(options.softening) {
+    double size = softening_, mass = 0;
+    for (const Particle& particle : particles) {
+      mass += particle.mass;
+      for (const double x : particle.position) size = std::max(size, std::abs(x));
+    }
+    if (size > 0) length_ = std::ilogb(size) + 1;
+    if (mass > 0) time_ = (3 * length_ - std::ilogb(gravity_ * mass) - 1) >> 1;
+  }
 
   /// Returns the unit of a quantity of dimension length^l time^t.
   [[nodiscard]] double unit(int l, int t) const { return std::ldexp(1.0, l * length_ + t * time_); }
   [[nodiscard]] double mass(double users) const { return users * gravity_ / unit(3, -2); }
+
   /// The result is never quite 0; ForcePass says why.
-  [[nodiscard]] double softening_squared(Precision precision) const;
+  [[nodiscard]] double softening_squared(Precision precision) const {
+    const double softening = softening_ / unit(1, 0);
+    return std::max(softening * softening, precision == Precision::fp32 ? 0x1p-80 : 0x1p-120);
+  }
 
  private:
   double gravity_;

@@ -1,5 +1,5 @@
 perwatt_component(spmv HOT
-  SOURCES analysis.cpp blocks.cpp distributed.cpp reference.cpp sell_slicing.cpp sell.cpp
+  SOURCES analysis.cpp blocks.cpp distributed.cpp sell_slicing.cpp sell.cpp
           statistics.cpp cpu/cpu_target.cpp cpu/gathered.cpp cpu/tiles.cpp gpu/gpu_target.cpp
           sources/generators.cpp
   SIMD cpu/simd_kernels.cpp
@@ -7,7 +7,7 @@ perwatt_component(spmv HOT
 
 # Apart, so that the library does not need libarchive.
 perwatt_component(spmv_files HOT
-  SOURCES matrix_source.cpp sources/assembly.cpp sources/byte_source.cpp sources/market_file.cpp
+  SOURCES matrix_source.cpp sources/assembly.cpp sources/market_file.cpp
           sources/market_header.cpp sources/market_lines.cpp
   USES perwatt_spmv LibArchive::LibArchive)
 

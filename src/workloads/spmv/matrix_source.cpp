@@ -5,7 +5,6 @@
 #include "core/text.hpp"
 #include "perwatt/errors.hpp"
 #include "workloads/spmv/sources/generators.hpp"
-#include "workloads/spmv/sources/market_file.hpp"
 
 namespace perwatt::spmv {
 namespace {
@@ -17,8 +16,9 @@ std::vector<Index> balanced_rows(Index rows, int ranks, Length length) {
   Index work = rows;
   for (Index row = 0; row < rows && ranks > 1; ++row) work += length(row);
   std::vector<Index> firsts{0};
-  for (Index row = 0, done = 0; std::ssize(firsts) < ranks; firsts.push_back(row)) {
+  for (Index row = 0, done = 0; std::ssize(firsts) < ranks;) {
     while (done < Range{0, work}.part(std::ssize(firsts), ranks).begin) done += length(row++) + 1;
+    firsts.push_back(row);
   }
   firsts.push_back(rows);
   return firsts;

@@ -5,6 +5,7 @@
 
 #include "backends/cpu/thread_pool.hpp"
 #include "backends/mpi/group.hpp"
+#include "core/file.hpp"
 #include "workloads/spmv/csr.hpp"
 
 namespace perwatt::spmv {
@@ -44,5 +45,13 @@ struct DenseVector {
 };
 [[nodiscard]] DenseVector load_vector(const std::string& file, double free_bytes,
                                       cpu::ThreadPool& pool, const Group& ranks);
+
+/// Rows come sorted, and without repeats. Throws InputError, with the line, for a fault in the
+/// file, or if its header promises more than `free_bytes` hold.
+[[nodiscard]] OwnedCsr<double> read_market(const Path& file, double free_bytes,
+                                           cpu::ThreadPool& pool);
+
+/// Returns a column of reals, or of pairs, with all their digits.
+[[nodiscard]] std::string market_text(std::span<const double> vector, bool is_complex);
 
 }  // namespace perwatt::spmv

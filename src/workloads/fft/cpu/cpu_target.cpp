@@ -86,9 +86,10 @@ class CpuExecutable final : public Executable {
       auto* scratch = reinterpret_cast<Real*>(cpu::thread_scratch());
       const auto run_pass = [&](std::size_t p, Range outer, Index part, Index parts) {
         const Pass& pass = program_.passes[p];
-        passes_[p].run(program_.start_of<Real>(pass.in.buffer, input, output, workspace),
-                       program_.start_of<Real>(pass.out.buffer, input, output, workspace), outer,
-                       part, parts, scratch);
+        passes_[p].run(
+            static_cast<Real*>(program_.start_of(pass.in.buffer, input, output, workspace)),
+            static_cast<Real*>(program_.start_of(pass.out.buffer, input, output, workspace)), outer,
+            part, parts, scratch);
       };
       for (const auto [first, end, chunk] : groups_) {
         if (first > 0) threads.barrier();

@@ -103,7 +103,7 @@ std::string locate_source(const Pass& pass) {
   for (const Loop& loop : pass.loops) {
     text += &loop == &pass.loops.back()
                 ? "    i = index;\n"
-                : fmt::format("    i = index % {0}, index /= {0};\n", loop.count);
+                : fmt::format("    i = index % {0};\n    index /= {0};\n", loop.count);
     text += fmt::format(
         "    line = {{line.in + i * {}, line.in_position + i * {}, line.out + i * {}, "
         "line.out_position + i * {}, line.twiddle + i * {}}};\n",

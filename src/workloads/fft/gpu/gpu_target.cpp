@@ -25,14 +25,12 @@ class GpuExecutable final : public Executable {
       : program_(std::move(program)), passes_(std::move(passes)) {}
 
   void run(const void* input, void* output, void* workspace, void* stream) const override {
-    const auto start_of = [&](Buffer buffer) -> void* {
-      if (program_.is_fp32) return program_.start_of<float>(buffer, input, output, workspace);
-      return program_.start_of<double>(buffer, input, output, workspace);
-    };
     for (std::size_t p = 0; p < passes_.size(); ++p) {
       const auto& [kernel, launch, tables] = passes_[p];
-      kernel->launch(launch.blocks, launch.threads, start_of(program_.passes[p].in.buffer),
-                     start_of(program_.passes[p].out.buffer), tables.get(), stream);
+      kernel->launch(launch.blocks, launch.threads,
+                     program_.start_of(program_.passes[p].in.buffer, input, output, workspace),
+                     program_.start_of(program_.passes[p].out.buffer, input, output, workspace),
+                     tables.get(), stream);
     }
   }
 

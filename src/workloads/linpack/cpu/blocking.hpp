@@ -8,14 +8,9 @@
 namespace perwatt::linpack {
 
 /// Returns the columns in one strip of this CPU's kernels.
-[[nodiscard]] Index strip_width(bool is_fp32);
-
-/// A stored row must be a multiple of this, which is a whole vector and a whole cache line.
-[[nodiscard]] Index row_alignment_bytes();
-
-/// Chooses NB in whole register tiles. `threads` counts those of all ranks together.
-[[nodiscard]] Index choose_block_size(Index n, bool is_fp32, int threads,
-                                      const cpu::Caches& caches);
+[[nodiscard]] inline Index strip_width(bool is_fp32) {
+  return is_fp32 ? simd_kernels<float>().strip : simd_kernels<double>().strip;
+}
 
 /// Runs a product of any size in pieces that suit the caches.
 template <class Real>

@@ -24,9 +24,4 @@ struct Footprint {
   [[nodiscard]] bool streams() const { return streamed_bytes > 0; }
 };
 
-/// Keeps as many block columns on the device as fit in `room` with the buffers, and in
-/// `resident_limit` without them. If not even the buffers fit, `device_bytes` is above `room`.
-[[nodiscard]] Footprint plan_footprint(Grid grid, Index room, Index resident_limit,
-                                       int cpu_threads);
-
 }  // namespace perwatt::linpack

@@ -1,4 +1,5 @@
 #include <bit>
+#include <optional>
 
 #include "workloads/spmv/gpu/kernels.hpp"
 #include "workloads/spmv/sell.hpp"
@@ -7,25 +8,54 @@
 namespace perwatt::spmv {
 namespace {
 
-/// The GPU's layouts all keep the arrays that they uploaded, and sum the pieces of cut rows.
+/// A matrix in CSR or in SELL-C-σ. It keeps the arrays that it uploaded.
 template <class Real>
-class StoredOnGpu : public Stored<Real> {
+class StoredOnGpu final : public Stored<Real> {
  public:
-  StoredOnGpu(GpuKernels& gpu, const Partition& partition)
-      : gpu_(gpu),
-        cut_rows_(upload(partition.cut_rows), partition.cut_rows.size()),
-        piece_sums_(upload(std::vector<Real>(partition.pieces()))) {}
-
-  void multiply(Product<Real> product, void* stream, const Poll& /*poll*/) final {
-    product.piece_sums = piece_sums_;
-    start(gpu_.of(Real{}), product, stream);
-    gpu_.of(Real{}).add_pieces(cut_rows_, product, stream);
+  StoredOnGpu(GpuKernels& gpu, const CsrView<Real>& a, const Partition& partition) : gpu_(gpu) {
+    upload_cut_rows(partition);
+    std::vector<Range> pieces;
+    for (const Block& block : partition.blocks) {
+      if (block.piece >= 0) pieces.push_back(block.entries);
+    }
+    const bool is_wide = a.entries() > longest_side;
+    const Index lanes =
+        std::clamp<Index>(a.entries() / (2 * a.rows() + 1), 1, warp_sell.slice_size);
+    csr_ = DeviceCsr<Real>{
+        .rows = a.rows(),
+        .narrow_starts =
+            is_wide ? nullptr : upload(std::vector<Column>(a.starts.begin(), a.starts.end())),
+        .wide_starts = is_wide ? upload(a.starts) : nullptr,
+        .indices = upload(a.indices),
+        .values = upload(a.values),
+        .lanes = static_cast<int>(std::bit_floor<std::size_t>(lanes)),
+        .longest_whole_row = warp_sell.sorting_scope.piece,
+        .pieces = {upload(pieces), pieces.size()}};
   }
-  [[nodiscard]] Index bytes() const final { return bytes_; }
 
- protected:
-  virtual void start(ProductKernels<Real>& kernels, Product<Real> product, void* stream) = 0;
+  StoredOnGpu(GpuKernels& gpu, const SellMatrix<Real>& a)
+      : gpu_(gpu), slices_(std::ssize(a.slices)) {
+    upload_cut_rows(a.partition);
+    sell_ = {.slices = upload(a.slices),
+             .extra_steps = upload(a.extra_steps),
+             .row_offsets = upload(a.row_offsets),
+             .indices = upload(a.indices),
+             .values = upload(a.values)};
+  }
 
+  void multiply(Product<Real> product, void* stream, const Poll& /*poll*/) override {
+    ProductKernels<Real>& kernels = gpu_.of(Real{});
+    product.piece_sums = piece_sums_;
+    if (csr_) {
+      kernels.multiply(*csr_, product, stream);
+    } else {
+      kernels.multiply(sell_, slices_, product, stream);
+    }
+    kernels.add_pieces(cut_rows_, product, stream);
+  }
+  [[nodiscard]] Index bytes() const override { return bytes_; }
+
+ private:
   template <class Values, class Value = typename Values::value_type>
   Value* upload(const Values& values) {
     const auto bytes = static_cast<Index>(values.size() * sizeof(Value));
@@ -35,65 +65,19 @@ class StoredOnGpu : public Stored<Real> {
     return static_cast<Value*>(to);
   }
 
- private:
+  void upload_cut_rows(const Partition& partition) {
+    cut_rows_ = {upload(partition.cut_rows), partition.cut_rows.size()};
+    piece_sums_ = upload(std::vector<Real>(partition.pieces()));
+  }
+
   GpuKernels& gpu_;
   std::vector<std::shared_ptr<std::byte>> arrays_;
   Index bytes_ = 0;
   std::span<const CutRow> cut_rows_;
-  Real* piece_sums_;
-};
-
-template <class Real>
-class GpuCsr final : public StoredOnGpu<Real> {
- public:
-  GpuCsr(GpuKernels& gpu, const CsrView<Real>& a, const Partition& partition)
-      : StoredOnGpu<Real>(gpu, partition) {
-    std::vector<Range> pieces;
-    for (const Block& block : partition.blocks) {
-      if (block.piece >= 0) pieces.push_back(block.entries);
-    }
-    const bool is_wide = a.entries() > longest_side;
-    const Index lanes =
-        std::clamp<Index>(a.entries() / (2 * a.rows() + 1), 1, warp_sell.slice_size);
-    csr_ = {
-        .rows = a.rows(),
-        .narrow_starts =
-            is_wide ? nullptr : this->upload(std::vector<Column>(a.starts.begin(), a.starts.end())),
-        .wide_starts = is_wide ? this->upload(a.starts) : nullptr,
-        .indices = this->upload(a.indices),
-        .values = this->upload(a.values),
-        .lanes = static_cast<int>(std::bit_floor<std::size_t>(lanes)),
-        .longest_whole_row = warp_sell.sorting_scope.piece,
-        .pieces = {this->upload(pieces), pieces.size()}};
-  }
-
- private:
-  void start(ProductKernels<Real>& kernels, Product<Real> product, void* stream) override {
-    kernels.multiply(csr_, product, stream);
-  }
-
-  DeviceCsr<Real> csr_;
-};
-
-template <class Real>
-class GpuSell final : public StoredOnGpu<Real> {
- public:
-  GpuSell(GpuKernels& gpu, const SellMatrix<Real>& made)
-      : StoredOnGpu<Real>(gpu, made.partition),
-        slices_{.slices = this->upload(made.slices),
-                .extra_steps = this->upload(made.extra_steps),
-                .row_offsets = this->upload(made.row_offsets),
-                .indices = this->upload(made.indices),
-                .values = this->upload(made.values)},
-        count_(std::ssize(made.slices)) {}
-
- private:
-  void start(ProductKernels<Real>& kernels, Product<Real> product, void* stream) override {
-    kernels.multiply(slices_, count_, product, stream);
-  }
-
-  SellArrays<Real> slices_;
-  Index count_;
+  Real* piece_sums_ = nullptr;
+  std::optional<DeviceCsr<Real>> csr_;
+  SellArrays<Real> sell_;
+  Index slices_ = 0;
 };
 
 /// Panels of columns whose part of x stays in the cache, each sliced. Every panel costs a pass over
@@ -111,7 +95,7 @@ class GpuPanels final : public Stored<Real> {
         return column >= own.begin && column < own.end ? column : -1;
       });
       panels_.push_back(
-          std::make_unique<GpuSell<Real>>(gpu, make_sell(part.view(), warp_sell, target.pool)));
+          std::make_unique<StoredOnGpu<Real>>(gpu, make_sell(part.view(), warp_sell, target.pool)));
     }
   }
 
@@ -153,10 +137,10 @@ class GpuTarget final : public Target {
   template <class Real>
   std::unique_ptr<Stored<Real>> store_any(const CsrView<Real>& a, Layout layout) {
     if (layout == Layout::csr)
-      return std::make_unique<GpuCsr<Real>>(*gpu_, a,
-                                            partition_rows(a.starts, warp_sell.sorting_scope));
+      return std::make_unique<StoredOnGpu<Real>>(*gpu_, a,
+                                                 partition_rows(a.starts, warp_sell.sorting_scope));
     if (layout == Layout::sliced)
-      return std::make_unique<GpuSell<Real>>(*gpu_, make_sell(a, warp_sell, pool));
+      return std::make_unique<StoredOnGpu<Real>>(*gpu_, make_sell(a, warp_sell, pool));
     return std::make_unique<GpuPanels<Real>>(*gpu_, a, *this);
   }
 

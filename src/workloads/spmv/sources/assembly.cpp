@@ -22,8 +22,9 @@ class RowSorter {
     visit_entries(
         [&](Index& next, Position /*at*/, Index /*entry*/, bool /*is_mirrored*/) { ++next; });
     std::vector<Index> firsts{0};
-    for (Index band = 0, total = 0; band < bands_; ++band, firsts.push_back(total)) {
+    for (Index band = 0, total = 0; band < bands_; ++band) {
       for (std::vector<Index>& next : next_) total += std::exchange(next[band], total);
+      firsts.push_back(total);
     }
     const Array<Index> starts{header_.rows + 1};
     starts.back() = firsts.back();

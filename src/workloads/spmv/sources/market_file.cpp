@@ -1,5 +1,3 @@
-#include "workloads/spmv/sources/market_file.hpp"
-
 #include <fmt/format.h>
 
 #include <deque>

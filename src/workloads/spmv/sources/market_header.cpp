@@ -1,4 +1,4 @@
-#include "workloads/spmv/sources/market_header.hpp"
+#include "workloads/spmv/sources/market_lines.hpp"
 
 #include <fmt/format.h>
 
