@@ -243,10 +243,8 @@ void Arguments::integer(const char* name, long& value, long least, long most, co
   // CLI11 would read 010 as octal.
   const auto keep = [=, &value](const std::string& given) {
     const auto number = parse_integer(given);
-    if (!number || *number < least || *number > most) {
-      throw InputError(fmt::format("{} takes a whole number from {} to {}, not '{}'.", name, least,
-                                   most, given));
-    }
+    if (!number || *number < least || *number > most)
+      refuse_value(name, fmt::format("a whole number from {} to {}", least, most), given);
     value = *number;
   };
   app_.add_option_function<std::string>(name, keep, help)->type_name("N");
@@ -259,22 +257,39 @@ void Arguments::number(const char* name, const char* placeholder, std::optional<
     const auto above = parse_number(given.substr(0, slash));
     const auto below = slash == std::string::npos ? 1 : parse_number(given.substr(slash + 1));
     if (!above || !below || !std::isfinite(*above / *below))
-      throw InputError(
-          fmt::format("{} takes a number, such as 0.25 or 1/4, not '{}'.", name, given));
+      refuse_value(name, "a number, such as 0.25 or 1/4", given);
     value = *above / *below;
   };
   list_if_documented(
       app_.add_option_function<std::string>(name, keep, help)->type_name(placeholder));
 }
 
+void Arguments::time(const char* name, std::optional<Seconds>& value, Seconds least, Seconds most,
+                     const char* help) {
+  const auto keep = [=, &value](const std::string& given) {
+    for (const auto& [unit, scale] :
+         {std::pair{"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3}, {"s", 1.0}}) {
+      if (const auto number = number_before(given, unit)) value = Seconds{*number * scale};
+    }
+    if (!value || *value < least || *value > most)
+      refuse_value(
+          name, fmt::format("a time with its unit, from {:g}s to {:g}s", least.value, most.value),
+          given);
+  };
+  app_.add_option_function<std::string>(name, keep, help)->type_name("TIME");
+}
+
 void Arguments::choice(const char* name, const std::vector<std::string>& choices,
                        std::optional<std::string>& value, const char* help) {
   const auto keep = [name, choices, &value](const std::string& given) {
     value = lower_case(given);
-    if (std::ranges::count(choices, *value) == 0)
-      throw InputError(fmt::format("{} takes {}, not '{}'.", name, join(choices, " or "), given));
+    if (std::ranges::count(choices, *value) == 0) refuse_value(name, join(choices, " or "), given);
   };
   app_.add_option_function<std::string>(name, keep, help)->type_name(join(choices, "|"));
+}
+
+void refuse_value(std::string_view option, std::string_view expected, std::string_view given) {
+  throw InputError(printable(fmt::format("{} takes {}, not '{}'.", option, expected, given)));
 }
 
 bool is_later_rank() {

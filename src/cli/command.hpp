@@ -37,12 +37,19 @@ class Arguments {
   /// A finite number. It may be written as a fraction, such as 1/128.
   void number(const char* name, const char* placeholder, std::optional<double>& value,
               const char* help);
+  /// A time with its unit, such as 2us or 30s.
+  void time(const char* name, std::optional<Seconds>& value, Seconds least, Seconds most,
+            const char* help);
   void choice(const char* name, const std::vector<std::string>& choices,
               std::optional<std::string>& value, const char* help);
 
  private:
   CLI::App& app_;
 };
+
+/// Throws the InputError "OPTION takes EXPECTED, not 'GIVEN'."
+[[noreturn]] void refuse_value(std::string_view option, std::string_view expected,
+                               std::string_view given);
 
 /// What every command gets.
 struct Context {
@@ -92,11 +99,11 @@ struct Command {
 /// Parses the command line and runs the command that it names. Throws InputError for bad usage.
 [[nodiscard]] ExitStatus dispatch(std::vector<std::string> words);
 
-/// The `declare` of a class that takes Arguments in its constructor and has a `run`.
-template <class Implementation>
+/// The `declare` of a command whose `Options` declare themselves in their constructor.
+template <class Options, auto run = &Options::run>
 Action declare(Arguments& arguments) {
-  auto command = std::make_shared<Implementation>(arguments);
-  return [command](const Context& context) { return command->run(context); };
+  auto options = std::make_shared<Options>(arguments);
+  return [options](const Context& context) { return std::invoke(run, *options, context); };
 }
 
 }  // namespace perwatt::cli

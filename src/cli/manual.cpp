@@ -88,7 +88,7 @@ std::string program_page(const std::vector<CommandHelp>& commands) {
 }
 
 std::string completion_tables(const std::vector<CommandHelp>& commands) {
-  std::string options, takes, knobs;
+  std::string options, takes;
   const auto entry = [](const std::string& key, const std::string& value) {
     return fmt::format("  [{}]={}\n", shell_words({key}), shell_words({value}));
   };
@@ -105,10 +105,9 @@ std::string completion_tables(const std::vector<CommandHelp>& commands) {
     options += entry(name, join(names, " "));
     if (!command.operands.empty()) takes += entry(name, std::string{command.operands});
   }
-  for (const Knob& knob : all_knobs()) knobs += fmt::format(" {}", knob.name);
   return fmt::format(
       "declare -gA _perwatt_options=(\n{})\ndeclare -gA _perwatt_takes=(\n{})\n_perwatt_knobs={}\n",
-      options, takes, shell_words({std::string{trim(knobs)}}));
+      options, takes, shell_words({join(knob_names(), " ")}));
 }
 
 }  // namespace

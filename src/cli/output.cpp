@@ -5,23 +5,36 @@
 
 #include <cerrno>
 #include <cstdio>
+#include <set>
 #include <sstream>
+#include <tuple>
 
 #include "core/file.hpp"
 #include "job/rank.hpp"
 #include "measure/signals.hpp"
 #include "perwatt/errors.hpp"
 #include "report/report.hpp"
-#include "report/terminal/colour.hpp"
+#include "report/terminal/progress.hpp"
 #include "report/terminal/text.hpp"
 
 namespace perwatt::cli {
 namespace {
 
-/// A launcher gives its ranks a terminal even when its own output goes to a file.
+/// Colours errors, warnings and the outcomes of checks, if the stream is a terminal that wants it.
 std::string for_stream(int descriptor, const std::string& text) {
-  static const bool is_rank = own_rank().has_value();
-  return is_rank ? text : coloured_for(descriptor, text);
+  constexpr int red = 31, green = 32, yellow = 33;
+  constexpr std::tuple<const char*, const char*, int> highlights[] = {
+      {"\n", "perwatt:", red}, {"\n", "Warning:", yellow}, {"\n", "Simulated:", yellow},
+      {" ", "PASSED", green},  {" ", "FAILED", red},       {" ", "FAILS", red}};
+  // A launcher gives its ranks a terminal even when its own output goes to a file.
+  if (own_rank() || !is_capable_terminal(descriptor) || environment_variable("NO_COLOR"))
+    return text;
+  std::string lines = "\n" + text;
+  for (const auto& [before, word, colour] : highlights) {
+    lines = replaced(lines, fmt::format("{}{}", before, word),
+                     fmt::format("{}\x1b[1;{}m{}\x1b[0m", before, colour, word));
+  }
+  return lines.substr(1);
 }
 
 /// The errno value of the first write to stdout that failed.
@@ -56,7 +69,11 @@ void warn(const std::vector<std::string>& warnings) {
   for (const std::string& warning : warnings) tell("Warning: " + printable(warning) + "\n");
 }
 
-void show(const report::Section& section, bool with_details) {
+void show(report::Section section, bool with_details) {
+  static std::set<std::string> explained;
+  for (report::Basis& basis : section.bases) {
+    if (!explained.insert(basis.explanation).second) basis.explanation.clear();
+  }
   print(report::to_text(section, with_details));
   warn(section.warnings);
 }

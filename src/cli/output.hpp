@@ -19,8 +19,8 @@ void tell(const std::string& text);
 void warn(const std::vector<std::string>& warnings);
 void complain(const std::string& message);
 
-/// Prints a section, and sends its warnings to stderr.
-void show(const report::Section& section, bool with_details = false);
+/// Prints a section, and sends its warnings to stderr. Each basis is explained only the first time.
+void show(report::Section section, bool with_details = false);
 
 /// The line that starts simulated figures that are printed without their section.
 [[nodiscard]] std::string simulation_notice(bool is_simulated);

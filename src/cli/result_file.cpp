@@ -8,7 +8,6 @@
 #include "job/allocation.hpp"
 #include "job/controller.hpp"
 #include "job/node_share.hpp"
-#include "report/html/page.hpp"
 
 namespace perwatt::cli {
 namespace {

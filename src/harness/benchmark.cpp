@@ -8,7 +8,8 @@
 
 namespace perwatt::cli {
 
-long Harness::repeats_for(double work, bool is_gpu, const WorkBudget& budget) const {
+long Harness::repeats_for(long chosen, double work, bool is_gpu, const WorkBudget& budget) const {
+  if (chosen > 0) return chosen;
   const auto cpus = static_cast<double>(affinity_mask().size());
   const double total = cluster_.world().sum(is_gpu ? budget.of_gpu : budget.of_each_cpu * cpus);
   return std::lround(std::clamp(total / work, 1.0, budget.most_repeats));
@@ -36,7 +37,7 @@ void Harness::end_case(bool prints_section) {
   entries.erase(entries.begin(), entries.begin() + printed);
   const report::Section section = report::section_of(result);
   if (prints_section) {
-    print(printed_cases_++ > 0 ? "\n" : "");
+    if (printed_cases_++ > 0) print("\n");
     show(section);
   } else {
     warn(section.warnings);

@@ -47,9 +47,10 @@ class Harness {
   /// The keys of the result. A benchmark may add its own beside "results".
   [[nodiscard]] Json& body() { return body_; }
 
-  /// How often to repeat a piece of `work` in one run. It follows from the kind and the number of
-  /// devices and never from timing, so that the trials of a tuning do equal work.
-  [[nodiscard]] long repeats_for(double work, bool is_gpu, const WorkBudget& budget) const;
+  /// How often to repeat a piece of `work` in one run, unless the user has `chosen` a number. It
+  /// follows from the devices and never from timing, so that the trials of a tuning do equal work.
+  [[nodiscard]] long repeats_for(long chosen, double work, bool is_gpu,
+                                 const WorkBudget& budget) const;
 
   /// Runs a workload and adds its entry to "results". A wrong answer fails the command.
   WorkloadResult run(const Workload& workload);

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <vector>
 
-#include "memsim/burst_array.hpp"
+#include "memsim/words.hpp"
 
 namespace perwatt::memsim {
 

@@ -96,11 +96,13 @@ std::vector<GatherResult> study_matrix(const std::string& matrix,
   std::vector<GatherResult> results;
   for (const Module& module : modules) {
     check_capacity(module, std::ssize(folded.x()), slots);
+    const MemoryWiring wiring{.device = module.device.name,
+                              .channels = module.channels,
+                              .width_bits = module.device.bus_bits,
+                              .is_cached = !module.link};
     results.push_back(
-        {matrix,
-         folded.entries(),
-         slots,
-         {module.device.name, module.channels, module.device.bus_bits, !module.link.has_value()}});
+        {.matrix = matrix, .entries = folded.entries(), .slots = slots, .memory = wiring});
+    if (module.link) results.back().link_gb_s = module.link->bandwidth / 1e9;
   }
   std::atomic<int> done = 0;
   cpu::ThreadPool workers{runs_at_once(matrix, folded, host)};

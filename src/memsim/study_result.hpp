@@ -79,7 +79,7 @@ struct GatherResult {
   MemoryWiring memory;
   /// None if the values were wrong.
   std::optional<GatherScore> score;
-  /// The study fills this in as it is written. A cached memory has no link.
+  /// A cached memory has no link.
   std::optional<double> link_gb_s;
 
   void fields(auto& field) {
@@ -131,9 +131,6 @@ struct GatherStudy {
   void fields(auto& field) {
     std::vector<GatherResult> all;
     for (const auto& of_matrix : results) all.insert(all.end(), of_matrix.begin(), of_matrix.end());
-    for (GatherResult& result : all) {
-      if (!result.memory.is_cached) result.link_gb_s = settings.link.bandwidth / 1e9;
-    }
     field("simulated", true);
     settings.fields(field);
     field("energy_covers", dram_energy_covers);

@@ -1,10 +1,9 @@
-#include "memsim/sweep.hpp"
-
 #include <fmt/format.h>
 
 #include <numeric>
 #include <set>
 
+#include "memsim/study.hpp"
 #include "perwatt/errors.hpp"
 
 namespace perwatt::memsim {

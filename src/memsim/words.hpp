@@ -4,6 +4,9 @@
 #include <cstdint>
 #include <cstring>
 #include <span>
+#include <vector>
+
+#include "core/index.hpp"
 
 namespace perwatt::memsim {
 
@@ -32,5 +35,20 @@ inline void put_value(double value, std::span<Word> words) {
 inline void copy_masked(std::span<const Word> from, WordMask mask, std::span<Word> to) {
   for (; mask != 0; mask &= mask - 1) to[std::countr_zero(mask)] = from[std::countr_zero(mask)];
 }
+
+/// Storage for the data of some bursts, which starts as zeros.
+class BurstArray {
+ public:
+  BurstArray(Index bursts, int burst_bytes)
+      : burst_words_(burst_bytes / word_bytes), words_(bursts * burst_words_) {}
+
+  [[nodiscard]] std::span<Word> operator[](Index burst) {
+    return std::span{words_}.subspan(burst * burst_words_, burst_words_);
+  }
+
+ private:
+  Index burst_words_;
+  std::vector<Word> words_;
+};
 
 }  // namespace perwatt::memsim

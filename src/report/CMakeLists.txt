@@ -27,7 +27,7 @@ configure_file(html/assets.cpp.in assets.cpp @ONLY)
 perwatt_component(report
   SOURCES chart.cpp field.cpp figures.cpp measurement_parts.cpp report.cpp trace_charts.cpp words.cpp
           html/markup.cpp html/page.cpp ${CMAKE_CURRENT_BINARY_DIR}/assets.cpp
-          terminal/colour.cpp terminal/plot.cpp terminal/progress.cpp terminal/text.cpp
+          terminal/plot.cpp terminal/progress.cpp terminal/text.cpp
   USES perwatt_results)
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/assets.cpp
                             PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)

@@ -57,6 +57,8 @@ const Json& Field::list() const {
   return *value_;
 }
 
+std::size_t Field::size() const { return list().size(); }
+
 std::vector<Field> Field::items() const {
   std::vector<Field> fields;
   for (const Json& item : list()) fields.push_back(child(item, fmt::format("[{}]", fields.size())));

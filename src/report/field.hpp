@@ -25,10 +25,14 @@ class Field {
 
   [[nodiscard]] bool is_null() const;
   [[nodiscard]] bool is_number() const;
+  /// The number of items in a list.
+  [[nodiscard]] std::size_t size() const;
 
   [[nodiscard]] bool flag() const;
   [[nodiscard]] double number() const;
   [[nodiscard]] Number maybe() const;
+  /// A field can be given wherever a number that may be absent is expected.
+  operator Number() const { return maybe(); }
   [[nodiscard]] std::string text() const;
   /// A text, or a number with all of its digits.
   [[nodiscard]] std::string as_written() const;

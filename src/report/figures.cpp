@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include "core/text.hpp"
-
 namespace perwatt {
 namespace {
 
@@ -33,23 +31,11 @@ std::string figure(Seconds time) {
 std::string figure(Joules energy) { return with_prefix(energy.value, "J", -4, 3); }
 std::string figure(Watts power) { return with_prefix(power.value, "W", -2, 2); }
 
-std::string reading_name(const std::string& gauge) {
-  const auto own = gauge.rfind('/') + 1;  // A node's name may come first.
-  std::string name = gauge.substr(own);
-  for (const auto& [ending, unit] : {std::pair{"_mhz", ", MHz"}, {"_v", ", V"}, {"_c", ", °C"}}) {
-    if (name.ends_with(ending)) name.replace(name.rfind(ending), std::string::npos, unit);
-  }
-  name = replaced(replaced(replaced(name, "_", " "), "-", " "), "amdgpu", "AMD gpu");
-  return gauge.substr(0, own) + replaced(replaced(name, "cpu", "CPU"), "gpu", "GPU");
-}
-
 std::string rough_time(Seconds time) {
   if (time.value <= 99) return fmt::format("{:.0f} s", std::ceil(time.value));
   const long minutes = std::lround(time.value / 60);
   return minutes < 100 ? fmt::format("{} min", minutes)
                        : fmt::format("{} h {:02} min", minutes / 60, minutes % 60);
 }
-
-std::string percent_change(double ratio) { return fmt::format("{:+.1f}%", 100 * (ratio - 1)); }
 
 }  // namespace perwatt

@@ -14,13 +14,7 @@ namespace perwatt {
 [[nodiscard]] std::string figure(Joules energy);
 [[nodiscard]] std::string figure(Watts power);
 
-/// A gauge's name as a reader would say it: "gpu-0_clock_mhz" is "GPU 0 clock, MHz".
-[[nodiscard]] std::string reading_name(const std::string& gauge);
-
 /// For a time that is still to come: "40 s", "12 min", "2 h 05 min".
 [[nodiscard]] std::string rough_time(Seconds time);
-
-/// A ratio as a signed change: 0.9 is "-10.0%".
-[[nodiscard]] std::string percent_change(double ratio);
 
 }  // namespace perwatt

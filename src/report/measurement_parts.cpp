@@ -14,11 +14,11 @@ void add_remarks(const Source& source, const Field& measurement, Section& sectio
 }
 
 Number mean_power(const Field& measurement) {
-  return quotient(measurement["energy_j"].maybe(), measurement["time_s"].maybe());
+  return quotient(measurement["energy_j"], measurement["time_s"]);
 }
 
 std::vector<Fact> energy_facts(const Field& measurement, const std::string& spread) {
-  return {figure_fact("Energy", joules(measurement["energy_j"].maybe()) + spread,
+  return {figure_fact("Energy", joules(measurement["energy_j"]) + spread,
                       measurement["energy_complete"].flag() ? "" : "incomplete"),
           figure_fact("Mean power", watts(mean_power(measurement)))};
 }
@@ -49,8 +49,8 @@ void add_nodes(const Field& measurement, Section& section) {
                           node["finished"].flag() ? outlier : "unfinished"});
     if (!table.rows.back().back().empty()) remarkable.rows.push_back(table.rows.back());
   }
-  section.charts.push_back(node_chart("Mean power by node", {"Power", "W"}, powers));
-  section.charts.push_back(node_chart("Time by node", {"Time", "s"}, times));
+  section.add_charts({node_chart("Mean power by node", {"Power", "W"}, powers),
+                      node_chart("Time by node", {"Time", "s"}, times)});
   constexpr std::size_t most_printed = 16;
   if (nodes.size() > most_printed) section.tables.push_back(std::move(remarkable));
   section.tables.push_back(detail(std::move(table), nodes.size() > most_printed));

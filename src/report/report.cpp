@@ -6,7 +6,6 @@
 #include <map>
 
 #include "core/registry.hpp"
-#include "report/html/page.hpp"
 #include "report/words.hpp"
 #include "results/document.hpp"
 
@@ -43,7 +42,6 @@ void mark_stand_ins(Section& section) {
 
 const Reporter& reporter_for(const Source& source) {
   const Field command = source["command"];
-
   const Reporter* reporter = Registration<Reporter>::find(command.text());
   if (reporter == nullptr)
     command.refuse(

@@ -1,11 +1,11 @@
 #pragma once
 
+#include <algorithm>
 #include <functional>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include <algorithm>
 #include "core/registry.hpp"
 #include "report/chart.hpp"
 #include "report/words.hpp"
@@ -107,6 +107,14 @@ struct Section {
   std::vector<Metering> meterings;
   std::vector<Basis> bases;
   Sources sources;
+
+  /// Each of these appends to the list of its kind.
+  void add_facts(const std::vector<Fact>& more) {
+    facts.insert(facts.end(), more.begin(), more.end());
+  }
+  void add_charts(const std::vector<Chart>& more) {
+    charts.insert(charts.end(), more.begin(), more.end());
+  }
 };
 
 /// Of the sections in a report, the one that is first in this order gives the conclusion.

@@ -151,7 +151,6 @@ void add_trace_charts(const Field& measurement, const std::string& subject, Sect
   Chart power = over_time("Power", "W");
   add_power_lines(measurement, times, power);
   power.is_printed = is_printed;
-
   section.charts.push_back(std::move(power));
   for (const auto& [ending, quantity, unit] : gauge_kinds) {
     Chart chart = over_time(quantity, unit);
@@ -159,7 +158,6 @@ void add_trace_charts(const Field& measurement, const std::string& subject, Sect
       if (!name.ends_with(ending)) continue;
       chart.series.push_back(trace_line(label_and_unit(name).first, chart, times, values));
     }
-
     section.charts.push_back(std::move(chart));
   }
 }

@@ -18,6 +18,8 @@ std::string watts(Number value) { return value ? figure(Watts{*value}) : ""; }
 
 std::string plain(Number value, const std::string& unit) {
   if (!value) return "";
+  // A wrong answer's error can have hundreds of digits.
+  if (std::abs(*value) >= 1e12) return scientific(value) + around(" ", unit);
   return (std::abs(*value) < 1e4 ? figure(*value) : whole(value)) + around(" ", unit);
 }
 
@@ -28,9 +30,15 @@ std::string whole(Number value) {
   return (*value < 0 ? "-" : "") + digits;
 }
 
+std::string counted(const Field& count, std::string_view noun) {
+  return count_of(std::lround(count.number()), noun);
+}
+
 std::string scientific(Number value) { return value ? fmt::format("{:.2e}", *value) : ""; }
 std::string percent(Number share) { return share ? fmt::format("{:.1f}%", 100 * *share) : ""; }
-std::string change(Number ratio) { return ratio ? replaced(percent_change(*ratio), "-", "−") : ""; }
+std::string change(Number ratio) {
+  return ratio ? replaced(fmt::format("{:+.1f}%", 100 * (*ratio - 1)), "-", "−") : "";
+}
 
 Number quotient(Number above, Number below) {
   return above && below > 0 && std::isfinite(*above / *below) ? *above / *below : Number{};
@@ -71,9 +79,18 @@ std::string coverage(const Field& measurement) {
 }
 
 std::pair<std::string, std::string> label_and_unit(const std::string& gauge) {
-  const std::string name = capitalised(reading_name(gauge));
-  const auto comma = name.rfind(", ");
-  return {name.substr(0, comma), comma == std::string::npos ? "" : name.substr(comma + 2)};
+  constexpr std::pair<std::string_view, const char*> units[] = {
+      {"_mhz", "MHz"}, {"_v", "V"}, {"_c", "°C"}};
+  const auto own = gauge.rfind('/') + 1;  // A node's name may come first.
+  std::string name = gauge.substr(own), unit;
+  for (const auto& [ending, symbol] : units) {
+    if (!gauge.ends_with(ending)) continue;
+    name.resize(name.size() - ending.size());
+    unit = symbol;
+  }
+  name = replaced(replaced(replaced(name, "_", " "), "-", " "), "amdgpu", "AMD gpu");
+  return {capitalised(gauge.substr(0, own) + replaced(replaced(name, "cpu", "CPU"), "gpu", "GPU")),
+          unit};
 }
 
 std::string date_text(const Field& stamp) {
@@ -84,7 +101,7 @@ std::string metric_text(const Field& measurement, const std::string& spread) {
   const Number rate = measurement.optional("metric").maybe();
   if (!rate) return "";
   const Metric metric{*rate, measurement["metric_unit"].text()};
-  const Number power = quotient(measurement["energy_j"].maybe(), measurement["time_s"].maybe());
+  const Number power = quotient(measurement["energy_j"], measurement["time_s"]);
   std::string text = plain(rate) + spread + around(" ", metric.unit);
   if (!(power > 0)) return text;
   const Yield yield = yield_of(metric, Watts{*power});

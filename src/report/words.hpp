@@ -14,13 +14,15 @@ namespace perwatt::report {
 [[nodiscard]] std::string joules(Number value);
 [[nodiscard]] std::string watts(Number value);
 [[nodiscard]] std::string plain(Number value, const std::string& unit = "");
-/// With commas between thousands.
+/// Puts commas between the thousands.
 [[nodiscard]] std::string whole(Number value);
+/// Such as "1 node" or "3 nodes".
+[[nodiscard]] std::string counted(const Field& count, std::string_view noun);
 [[nodiscard]] std::string scientific(Number value);
 [[nodiscard]] std::string percent(Number share);
 [[nodiscard]] std::string change(Number ratio);
 
-/// Absent unless both are there, and `below` is above zero.
+/// The quotient is absent unless both numbers are there, and `below` is above zero.
 [[nodiscard]] Number quotient(Number above, Number below);
 [[nodiscard]] Number scaled(Number value, double factor);
 /// A ratio as a change in percent.
@@ -28,12 +30,12 @@ namespace perwatt::report {
 
 /// The parts that are not empty, joined.
 [[nodiscard]] std::string listed(std::vector<std::string> parts, const char* separator = ", ");
-/// Nothing if `text` is empty.
+/// Puts `before` and `after` around a text, unless it is empty.
 [[nodiscard]] std::string around(const char* before, const std::string& text,
                                  const char* after = "");
 [[nodiscard]] std::string capitalised(std::string text);
 
-/// Without its folders.
+/// The last part of a path.
 [[nodiscard]] std::string file_name(const Field& path);
 /// The command line, cut to suit a heading.
 [[nodiscard]] std::string short_command(const Field& argv);

@@ -99,6 +99,17 @@ def test_machines_stand_side_by_side_and_a_wrong_answer_gets_no_score(perwatt):
     )
 
 
+def test_a_huge_error_stays_short(perwatt):
+    result = stored("linpack")
+    result["results"][0].update(residual=1e200, verified=False)
+    assert "1.00e+200, FAILED" in report(perwatt, result).text
+
+
+def test_a_rule_that_a_higher_level_cannot_show_gives_its_remedy(perwatt):
+    words = " ".join(report(perwatt, "green500").text.split())
+    assert "span meets cannot show cannot show give --job-start and --job-end" in words
+
+
 def test_the_workloads_charts_have_their_results(perwatt):
     page = report(perwatt, "fft", "spmv", "nbody-models", "nbody-run")
     rates = {r["size"][0]: r["gflops"] for r in stored("fft")["results"] if len(r["size"]) == 1}

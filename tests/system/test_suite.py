@@ -35,10 +35,14 @@ def test_runs_every_workload_on_every_device_and_writes_both_files(perwatt, moun
 
 def test_a_failed_workload_loses_no_other(perwatt):
     perwatt.add_modules("emulated/cuda/lib/*-limits-*", "emulated/cuda/lib/*-spmv-*")
-    run = perwatt("suite --small --backend cuda", status=1)
+    # The reason names this folder, whose name looks like the start of a complaint.
+    link = perwatt.folder / "my perwatt: node"
+    link.symlink_to(perwatt.sysroot)
+    run = perwatt("suite --small --backend cuda", status=1, env={"PERWATT_SYSROOT": str(link)})
     assert [r["verified"] for r in run.result["results"]] == [False, False, True, False]
     failed = run.result["results"][1]
     assert failed["gflops"] is None and "cannot run here" in failed["failure"]
+    assert str(link) in failed["failure"]
     assert run.out.count("not measured") == 1 and run.result["nodes"][0]["idle_power_w"] is None
     assert perwatt.result_file.with_suffix(".html").exists()
 

@@ -105,6 +105,34 @@ def test_a_sweep_is_plotted_with_its_best_setting_lowest(perwatt):
     assert re.search(r" 1000 MHz +3000 MHz\n", shown)
 
 
+@SIMULATED_TIME
+def test_a_sensor_inside_a_package_is_not_taken_for_a_node(perwatt, new_node):
+    new_node(packages=1).add_rapl().serve()
+    run = perwatt("measure --html page.html", "sleep", "0.1")
+    for text in run.err, Page(perwatt.folder / "page.html").text:
+        assert re.search(r"package-0/dram +rapl +[\d.]+ m?J +[\d.]+ W +yes", text)
+
+
+def test_several_cases_explain_a_simulation_once_and_all_say_so(perwatt):
+    out = perwatt("fft --size 8,9 --tune none --runs 1 --repeat 1").out
+    assert out.startswith("Simulated: ") and out.count("Simulated: ") == 1
+    assert "\nFFT (simulated)\n" in out and "\nTransforms (simulated)\n" in out
+
+
+@pytest.mark.parametrize(
+    "time, seconds", [("500ns", 5e-7), ("2 us", 2e-6), ("2µs", 2e-6), ("1ms", 1e-3), ("0s", 0)]
+)
+def test_a_time_is_taken_in_any_unit(perwatt, time, seconds):
+    words = "memsim gather uniform:100 --channels 8 --link-latency".split()
+    assert perwatt([*words, time]).result["link_latency_s"] == pytest.approx(seconds)
+
+
+@pytest.mark.parametrize("time", ["2", "-1us", "2ms", "soon"])
+def test_a_time_without_a_unit_or_out_of_range_is_refused(perwatt, time):
+    run = perwatt(["memsim", "gather", "uniform:100", f"--link-latency={time}"], status=2)
+    assert "--link-latency takes a time with its unit" in run.err and f"not '{time}'" in run.err
+
+
 def test_a_trace_is_plotted_with_its_peak(perwatt):
     part = stored("measure-no-meter") | {"energy_j": 10_800, "time_s": 100}
     part["trace"].update(time_s=list(range(1, 101)), power_w=[100] * 50 + [400] + [100] * 49)

@@ -4,7 +4,7 @@
 #include <random>
 
 #include "commands/suite/default_search.hpp"
-#include "commands/suite/findings.hpp"
+#include "commands/suite/result.hpp"
 #include "commands/suite/steadiness.hpp"
 
 namespace perwatt {

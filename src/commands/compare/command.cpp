@@ -1,4 +1,5 @@
 #include <fmt/format.h>
+
 #include "cli/result_file.hpp"
 #include "commands/compare/comparison.hpp"
 #include "core/registry.hpp"
@@ -52,20 +53,15 @@ StoredRuns read_runs(const Path& file) {
   return stored;
 }
 
-class Compare {
- public:
-  explicit Compare(Arguments& /*arguments*/) {}
-
-  [[nodiscard]] static ExitStatus run(const Context& context) {
-    if (context.operands.size() != 2)
-      throw InputError("Name two results: the one before a change, and the one after.");
-    const ResultFile file{context};
-    const Comparison comparison =
-        compare(read_runs(context.operands[0]), read_runs(context.operands[1]));
-    file.show_and_save(file.result("compare", comparison));
-    return {};
-  }
-};
+ExitStatus run_compare(const Context& context) {
+  if (context.operands.size() != 2)
+    throw InputError("Name two results: the one before a change, and the one after.");
+  const ResultFile file{context};
+  const Comparison comparison =
+      compare(read_runs(context.operands[0]), read_runs(context.operands[1]));
+  file.show_and_save(file.result("compare", comparison));
+  return {};
+}
 
 const Registration<Command> compare_command{
     {.name = "compare",
@@ -74,7 +70,7 @@ const Registration<Command> compare_command{
                  "  perwatt measure --runs 5 --json after.json -- ./new\n"
                  "  perwatt compare before.json after.json",
      .operands = "A.json B.json",
-     .declare = declare<Compare>}};
+     .declare = [](Arguments&) -> Action { return run_compare; }}};
 
 }  // namespace
 }  // namespace perwatt::cli

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "perwatt/errors.hpp"
 
 namespace perwatt {

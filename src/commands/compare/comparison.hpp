@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "core/file.hpp"
 #include "core/statistics.hpp"
 #include "results/machine.hpp"
 #include "results/measurement.hpp"

@@ -1,7 +1,5 @@
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "report/section.hpp"
 
 namespace perwatt::report {
@@ -20,13 +18,12 @@ void add_change(const Field& one, const Quantity& quantity, Table& table, Chart&
   const auto& [part, noun, amount, is_per_work] = quantity;
   const auto ends = one["ratio_interval"].numbers();
   const bool has_interval = ends.size() == 2;
-  table.rows.push_back({part, noun + (is_per_work ? " per unit of work" : ""),
-                        amount(one["a"].maybe()), amount(one["b"].maybe()),
-                        change(one["ratio"].maybe()),
+  table.rows.push_back({part, noun + (is_per_work ? " per unit of work" : ""), amount(one["a"]),
+                        amount(one["b"]), change(one["ratio"]),
                         has_interval ? change(ends[0]) + " to " + change(ends[1]) : "",
                         has_interval && !one["detectable"].flag() ? "not detectable" : ""});
   if (!one["ratio"].maybe()) return;
-  chart.add_bar(part, noun, percent_points(one["ratio"].maybe()));
+  chart.add_bar(part, noun, percent_points(one["ratio"]));
   if (!has_interval) return;
   Point& bar = chart.series_named(noun, Look::bars).points.back();
   bar.low = percent_points(ends[0]);
@@ -36,8 +33,8 @@ void add_change(const Field& one, const Quantity& quantity, Table& table, Chart&
 }
 
 std::string side_text(const Field& side) {
-  return fmt::format("{} ({})", side["file"].text(),
-                     count_of(std::lround(side["runs"].number()), "run"));
+  return fmt::format("{} ({}{})", side["file"].text(), counted(side["runs"], "run"),
+                     side["simulated"].flag() ? ", simulated" : "");
 }
 
 Section compare_section(const Source& source) {

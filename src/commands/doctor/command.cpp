@@ -43,17 +43,7 @@ struct Finding {
 /// The result of `doctor`.
 struct Checkup {
   /// What a total on this node covers, what can be set, and the one thing to do next.
-  struct Summary {
-    std::string meters, knobs, next_step;
-
-    void fields(auto& field) {
-      field("meters", meters);
-      field("knobs", knobs);
-      field("next_step", next_step);
-    }
-  };
-
-  Summary summary;
+  Json summary;
   std::vector<Finding> sensors, knobs, backends;
   std::vector<std::string> warnings;
   /// Lines for systemd-tmpfiles that grant all that lacks only permission.
@@ -122,7 +112,8 @@ std::vector<Finding> examine_knobs(const Host& host) {
       // Every node has a CPU clock, so its absence wants explaining. Few have a voltage offset.
       const bool has_no_hardware = why->reason == knob.why_absent(host).reason ||
                                    (knob.takes_only_explicit_values && !is_for_want_of_root(*why));
-      findings.push_back({name, *why, has_no_hardware && name != "cpu-clock"});
+      const bool is_cpu_clock = knob.device == KnobDevice::cpu && knob.effect == Effect::core_clock;
+      findings.push_back({name, *why, has_no_hardware && !is_cpu_clock});
     } else {
       findings.push_back({name, std::get<Control>(opened).describe()});
     }
@@ -192,7 +183,7 @@ std::string meters_summary(const SensorSet& set) {
   return join(clauses, "; ");
 }
 
-Checkup::Summary summary_of(const Checkup& checkup, const SensorSet& sensors) {
+Json summary_of(const Checkup& checkup, const SensorSet& sensors) {
   std::vector<std::string> knobs;
   bool lacks_access = !checkup.rules.empty();
   for (const Finding& knob : checkup.knobs) {
@@ -209,8 +200,9 @@ Checkup::Summary summary_of(const Checkup& checkup, const SensorSet& sensors) {
   } else if (lacks_access && (has_only_threads || counted_sensors(sensors).empty())) {
     next_step = "ask an administrator to grant the access that is shown below";
   }
-  return {meters_summary(sensors), (has_only_threads ? "only " : "") + join(knobs, ", "),
-          next_step};
+  return {{"meters", meters_summary(sensors)},
+          {"knobs", (has_only_threads ? "only " : "") + join(knobs, ", ")},
+          {"next_step", next_step}};
 }
 
 class Doctor {

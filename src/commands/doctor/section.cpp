@@ -41,7 +41,8 @@ std::size_t add_findings(const Field& list, const std::string& title, Section& s
       continue;
     }
     minor.push_back(finding);
-    (finding["available"].flag() ? uncounted : absent).push_back(finding["name"].text());
+    auto& names = finding["available"].flag() ? uncounted : absent;
+    names.push_back(finding["name"].text());
   }
   Table table{title, {"Name", "Works", "Details"}, "lll", finding_rows(major)};
   if (!uncounted.empty())

@@ -1,8 +1,8 @@
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <cmath>
 
-#include <fmt/ranges.h>
 #include "core/parse.hpp"
 #include "core/registry.hpp"
 #include "harness/workload_options.hpp"
@@ -21,15 +21,13 @@ std::vector<std::size_t> fft_size(const std::string& given) {
     size.push_back(std::max<long>(parse_integer(side).value_or(-1), -1));
   if (std::ranges::count(size, std::size_t(-1)) > 0 ||
       std::ssize(size) != std::ranges::count(text, 'x') + 1)
-    throw InputError(fmt::format(
-        "--size takes lengths such as 1024 or 128x128x128, each at most 2^31, not '{}'.", given));
+    refuse_value("--size", "lengths such as 1024 or 128x128x128, each at most 2^31", given);
   return size;
 }
 
 class Fft {
  public:
-  explicit Fft(Arguments& arguments)
-      : workload_(arguments, "cpu or cuda (default: the GPU, else cpu)") {
+  explicit Fft(Arguments& arguments) : workload_(arguments) {
     arguments.texts("--size", "NxNxN", sizes_,
                     "One to three lengths; list several with commas (default: 128x128x128)");
     arguments.integer("--batch", batch_, 1, std::numeric_limits<long>::max(),
@@ -139,7 +137,7 @@ class Fft {
   [[nodiscard]] long repeats_for(const fft::Problem& problem, bool is_gpu,
                                  const Harness& harness) const {
     const WorkBudget flops{.of_gpu = 2e12, .of_each_cpu = 3e9, .most_repeats = is_gpu ? 1e5 : 1e6};
-    return repeats_ > 0 ? repeats_ : harness.repeats_for(problem.flops() + 1, is_gpu, flops);
+    return harness.repeats_for(repeats_, problem.flops() + 1, is_gpu, flops);
   }
 
   [[nodiscard]] Json fields(const fft::Transform& transform, const fft::Plan& plan,

@@ -64,10 +64,10 @@ void add_transform(const Entry& entry, Section& section) {
                    entry["real"].flag() ? "real" : "complex", entry["precision"].text(),
                    entry["in_place"].flag() ? ", in place" : "")},
       device_fact(entry),
-      {"Plan", entry["plan_origin"].text() + ", in " + seconds(entry["planning_time_s"].maybe())}};
+      {"Plan", entry["plan_origin"].text() + ", in " + seconds(entry["planning_time_s"])}};
   for (const std::string& pass : entry["plan"].texts()) section.facts.push_back({"", pass});
   section.facts.push_back(
-      {"Error", check_text(entry, scientific(entry["error"].maybe()) + " (relative, L2)")});
+      {"Error", check_text(entry, scientific(entry["error"]) + " (relative, L2)")});
   add_score(entry, plain(entry.score("bandwidth_gb_s"), "GB/s"), section);
   add_details(entry, "", section);
 }
@@ -78,8 +78,8 @@ Section fft_section(const Sources& sources) {
   Table table = workload_table("Transforms", {"Kind", "Size", "Batch", "Error", "GB/s"}, "lrrrr");
   for (const Entry& entry : entries) {
     add_row(entry,
-            {fft_kind(entry), fft_size(entry), whole(entry["transforms"].maybe()),
-             scientific(entry["error"].maybe()), plain(entry.score("bandwidth_gb_s"))},
+            {fft_kind(entry), fft_size(entry), whole(entry["transforms"]),
+             scientific(entry["error"]), plain(entry.score("bandwidth_gb_s"))},
             table);
   }
   section.tables = {detail(table, entries.size() == 1)};

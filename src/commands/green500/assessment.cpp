@@ -125,7 +125,7 @@ std::vector<PowerPoint> meter_power(const PowerTrace& trace, const MeterLog& met
   return points;
 }
 
-/// At the times of the meter with the most points, where each of the others adds its next one.
+/// Sums the meters at the times of the one with the most points. Each other adds its next point.
 std::vector<PowerPoint> total_power(const PowerTrace& trace, double scale) {
   std::vector<std::vector<PowerPoint>> meters;
   for (const MeterLog& meter : trace.meters) meters.push_back(meter_power(trace, meter, scale));

@@ -17,22 +17,6 @@ namespace {
 
 using Text = std::optional<std::string>;
 
-[[noreturn]] void refuse(const char* option, std::string_view expected, const std::string& given) {
-  throw InputError(fmt::format("{} takes {}; not '{}'.", option, expected, printable(given)));
-}
-
-template <class Choice>
-using Spelling = std::pair<const char*, Choice>;
-
-template <class Choice>
-std::optional<Choice> either(const char* option, const Text& given, Spelling<Choice> a,
-                             Spelling<Choice> b) {
-  if (!given) return std::nullopt;
-  if (*given != a.first && *given != b.first)
-    refuse(option, fmt::format("{} or {}", a.first, b.first), *given);
-  return *given == a.first ? a.second : b.second;
-}
-
 std::optional<TimeZone> zone_of(const Text& name) {
   return name ? std::optional{TimeZone{*name}} : std::nullopt;
 }
@@ -92,10 +76,11 @@ class Green500Command {
     arguments.text("--power-zone", "ZONE", power_zone_,
                    "Of the meter's times: UTC, +02:00 or Europe/Berlin");
     arguments.text("--run-zone", "ZONE", run_zone_, "Of the log's times, and of those given here");
-    arguments.text("--date-order", "dmy|mdy", date_order_, "For dates such as 01/02/2024");
-    arguments.text("--stamps", "start|end", stamps_,
-                   "Readings are means, stamped at this end of their interval");
-    arguments.text("--max-gap", "30s", max_gap_, "The longest time to allow between readings");
+    arguments.choice("--date-order", {"dmy", "mdy"}, date_order_, "For dates such as 01/02/2024");
+    arguments.choice("--stamps", {"start", "end"}, stamps_,
+                     "Readings are means, stamped at this end of their interval");
+    arguments.time("--max-gap", max_gap_, {1e-3}, {1e5},
+                   "The longest gap between readings, as in 30s");
   }
 
   [[nodiscard]] ExitStatus run(const Context& context) const {
@@ -121,14 +106,13 @@ class Green500Command {
   }
 
   [[nodiscard]] DateOrder date_order() const {
-    return either<DateOrder>("--date-order", date_order_, {"dmy", DateOrder::day_first},
-                             {"mdy", DateOrder::month_first})
-        .value_or(DateOrder::unknown);
+    if (!date_order_) return DateOrder::unknown;
+    return date_order_ == "dmy" ? DateOrder::day_first : DateOrder::month_first;
   }
 
   [[nodiscard]] TraceOptions trace_options() const {
     const auto unit = parse_meter_unit(unit_.value_or(""));
-    if (unit_ && !unit) refuse("--unit", "one such as W, kW, MW, mW, J, Wh or kWh", *unit_);
+    if (unit_ && !unit) refuse_value("--unit", "one such as W, kW, MW, mW, J, Wh or kWh", *unit_);
     return {.time_column = time_column_,
             .columns = columns_,
             .meter_columns = meter_columns_,
@@ -150,7 +134,7 @@ class Green500Command {
       throw InputError(fmt::format("{} and {} go together.", start_option, end_option));
     const auto time = [&](const char* option, const std::string& text) {
       const auto stamp = TimeParser{date_order()}.parse(text);
-      if (!stamp) refuse(option, "a time such as '2024-01-31 10:00:00', or seconds", text);
+      if (!stamp) refuse_value(option, "a time such as '2024-01-31 10:00:00', or seconds", text);
       return *stamp;
     };
     return in_run_zone({time(start_option, *start), time(end_option, *end)});
@@ -163,17 +147,9 @@ class Green500Command {
     const auto [text, unit] = split_unit(*interconnect_);
     const auto number = parse_number(text);
     if (!(number >= 0) || (unit ? unit->is_energy : number != 0))
-      refuse("--interconnect-power", "a power with its unit, as in 12kW", *interconnect_);
+      refuse_value("--interconnect-power", "a power with its unit, as in 12kW", *interconnect_);
     coverage.interconnect = Watts{*number * unit.value_or(MeterUnit{}).scale};
     return coverage;
-  }
-
-  [[nodiscard]] Averaging averaging() const {
-    const Seconds gap{number_before(max_gap_.value_or(""), "s").value_or(0)};
-    if (max_gap_ && gap.value <= 0) refuse("--max-gap", "a time in seconds, as in 30s", *max_gap_);
-    const auto stamps =
-        either<Stamps>("--stamps", stamps_, {"start", Stamps::starts}, {"end", Stamps::ends});
-    return {stamps.value_or(Stamps::unstated), max_gap_ ? std::optional{gap} : std::nullopt};
   }
 
   [[nodiscard]] Submission submission() const {
@@ -183,9 +159,10 @@ class Green500Command {
                    .job = period("--job-start", job_start_, "--job-end", job_end_),
                    .is_logged = !core,
                    .coverage = coverage(),
-                   .averaging = averaging()};
+                   .averaging = {.longest_gap = max_gap_}};
+    if (stamps_) run.averaging.stamps = stamps_ == "start" ? Stamps::starts : Stamps::ends;
     if (log_) take_log(run);
-    if (run.gflops <= 0) refuse("--gflops", "a positive number, as in 1.194e9", *gflops_);
+    if (run.gflops <= 0) refuse_value("--gflops", "a positive number, as in 1.194e9", *gflops_);
     return run;
   }
 
@@ -209,7 +186,8 @@ class Green500Command {
   }
 
   Text power_, log_, start_, end_, gflops_, job_start_, job_end_, interconnect_;
-  Text time_column_, unit_, power_zone_, run_zone_, date_order_, stamps_, max_gap_;
+  Text time_column_, unit_, power_zone_, run_zone_, date_order_, stamps_;
+  std::optional<Seconds> max_gap_;
   std::vector<std::string> columns_, meter_columns_, meters_;
   long run_ = 0;
   NodeCounts nodes_;

@@ -37,7 +37,7 @@ Readings within(const MeterView& trace, TimeSpan span) {
           std::ranges::upper_bound(trace.readings, span.end, {}, &PowerReading::time)};
 }
 
-/// With the reading on either side, where there is one.
+/// The readings within the span, and the nearest one beyond each of its ends.
 Readings around(const MeterView& trace, TimeSpan span) {
   auto first = std::ranges::upper_bound(trace.readings, span.start, {}, &PowerReading::time);
   auto last = std::ranges::lower_bound(trace.readings, span.end, {}, &PowerReading::time);
@@ -52,7 +52,8 @@ std::vector<double> intervals_of(Readings readings) {
   return intervals;
 }
 
-/// Among a few intervals, a gap could be the median.
+/// The median interval in the span. If the span has so few that a gap could be the median, it is
+/// that of the whole trace.
 Seconds usual_interval(const MeterView& trace, TimeSpan span) {
   const Readings near = around(trace, span);
   const auto intervals = intervals_of(near.size() > 5 ? near : trace.readings);

@@ -7,7 +7,7 @@
 
 namespace perwatt {
 
-/// On a trace's clock.
+/// A span of time on a trace's clock.
 struct TimeSpan {
   Seconds start;
   Seconds end;
@@ -27,7 +27,7 @@ struct Averaging {
 struct Average {
   TimeSpan span;
   Watts power;
-  /// Those that count.
+  /// The number of readings in the average.
   long readings = 0;
   Seconds usual_interval;
   Seconds shortest_interval;

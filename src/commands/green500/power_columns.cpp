@@ -43,7 +43,8 @@ std::pair<Names, std::string> stem_and_label(std::string_view name) {
     for (const char c : word) {
       const bool is_label =
           (c >= '0' && c <= '9' && !is_span) || (word.size() == 1 && c >= 'a' && c <= 'h');
-      (is_label ? parts.second : stem) += c;
+      std::string& part = is_label ? parts.second : stem;
+      part += c;
     }
     if (stem != word) parts.second += ' ';
     if (!stem.empty()) parts.first.push_back(stem);
@@ -93,8 +94,8 @@ bool is_unnamed(const PowerColumn& column) {
   return name_has_word(column.name, "column col field");
 }
 
-/// Those that have a unit, with any that may be readings without one. A dead meter's column is
-/// empty, and counts if it is named like the others.
+/// Picks the columns that have a unit, and any that may be readings without one. A dead meter's
+/// column is empty, and counts if it is named like the others.
 Columns candidates(const Columns& all) {
   Columns likely = those(all, is_likely_reading);
   if (likely.empty()) likely = those(all, has_numbers);

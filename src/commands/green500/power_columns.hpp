@@ -11,7 +11,7 @@ struct MeterUnit {
   bool is_energy = false;
 };
 
-/// In any case, except that only the case tells mW from MW.
+/// Ignores upper and lower case, except where only that tells mW from MW.
 [[nodiscard]] std::optional<MeterUnit> parse_meter_unit(std::string_view text);
 
 /// The cell's number and, as in "250.3 W", its unit.
@@ -23,7 +23,7 @@ struct MeterUnit {
 
 /// The numbers and letters that tell a meter from others of its kind.
 [[nodiscard]] std::string number_in_name(std::string_view name);
-/// It has no such number, or is like outlet 0 or phase L123, which are some makers' totals.
+/// Whether the name has no such number, or is like outlet 0 or phase L123, which may be totals.
 [[nodiscard]] bool may_name_a_whole(std::string_view name);
 /// Whether the name has one of the `words`, which spaces part, in any case and with any number.
 [[nodiscard]] bool name_has_word(std::string_view name, std::string_view words);
@@ -40,7 +40,7 @@ struct PowerColumn {
   std::size_t place = 0;
   std::string name;
   std::optional<MeterUnit> unit;
-  /// Of the first rows, in watts or joules if there is a unit. NaN stands for no reading.
+  /// The first rows' values, in watts or joules if there is a unit. NaN stands for no reading.
   std::vector<double> sample;
 };
 

@@ -44,10 +44,10 @@ bool find_time(TraceLayout& layout, const Names& cells, const std::optional<std:
                           clock_of(cells[i] + " " + cells[i + 1]);
     const auto clock = clock_of(is_split ? cells[i] + " " + cells[i + 1] : cells[i]);
     if (!clock || cells[i].empty()) continue;
-    const int rank = is_split || !parse_number(replaced(cells[i], ",", ".")) ? 4
-                     : unit_in_name(name)                                    ? 0
-                     : wanted || name_has_word(name, time_words) ? 2 + (clock == Clock::utc)
-                                                                 : clock == Clock::utc;
+    int rank = clock == Clock::utc ? 1 : 0;
+    if (wanted || name_has_word(name, time_words)) rank += 2;
+    if (unit_in_name(name)) rank = 0;
+    if (is_split || !parse_number(replaced(cells[i], ",", "."))) rank = 4;
     if (rank < best_rank) continue;
     if (std::exchange(best_rank, rank) < rank) found.clear();
     found.push_back(name);
@@ -61,7 +61,7 @@ bool find_time(TraceLayout& layout, const Names& cells, const std::optional<std:
   return !found.empty();
 }
 
-/// None for a column of text.
+/// Returns nothing for a column of text.
 std::optional<PowerColumn> numbers_in(std::size_t place, const std::vector<Names>& rows,
                                       const TraceLayout& layout, const TableReader& table) {
   PowerColumn column{place, layout.names[place], unit_in_name(layout.names[place])};

@@ -42,7 +42,7 @@ struct TraceLayout {
   std::vector<UnreadColumn> unread;
 };
 
-/// From the table's first rows. Throws InputError, without the file's name.
+/// Works it out from the table's first rows. Throws InputError, without the file's name.
 [[nodiscard]] TraceLayout find_layout(const TableReader& table, const TraceOptions& options,
                                       Names& notes);
 

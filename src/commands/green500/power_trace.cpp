@@ -93,7 +93,7 @@ class MeterBuilder {
     return std::move(meter_);
   }
 
-  /// In proportion to the mean power, among meters that cover the same time.
+  /// A figure that is proportional to the mean power, among meters that cover the same time.
   [[nodiscard]] double load() const {
     const auto& rows = meter_.readings;
     if (rows.empty()) return 0;
@@ -314,9 +314,9 @@ class PowerReader {
   TimeParser times_;
   std::string stamp_text_;
   Timestamp stamp_;
-  /// By their labels. One that the user did not choose has no builder.
+  /// The meters by their labels. One that the user did not choose has no builder.
   std::map<Names, std::optional<MeterBuilder>> meters_;
-  /// Its meter and its time. The columns that are not read are watched for that meter.
+  /// The first row's meter and time. The columns that are not read are watched for that meter.
   std::pair<const MeterBuilder*, Seconds> first_row_;
   std::vector<double> values_;
 };

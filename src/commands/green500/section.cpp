@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "commands/green500/power_columns.hpp"
-#include "report/measurement_parts.hpp"
+#include "report/section.hpp"
 
 namespace perwatt::report {
 namespace {
@@ -30,11 +30,13 @@ void add_rules(const Source& source, Section& section) {
           table.rows.emplace_back(Row{rule["name"].text(), status_text(rule),
                                       rule["requirement"].text(), rule["evidence"].text()});
       const auto place = static_cast<std::size_t>(names.place_of(row[0]));
-      overview.rows.resize(names.categories.size(), Row(levels.size() + 2));
+      overview.rows.resize(names.categories.size(), Row(levels.size() + 2, "-"));
       Row& summary = overview.rows[place];
+      // The evidence is the first level's, unless another level is the first that lacks some.
+      const bool is_first_gap = row[1] == "cannot show" && std::ranges::count(summary, row[1]) == 0;
+      if (summary.front() != row[0] || is_first_gap) summary.back() = row[3];
       summary.front() = row[0];
       summary[overall.size()] = row[1];
-      if (summary.back().empty()) summary.back() = row[3];
       if (row[1] == "FAILS")
         section.notes.push_back(fmt::format("{} needs {}. Found: {}.", name, row[2], row[3]));
     }
@@ -47,7 +49,7 @@ void add_rules(const Source& source, Section& section) {
   section.summary = std::move(overview);
 }
 
-/// The whole trace; and the core phase alone, if it is a small part of that.
+/// Draws the whole trace, and also the core phase alone if that is a small part of it.
 std::vector<Chart> meter_charts(const Source& source) {
   const Field trace = source.optional("trace");
   const auto times = trace.optional("time_s").numbers();
@@ -76,11 +78,9 @@ Section green500_section(const Source& source) {
   const bool is_provisional = source["provisional"].flag();
   const std::string efficiency = plain(source["gflops_per_w"].number());
   const std::string power = watts(source["core_power_w"].number());
-  const std::string nodes =
-      around(" on ",
-             listed({whole(source["nodes_measured"].maybe()), whole(source["nodes_total"].maybe())},
-                    " of "),
-             " nodes");
+  const std::string nodes = around(
+      " on ", listed({whole(source["nodes_measured"]), whole(source["nodes_total"])}, " of "),
+      " nodes");
   Section section{
       .title = "Green500",
       .conclusion = fmt::format(
@@ -88,17 +88,18 @@ Section green500_section(const Source& source) {
           plain(source["gflops"].number(), "Gflop/s"), power,
           is_provisional ? "; this is provisional, as the meter's coverage was not stated" : ""),
       .facts = {{"Core phase", source["core_start"].text() + " to " + source["core_end"].text()},
-                figure_fact("Time", seconds(source["core_time_s"].maybe())),
+                figure_fact("Time", seconds(source["core_time_s"])),
                 {"Readings",
-                 fmt::format("{} of {}, {} apart, from {}", whole(source["core_readings"].maybe()),
+                 fmt::format("{} of {}, {} apart, from {}", whole(source["core_readings"]),
                              source["cumulative_energy"].flag() ? "energy" : "power",
-                             seconds(source["reading_interval_s"].maybe()),
+                             seconds(source["reading_interval_s"]),
                              some_names(source["columns"].texts()))},
                 {"Rate", plain(source["gflops"].number(), "Gflop/s")},
-                {"Measured", watts(source["measured_power_w"].maybe()) + nodes},
-                {"Interconnect", watts(source["interconnect_power_w"].maybe())},
+                detail(Fact{"Measured", watts(source["measured_power_w"]) + nodes},
+                       is_provisional && source["interconnect_power_w"].is_null()),
+                {"Interconnect", watts(source["interconnect_power_w"])},
                 figure_fact("Core power", power),
-                figure_fact("Job power", watts(source["job_power_w"].maybe())),
+                figure_fact("Job power", watts(source["job_power_w"])),
                 figure_fact("Efficiency", efficiency + " Gflop/s per watt",
                             is_provisional ? "provisional" : "")},
       .charts = meter_charts(source),

@@ -15,9 +15,9 @@ constexpr int netlib_lines = 31;
 constexpr int name_line = 3;
 constexpr long any = std::numeric_limits<int>::max();
 
-/// Lines 14 to 31.
+/// One of the options on lines 14 to 31.
 struct AlgorithmOption {
-  /// Neighbours may share one.
+  /// The name for messages, which neighbouring options may share.
   const char* name;
   const char* label;
   /// A line with a count comes first.
@@ -97,9 +97,9 @@ void read_output(Fields& fields, HplDat& dat) {
   const auto& name = fields.next("the name of the output file");
   dat.output_file = name.empty() ? "" : name[0];
   const long device = fields.integer("the output device", -any, any);
-  dat.device = device == 6   ? HplDat::Device::standard_output
-               : device == 7 ? HplDat::Device::standard_error
-                             : HplDat::Device::file;
+  dat.device = HplDat::Device::file;
+  if (device == 6) dat.device = HplDat::Device::standard_output;
+  if (device == 7) dat.device = HplDat::Device::standard_error;
   if (dat.device == HplDat::Device::file && dat.output_file.empty())
     fields.fail("this device is a file, and line 3 names none");
 }

@@ -15,7 +15,7 @@ struct HplDat {
   /// P and Q.
   std::vector<std::pair<int, int>> grids;
   bool is_column_major = false;
-  /// For the residual. At 0 or below, netlib's HPL skips the check.
+  /// The limit of the residual. At 0 or below, netlib's HPL skips the check.
   double threshold = 16;
   enum class Device { standard_output, standard_error, file } device = Device::standard_output;
   /// As line 3 names it, whatever the device.

@@ -128,7 +128,7 @@ class LogReader {
   }
 
   std::vector<LoggedRun> runs_;
-  /// netlib's serves a log from which the header was cut.
+  /// This starts as netlib's header, for a log from which the header was cut.
   std::vector<std::string> header_{"t/v", "n", "nb", "p", "q", "time", "gflops"};
   TimeParser times_;
   /// A mixed-precision program has named itself, and has not ended.

@@ -34,7 +34,7 @@ struct HplRun {
 [[nodiscard]] std::string hpl_summary_text(int passed, int failed, int skipped);
 
 struct LoggedRun {
-  /// Of the result line.
+  /// The number of its result line in the log.
   long line = 0;
   long n = 0;
   long nb = 0;

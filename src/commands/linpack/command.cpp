@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+
 #include "backends/cpu/fma_peak.hpp"
 #include "commands/linpack/hpl_output.hpp"
 #include "commands/linpack/options.hpp"
@@ -132,31 +133,44 @@ void solve_all(const LinpackJob& job, Harness& harness) {
   if (hpl) hpl->close();
 }
 
-void predict_all(const LinpackJob& job, Harness& harness) {
-  if (!harness.cluster().is_first()) return;
-  for (const linpack::Config& plan : job.plans)
-    harness.body()["plans"].push_back(predicted_solve(job, plan));
-  harness.end_case();
+/// A dry run's entry in "plans", with the time that the model predicts.
+Json predicted_solve(const LinpackJob& job, const linpack::Config& plan) {
+  // The nodes that are planned for may have more memory than this one.
+  linpack::Resources ample = job.resources;
+  ample.memory.available = 1e18;
+  const linpack::Grid grid = lay_out(plan, ample);
+  const linpack::KernelRates rates = measure_rates(grid, ample);
+  const linpack::TimeBudget budget =
+      predict_time(grid, footprint_of(grid, job.resources), rates, job.network);
+  Json entry = job.solve_fields(grid, expected_traffic(grid));
+  entry.update(
+      Json{{"nodes", job.nodes},
+           {"fits", entry["rank_host_bytes"] <= job.resources.memory.available},
+           {"latency_s", job.network.latency},
+           {"node_bandwidth_gb_s", job.network.bytes_per_s * job.ranks_on_node / 1e9},
+           {"measured_product_gflops", rates.product / 1e9},
+           {"predicted_time_s", budget.total()},
+           {"predicted_gflops", linpack::flop_count(plan.n) / budget.total().value / 1e9}});
+  entry["predicted_parts_s"] = {{"products", budget.products},
+                                {"other_arithmetic", budget.other_arithmetic},
+                                {"waiting_for_panels", budget.panel_chain},
+                                {"waiting_for_the_network", budget.network},
+                                {"substitution", budget.substitution}};
+  return entry;
 }
 
-class Linpack {
- public:
-  explicit Linpack(Arguments& arguments) : options_(arguments) {}
-
-  [[nodiscard]] ExitStatus run(const Context& context) const {
-    return options_.workload().run("linpack", context, [&](Harness& harness) {
-      const LinpackJob job = options_.job(harness);
-      if (options_.is_dry_run()) {
-        predict_all(job, harness);
-      } else {
-        solve_all(job, harness);
-      }
-    });
-  }
-
- private:
-  LinpackOptions options_;
-};
+ExitStatus run_linpack(const LinpackOptions& options, const Context& context) {
+  return options.workload().run("linpack", context, [&](Harness& harness) {
+    const LinpackJob job = options.job(harness);
+    if (!options.is_dry_run()) {
+      solve_all(job, harness);
+    } else if (harness.cluster().is_first()) {
+      for (const linpack::Config& plan : job.plans)
+        harness.body()["plans"].push_back(predicted_solve(job, plan));
+      harness.end_case();
+    }
+  });
+}
 
 std::string linpack_in_suite(SuiteSize size) {
   if (size.scale == SuiteSize::Scale::full) return "linpack --memory 80%";
@@ -177,7 +191,7 @@ const Registration<Command> linpack_command{
                  "  mpirun -n 4 --bind-to none perwatt linpack --memory 80%\n"
                  "  srun --mpi=pmix perwatt linpack --hpl-dat HPL.dat\n"
                  "  perwatt linpack --dry-run --nodes 1000 --memory 80% --bandwidth 200Gb/s",
-     .declare = declare<Linpack>}};
+     .declare = declare<LinpackOptions, run_linpack>}};
 
 }  // namespace
 }  // namespace perwatt::cli

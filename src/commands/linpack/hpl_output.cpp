@@ -3,7 +3,7 @@
 #include <fmt/format.h>
 
 #include <utility>
-#include "cli/result_file.hpp"
+#include "cli/output.hpp"
 #include "core/file_guard.hpp"
 #include "core/text.hpp"
 #include "report/figures.hpp"
@@ -26,7 +26,8 @@ HplOutput::HplOutput(const HplDat& dat, const std::string& notice) : dat_(dat) {
 }
 
 void HplOutput::add(const HplRun& run, const Json& entry) {
-  ++(run.passed ? passed_ : failed_);
+  ++runs_;
+  if (run.passed) ++passed_;
   std::string text = hpl_run_text(run);
   if (const Json& efficiency = entry.at("gflops_per_w"); !efficiency.is_null()) {
     text += printable(fmt::format("perwatt energy: {}, {} Gflop/s per watt; covers {}",
@@ -38,7 +39,7 @@ void HplOutput::add(const HplRun& run, const Json& entry) {
   write(text);
 }
 
-void HplOutput::close() { write(hpl_summary_text(passed_, failed_, 0)); }
+void HplOutput::close() { write(hpl_summary_text(passed_, runs_ - passed_, 0)); }
 
 void HplOutput::write(const std::string& text) {
   if (file_) {

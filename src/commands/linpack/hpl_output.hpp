@@ -25,8 +25,8 @@ class HplOutput {
   HplDat dat_;
   std::optional<OutputFile> file_;
   std::string log_;
+  int runs_ = 0;
   int passed_ = 0;
-  int failed_ = 0;
 };
 
 }  // namespace perwatt::cli

@@ -13,30 +13,14 @@ namespace {
 
 constexpr long most_ranks = 1 << 20;
 
-template <class Value>
-Value understood(const std::optional<Value>& value, bool is_allowed, const char* option,
-                 const std::string& given, const char* example) {
-  if (!value || !is_allowed)
-    throw InputError(fmt::format("{} takes a value such as {}, not '{}'.", option, example, given));
-  return *value;
-}
-
-Seconds latency_of(const std::string& given) {
-  std::optional<double> seconds;
-  for (const auto& [unit, scale] :
-       {std::pair{"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}, {"ms", 1e-3}}) {
-    if (const auto number = number_before(given, unit)) seconds = *number * scale;
-  }
-  return {understood(seconds, seconds >= 0, "--latency", given, "2us")};
-}
-
 /// The case matters here: links are sold in Gb/s, and memory in GB/s.
 double bandwidth_of(const std::string& given) {
   std::optional<double> rate = number_before(given, "Gbit/s");
   if (given.ends_with("Gb/s")) rate = number_before(given, "Gb/s");
   if (rate) *rate *= 1e9 / 8;
   if (given.ends_with("B/s")) rate = parse_bytes(given.substr(0, given.size() - 2));
-  return understood(rate, rate > 0, "--bandwidth", given, "25GB/s or 200Gb/s");
+  if (!(rate > 0)) refuse_value("--bandwidth", "a rate such as 25GB/s or 200Gb/s", given);
+  return *rate;
 }
 
 /// As in HPL, only the first rank needs the file, and only that one writes.
@@ -81,8 +65,7 @@ Json LinpackJob::solve_fields(const linpack::Grid& grid, const Traffic& traffic)
       {"message_bytes", traffic.bytes}};
 }
 
-LinpackOptions::LinpackOptions(Arguments& arguments)
-    : workload_(arguments, "cpu or cuda (default: the GPU, else cpu)") {
+LinpackOptions::LinpackOptions(Arguments& arguments) : workload_(arguments) {
   arguments.integer("-n", n_, 1, std::numeric_limits<long>::max(),
                     "Order of the matrix (default: some seconds' work)");
   arguments.text("--memory", "SHARE", memory_,
@@ -103,7 +86,7 @@ LinpackOptions::LinpackOptions(Arguments& arguments)
                     "For a dry run: imagine so many nodes like this one");
   arguments.integer("--ranks-per-node", ranks_per_node_, 1, 4096,
                     "For a dry run (default: 1, or all of a small grid)");
-  arguments.text("--latency", "TIME", latency_, "For a dry run: of a message (default: 2us)");
+  arguments.time("--latency", latency_, {0}, {1000}, "For a dry run: of a message (default: 2us)");
   arguments.text("--bandwidth", "RATE", bandwidth_,
                  "For a dry run: of a node, each way (default: 25GB/s)");
 }
@@ -125,8 +108,8 @@ std::optional<std::pair<int, int>> LinpackOptions::grid() const {
   const auto sides = split(replaced(lower_case(*grid_), "×", "x"), 'x');
   const auto side = [&](std::size_t which) {
     const auto number = sides.size() == 2 ? parse_integer(sides[which]) : std::nullopt;
-    return static_cast<int>(
-        understood(number, number >= 1 && number <= 4096, "--grid", *grid_, "2x4"));
+    if (!(number >= 1 && number <= 4096)) refuse_value("--grid", "a grid such as 2x4", *grid_);
+    return static_cast<int>(*number);
   };
   return std::pair{side(0), side(1)};
 }
@@ -176,9 +159,8 @@ void LinpackOptions::add_plans(LinpackJob& job, int ranks) const {
     plan.q = q;
     if (memory_) {
       const auto share = parse_percentage(*memory_);
-      plan.n =
-          size_filling(understood(share, share > 0 && share <= 10, "--memory", *memory_, "80%"),
-                       plan, job.resources);
+      if (!(share > 0 && share <= 10)) refuse_value("--memory", "a share such as 80%", *memory_);
+      plan.n = size_filling(*share, plan, job.resources);
     }
     plan.is_column_major = job.hpl && job.hpl->is_column_major;
     for (const long n :
@@ -205,7 +187,7 @@ LinpackJob LinpackOptions::job(const Harness& harness) const {
   LinpackJob job{.runs = static_cast<int>(runs_)};
   if (hpl_dat_) job.hpl = shared_hpl_dat(*hpl_dat_, cluster.world());
   const int ranks = choose_cluster(job, cluster);
-  job.network = {latency_of(latency_.value_or("2us")),
+  job.network = {latency_.value_or(Seconds{2e-6}),
                  bandwidth_of(bandwidth_.value_or("25GB/s")) / job.ranks_on_node};
   job.backend = workload_.open_gpu_or_cpu("linpack", harness, implied_backend());
   job.threads = cpu::thread_count(workload_.threads());
@@ -214,8 +196,9 @@ LinpackJob LinpackOptions::job(const Harness& harness) const {
   if (gpu_memory_) {
     if (!job.backend.device.is_gpu) throw InputError("--gpu-memory is for --backend cuda.");
     const auto bytes = *gpu_memory_ == "0" ? 0 : parse_bytes(*gpu_memory_);
-    job.resources.resident_limit = std::lround(
-        understood(bytes, bytes >= 0 && bytes < 1e18, "--gpu-memory", *gpu_memory_, "40GB"));
+    if (!(bytes >= 0 && bytes < 1e18))
+      refuse_value("--gpu-memory", "a size such as 40GB", *gpu_memory_);
+    job.resources.resident_limit = std::lround(*bytes);
   }
   add_plans(job, ranks);
   require_same_plans(job.plans, cluster.world());

@@ -44,10 +44,8 @@ class LinpackOptions {
   WorkloadOptions workload_;
   long n_ = 0, block_size_ = 0, runs_ = 1, nodes_ = 0, ranks_per_node_ = 0;
   bool is_mixed_ = false, is_dry_run_ = false;
-  std::optional<std::string> blas_, grid_, memory_, gpu_memory_, hpl_dat_, latency_, bandwidth_;
+  std::optional<std::string> blas_, grid_, memory_, gpu_memory_, hpl_dat_, bandwidth_;
+  std::optional<Seconds> latency_;
 };
-
-/// A dry run's entry in "plans", with the time that the model predicts.
-[[nodiscard]] Json predicted_solve(const LinpackJob& job, const linpack::Config& plan);
 
 }  // namespace perwatt::cli

@@ -71,7 +71,7 @@ void add_regions(const Source& source, Section& section) {
 std::pair<std::string, std::string> node_and_name(const Source& source, const Field& reading) {
   const std::string name = reading["name"].text();
   const auto slash = name.find('/');
-  if (slash == std::string::npos || source["nodes"].is_null()) return {"", name};
+  if (slash == std::string::npos || source["nodes"].size() == 0) return {"", name};
   return {name.substr(0, slash), name.substr(slash + 1)};
 }
 

@@ -1,4 +1,3 @@
-#include <fmt/format.h>
 
 #include <bit>
 
@@ -26,37 +25,28 @@ struct MemoryParts {
 constexpr MemoryParts parts_of_2011{"ddr3-1333", "8,16,32", "8GB/s", "768KiB"};
 constexpr MemoryParts parts_of_today{"ddr4-3200,hbm2-2000", "16,32", "55GB/s", "50MiB"};
 
-[[noreturn]] void refuse_option(const char* option, const char* expected, std::string_view given) {
-  throw InputError(fmt::format("{} takes {}, not '{}'.", option, expected, given));
-}
-
 std::vector<int> counts_in(const std::string& list, const char* option, const char* expected,
                            bool (*suits)(std::uint64_t)) {
   std::vector<int> counts;
   for (const std::string& word : split(list, ',')) {
     const auto count = parse_integer(word).value_or(0);
-    if (count < 1 || count > 1024 || !suits(count)) refuse_option(option, expected, word);
+    if (count < 1 || count > 1024 || !suits(count)) refuse_value(option, expected, word);
     counts.push_back(static_cast<int>(count));
   }
-  if (counts.empty()) refuse_option(option, expected, list);
+  if (counts.empty()) refuse_value(option, expected, list);
   return counts;
 }
 
 std::int64_t cache_size(const char* option, const std::string& text) {
   const double bytes = text == "0" ? 0 : parse_bytes(text).value_or(-1);
-  if (bytes < 0 || bytes > 0x1p40) refuse_option(option, "0, or a size such as 32KiB", text);
+  if (bytes < 0 || bytes > 0x1p40) refuse_value(option, "0, or a size such as 32KiB", text);
   return static_cast<std::int64_t>(bytes);
 }
 
-MemoryLink link_of(const std::string& rate, const std::string& latency) {
-  const double bandwidth = number_before(rate, "GB/s").value_or(0);
-  if (bandwidth < 0.1 || bandwidth > 1e5)
-    refuse_option("--link", "a rate from 0.1GB/s to 100000GB/s", rate);
-  for (const auto& [unit, scale] : {std::pair{"ns", 1e-9}, {"us", 1e-6}, {"µs", 1e-6}}) {
-    const double seconds = number_before(latency, unit).value_or(-1) * scale;
-    if (seconds >= 0 && seconds <= 1e-3) return {bandwidth * 1e9, Seconds{seconds}};
-  }
-  refuse_option("--link-latency", "a time from 0ns to 1000us", latency);
+double link_bandwidth(const std::string& rate) {
+  const double gb_s = number_before(rate, "GB/s").value_or(0);
+  if (gb_s < 0.1 || gb_s > 1e5) refuse_value("--link", "a rate from 0.1GB/s to 100000GB/s", rate);
+  return gb_s * 1e9;
 }
 
 class MemsimGatherCommand {
@@ -80,7 +70,7 @@ class MemsimGatherCommand {
     arguments.text("--processor-cache", "SIZE", processor_cache_,
                    "The cache of the conventional memory");
     arguments.text("--link", "RATE", link_, "The link's bandwidth, such as 8GB/s");
-    arguments.text("--link-latency", "TIME", latency_, "One way (default 500ns)");
+    arguments.time("--link-latency", latency_, {0}, {1e-3}, "One way (default 500ns)");
     arguments.choice("--precision", {"single", "double"}, precision_, "Of x (default double)");
     arguments.flag("--scatter", scatters_, "Store a stream through the indices instead");
     arguments.integer("--threads", threads_, 1, cpu::max_threads,
@@ -98,11 +88,13 @@ class MemsimGatherCommand {
       const Json result =
           file.result("memsim gather", GatherStudy{study.settings, {study.results.back()}});
       const report::Section own = report::section_of(result);
-      show(study.results.size() == 1 ? own : report::Section{.tables = own.tables});
+      show(study.results.size() == 1 ? own
+                                     : report::Section{.tables = own.tables, .bases = own.bases});
       file.checkpoint(file.result("memsim gather", study));
     }
     const Json result = file.result("memsim gather", study);
-    show({.summary = report::section_of(result).summary});
+    const report::Section all = report::section_of(result);
+    show({.summary = all.summary, .bases = all.bases});
     file.save(result);
     if (!study.is_verified())
       throw Error("A simulated memory gave wrong values, and has no score.");
@@ -117,20 +109,21 @@ class MemsimGatherCommand {
       claim_file(name, an_input);
       warn(sweep.devices.emplace_back(memsim::load_device(name, changes_, system_)).warnings);
     }
-    if (sweep.devices.empty()) refuse_option("--device", "files or presets", *devices_);
+    if (sweep.devices.empty()) refuse_value("--device", "files or presets", *devices_);
     sweep.channels = counts_in(channels_.value_or(parts.channels), "--channels",
                                "whole numbers from 1 to 1024", [](std::uint64_t) { return true; });
     if (widths_) {
       sweep.widths = counts_in(*widths_, "--width", "powers of two up to 1024",
                                [](std::uint64_t bits) { return std::has_single_bit(bits); });
     }
-    sweep.settings = {.scatters = scatters_,
-                      .value_bytes = precision_ == "single" ? 4 : 8,
-                      .window = static_cast<int>(window_),
-                      .module_cache_bytes = cache_size("--cache", cache_.value_or("0")),
-                      .processor_cache_bytes = cache_size(
-                          "--processor-cache", processor_cache_.value_or(parts.processor_cache)),
-                      .link = link_of(link_.value_or(parts.link), latency_.value_or("500ns"))};
+    sweep.settings = {
+        .scatters = scatters_,
+        .value_bytes = precision_ == "single" ? 4 : 8,
+        .window = static_cast<int>(window_),
+        .module_cache_bytes = cache_size("--cache", cache_.value_or("0")),
+        .processor_cache_bytes =
+            cache_size("--processor-cache", processor_cache_.value_or(parts.processor_cache)),
+        .link = {link_bandwidth(link_.value_or(parts.link)), latency_.value_or(Seconds{500e-9})}};
     return sweep;
   }
 
@@ -146,7 +139,8 @@ class MemsimGatherCommand {
   }
 
   std::optional<std::string> parts_, devices_, system_, channels_, widths_, cache_,
-      processor_cache_, link_, latency_, precision_;
+      processor_cache_, link_, precision_;
+  std::optional<Seconds> latency_;
   std::vector<std::string> changes_;
   long interleave_ = 1, window_ = GatherSettings{}.window, threads_ = 0;
   bool scatters_ = false;

@@ -82,7 +82,7 @@ std::string gather_sentence(const Entries& entries) {
 }
 
 Table simulations_table(const Entries& entries) {
-  Table table{"Simulated products",
+  Table table{"Products",
               {"Result", "Matrix", "Memory", "Device", "Channels × bits", "GB/s", "Link, GB/s",
                "Gflop/s", "Energy per entry", "Bottleneck"},
               "llllrrrrrl"};
@@ -90,7 +90,7 @@ Table simulations_table(const Entries& entries) {
     table.rows.push_back(
         {entry.source.name, file_name(entry["matrix"]), entry["memory"].text(),
          file_name(entry["device"]), wiring_of(entry), plain(entry.score("gather_gb_s")),
-         plain(entry["link_gb_s"].maybe()), plain(entry.score("gflops")),
+         plain(entry["link_gb_s"]), plain(entry.score("gflops")),
          joules(entry.score("energy_per_entry_j")),
          entry["verified"].flag() ? entry["bottleneck"].text() : "FAILED: wrong values"});
   }
@@ -99,7 +99,7 @@ Table simulations_table(const Entries& entries) {
 
 /// Each memory over all matrices of a result.
 Table spreads_table(const Sources& sources) {
-  Table table{"Simulated memories across the matrices",
+  Table table{"Memories across the matrices",
               {"Result", "Memory", "Device", "Channels × bits", "Least GB/s", "Median", "Most",
                "Spread", "Fills the link", "Median Gflop/s", "Energy per entry"},
               "lllrrrrrrrr"};
@@ -107,14 +107,12 @@ Table spreads_table(const Sources& sources) {
     if (memory["matrices"].number() < 2) continue;
     table.rows.push_back(
         {memory.source.name, memory["memory"].text(), file_name(memory["device"]),
-         wiring_of(memory), plain(memory["least_gb_s"].maybe()),
-         plain(memory["median_gb_s"].maybe()), plain(memory["most_gb_s"].maybe()),
-         around("", plain(memory["spread"].maybe()), "×"),
+         wiring_of(memory), plain(memory["least_gb_s"]), plain(memory["median_gb_s"]),
+         plain(memory["most_gb_s"]), around("", plain(memory["spread"]), "×"),
          memory["above_link"].is_null()
              ? ""
              : memory["above_link"].as_written() + " of " + memory["matrices"].as_written(),
-         plain(memory["median_gflops"].maybe()),
-         joules(memory["median_energy_per_entry_j"].maybe())});
+         plain(memory["median_gflops"]), joules(memory["median_energy_per_entry_j"])});
   }
   return table;
 }
@@ -138,18 +136,18 @@ Section gather_section(const Sources& sources) {
       {"gflops", {"SpMV rate", "Gflop/s", Scale::from_zero}},
       {"energy_per_entry_j", {"Energy per entry", "J", Scale::from_zero}}};
   for (const auto& [key, quantity] : quantities)
-    section.charts.insert(section.charts.end(), {memories_by_shape(entries, key, quantity),
-                                                 by_pins(entries, key, quantity)});
+    section.add_charts(
+        {memories_by_shape(entries, key, quantity), by_pins(entries, key, quantity)});
   for (const Source& source : sources) {
     const auto add = [&](const char* name, const std::string& value) {
       section.facts.push_back({listed({source.name, name}, " · "), value});
     };
     add("Operation", fmt::format("{} in {} precision, with up to {} values under way",
                                  source["operation"].text(), source["precision"].text(),
-                                 whole(source["window"].maybe())));
+                                 whole(source["window"])));
     add("Gather", fmt::format("a module with {}, behind a link of {:g} GB/s and {}",
                               cache_text(source["cache_bytes"]), source["link_gb_s"].number(),
-                              seconds(source["link_latency_s"].maybe())));
+                              seconds(source["link_latency_s"])));
     add("Cached", fmt::format("a processor's own memory with {}, and no link",
                               cache_text(source["processor_cache_bytes"])));
   }

@@ -110,9 +110,8 @@ class NbodyBenchCommand {
     // The portable models are slower than the tuned kernels, and get the work of one CPU in all.
     if (backend.module != nullptr)
       interactions_in_a_run.of_each_cpu /= static_cast<double>(affinity_mask().size());
-    const long batch = batch_ > 0 ? batch_
-                                  : harness.repeats_for(interactions, backend.device.is_gpu,
-                                                        interactions_in_a_run);
+    const long batch =
+        harness.repeats_for(batch_, interactions, backend.device.is_gpu, interactions_in_a_run);
     progress.begin(fmt::format("Timing {} at N = {}", backend.name, n));
     double median_error = 0;
     Workload workload = force_workload(system->method(), options, n, potential_, median_error);

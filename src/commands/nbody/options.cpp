@@ -1,8 +1,9 @@
 #include "commands/nbody/options.hpp"
 
+#include <fmt/format.h>
+
 #include <limits>
 
-#include <fmt/format.h>
 #include "workloads/nbody/checks.hpp"
 #include "workloads/nbody/names.hpp"
 #include "workloads/nbody/reference.hpp"

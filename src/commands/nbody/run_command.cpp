@@ -15,38 +15,22 @@ namespace {
 
 using nbody::Force, nbody::Snapshot, nbody::Totals;
 
-/// How well a run has conserved energy and momentum, at one of its checks.
-struct Conservation {
-  long step = 0;
-  double time = 0;
-  double energy = 0;
-  /// |E − E₀| / |E₀|
-  double energy_error = 0;
-  /// |P − P₀| / Σ m |v|
-  double momentum_error = 0;
-
-  void fields(auto& field) {
-    field("step", step);
-    field("time", time);
-    field("energy", energy);
-    field("energy_error", energy_error);
-    field("momentum_error", momentum_error);
-  }
-};
-
-Conservation conservation(const Snapshot& snapshot, const Totals& now) {
+/// How well a run has conserved its totals, at one of its checks. The errors are |E − E₀| / |E₀|
+/// and |P − P₀| / Σ m |v|.
+Json conservation(const Snapshot& snapshot, const Totals& now) {
   const Totals& initial = snapshot.initial;
   const double energy = now.kinetic_energy + now.potential_energy;
   const double before = initial.kinetic_energy + initial.potential_energy;
   // A system that is barely bound has next to no energy to compare with.
   const double scale = std::max(std::abs(before), -0.01 * initial.potential_energy);
   const auto share = [](double change, double size) { return change == 0 ? 0 : change / size; };
-  return {.step = snapshot.step,
-          .time = snapshot.time(),
-          .energy = energy,
-          .energy_error = share(std::abs(energy - before), scale),
-          .momentum_error = share(nbody::norm(nbody::operator-(now.momentum, initial.momentum)),
-                                  std::max(now.momentum_scale, initial.momentum_scale))};
+  const double momentum_change = nbody::norm(nbody::operator-(now.momentum, initial.momentum));
+  return {{"step", snapshot.step},
+          {"time", snapshot.time()},
+          {"energy", energy},
+          {"energy_error", share(std::abs(energy - before), scale)},
+          {"momentum_error",
+           share(momentum_change, std::max(now.momentum_scale, initial.momentum_scale))}};
 }
 
 /// Takes a simulation to its last step, pausing for the checks and the snapshots.
@@ -87,9 +71,9 @@ class Integration {
                                {"time_step", options.time_step},
                                {"run_time_s", whole.time},
                                {"run_energy_j", whole.energy},
-                               {"energy_error", history_.back().energy_error},
+                               {"energy_error", history_.back()["energy_error"]},
                                {"worst_energy_error", snapshot_.worst_energy_error},
-                               {"momentum_error", history_.back().momentum_error},
+                               {"momentum_error", history_.back()["momentum_error"]},
                                {"snapshot_folder", text_or_null(folder_name_)},
                                {"snapshots", snapshots_},
                                {"history", history_}});
@@ -121,7 +105,7 @@ class Integration {
     if (snapshot_.step == 0) snapshot_.initial = now;
     history_.push_back(conservation(snapshot_, now));
     snapshot_.worst_energy_error =
-        std::max(snapshot_.worst_energy_error, history_.back().energy_error);
+        std::max(snapshot_.worst_energy_error, history_.back()["energy_error"].get<double>());
     if (!folder_ || !is_new) return;
     folder_->write(snapshot_, forces_);
     ++snapshots_;
@@ -135,23 +119,15 @@ class Integration {
   std::vector<Force> forces_;
   std::string folder_name_;
   long snapshots_ = 0;
-  std::vector<Conservation> history_;
+  std::vector<Json> history_;
 };
 
-class NbodyRunCommand {
- public:
-  explicit NbodyRunCommand(Arguments& arguments) : start_(arguments) {}
-
-  [[nodiscard]] ExitStatus run(const Context& context) const {
-    return start_.workload().run("nbody", context, [&](Harness& harness) {
-      Integration{start_, harness.host(), harness.cluster()}.run(harness);
-      harness.end_case();
-    });
-  }
-
- private:
-  InitialState start_;
-};
+ExitStatus run_simulation(const InitialState& start, const Context& context) {
+  return start.workload().run("nbody", context, [&](Harness& harness) {
+    Integration{start, harness.host(), harness.cluster()}.run(harness);
+    harness.end_case();
+  });
+}
 
 const Registration<Command> nbody_run_command{
     {.name = "nbody run",
@@ -161,7 +137,7 @@ const Registration<Command> nbody_run_command{
          "  perwatt nbody run --restart sphere --time 4\n"
          "  perwatt nbody run --input planets.csv --integrator hermite --dt 0.125 --time 100\n"
          "  mpirun -n 4 perwatt nbody run -n 262144 --model uniform",
-     .declare = declare<NbodyRunCommand>}};
+     .declare = declare<InitialState, run_simulation>}};
 
 }  // namespace
 }  // namespace perwatt::cli

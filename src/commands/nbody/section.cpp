@@ -1,7 +1,6 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 
 #include "commands/shared/workload_section.hpp"
 #include "report/measurement_parts.hpp"
@@ -16,14 +15,12 @@ Table forces_table(const Entries& entries) {
       {"Kernel", "Precision", "N", "Force error", "N²-equivalent/s", "Of the best", "Device"},
       "llrrrrl");
   for (const Entry& entry : entries) {
-    const Field& own = entry.field;
-    add_row(
-        entry,
-        {own.optional("kernel").text(), own.optional("precision").text(),
-         whole(own.optional("n").maybe()), scientific(own.optional("median_force_error").maybe()),
-         scientific(entry.score("interactions_per_s")),
-         percent(own.optional("share_of_best").maybe()), own.optional("device").text()},
-        table);
+    add_row(entry,
+            {entry.optional("kernel").text(), entry.optional("precision").text(),
+             whole(entry.optional("n")), scientific(entry.optional("median_force_error")),
+             scientific(entry.score("interactions_per_s")),
+             percent(entry.optional("share_of_best")), entry.optional("device").text()},
+            table);
   }
   return detail(table, entries.size() == 1);
 }
@@ -32,7 +29,7 @@ Table forces_table(const Entries& entries) {
 void warn_of_inflated_flops(const Entries& entries, Section& section) {
   for (const Entry& entry : entries) {
     if (entry.score("gflops") && entry["kernel"].text() == "third-law" &&
-        entry.field.optional("n2_equivalent_gflops").is_null())
+        entry.optional("n2_equivalent_gflops").is_null())
       add_once(
           section.warnings,
           "This result gives a third-law kernel's Gflop/s as N²-equivalent. It does fewer flops.");
@@ -41,31 +38,27 @@ void warn_of_inflated_flops(const Entries& entries, Section& section) {
 
 void add_forces(const Entry& entry, Section& section) {
   const bool is_third_law = entry["kernel"].text() == "third-law";
-  const auto count = [&](const char* key, const char* noun) {
-    return count_of(std::lround(entry[key].number()), noun);
-  };
   const std::string tiling =
       entry["tile"].number() == 0
           ? ""
           : fmt::format("tile {}, {} per thread, unrolled {}, ", entry["tile"].as_written(),
-                        count("targets_per_thread", "target"), entry["unroll"].as_written());
-  section.facts.insert(
-      section.facts.end(),
+                        counted(entry["targets_per_thread"], "target"),
+                        entry["unroll"].as_written());
+  section.add_facts(
       {{"Particles", fmt::format("N = {}, {} precision, softening {}", entry["n"].as_written(),
                                  entry["precision"].text(), entry["softening"].as_written())},
        device_fact(entry),
        {"Kernel", fmt::format("{} on {}{}: {}{}", entry["kernel"].text(), entry["backend"].text(),
                               entry["potential"].flag() ? " with potential" : "", tiling,
-                              count("threads", "thread"))},
-       {"Force error", check_text(entry, scientific(entry["median_force_error"].maybe()) +
-                                             " (median, against FP64)")},
+                              counted(entry["threads"], "thread"))},
+       {"Force error",
+        check_text(entry, scientific(entry["median_force_error"]) + " (median, against FP64)")},
        {"Pairs", around("", scientific(entry.score("evaluated_pairs_per_s")),
                         is_third_law ? " evaluated pairs/s" : " interactions/s")}});
   if (is_third_law && entry["verified"].flag()) {
     section.facts.push_back(
-        {"N²-equivalent",
-         listed({scientific(entry.score("interactions_per_s")) + " interactions/s",
-                 plain(entry.field.optional("n2_equivalent_gflops").maybe(), "Gflop/s")})});
+        {"N²-equivalent", listed({scientific(entry.score("interactions_per_s")) + " interactions/s",
+                                  plain(entry.optional("n2_equivalent_gflops"), "Gflop/s")})});
   }
   section.facts.push_back(
       {"Per joule", around("", scientific(entry.score("interactions_per_j")), " interactions")});
@@ -138,24 +131,22 @@ Section simulation_section(const Source& source) {
                              history.back()["step"].number() - history[0]["step"].number(),
                              source["integrator"].text() == "hermite" ? "at most " : "",
                              source["time_step"].as_written())},
-                figure_fact("Worst energy error", scientific(source["worst_energy_error"].maybe())),
-                {"Last energy error", scientific(source["energy_error"].maybe())},
-                {"Momentum error", scientific(source["momentum_error"].maybe())},
-                {"Snapshots",
-                 source["snapshot_folder"].is_null()
-                     ? "none; --output FOLDER keeps them"
-                     : around("", whole(source.optional("snapshots").maybe()), " in ") +
-                           source["snapshot_folder"].text()}},
+                figure_fact("Worst energy error", scientific(source["worst_energy_error"])),
+                {"Last energy error", scientific(source["energy_error"])},
+                {"Momentum error", scientific(source["momentum_error"])},
+                {"Snapshots", source["snapshot_folder"].is_null()
+                                  ? "none; --output FOLDER keeps them"
+                                  : around("", whole(source.optional("snapshots")), " in ") +
+                                        source["snapshot_folder"].text()}},
       .charts = {error_chart(source, "energy_error", "Energy error"),
                  error_chart(source, "momentum_error", "Momentum error")},
       .tables = {forces_table(entries)}};
   add_forces(entries[0], section);
-  section.facts.insert(section.facts.end(),
-                       {figure_fact("Run time", seconds(source["run_time_s"].maybe())),
-                        {"Rate", plain(entries[0].score("gflops"), "Gflop/s")},
-                        figure_fact("Energy used", joules(source["run_energy_j"].maybe()),
-                                    entries[0]["energy_complete"].flag() ? "" : "incomplete"),
-                        {"Mean power", watts(mean_power(entries[0].field))}});
+  section.add_facts({figure_fact("Run time", seconds(source["run_time_s"])),
+                     {"Rate", plain(entries[0].score("gflops"), "Gflop/s")},
+                     figure_fact("Energy used", joules(source["run_energy_j"]),
+                                 entries[0]["energy_complete"].flag() ? "" : "incomplete"),
+                     {"Mean power", watts(mean_power(entries[0].field))}});
   if (source["worst_energy_error"].maybe() > 0.01)
     section.warnings.emplace_back(
         "The energy changed by over 1%, so the orbits cannot be trusted. Use a shorter --dt, more "
@@ -164,16 +155,15 @@ Section simulation_section(const Source& source) {
       fmt::format("The run of N = {} reached time {:g} in {}{}", whole(entries[0]["n"].number()),
                   history.back()["time"].number(), seconds(source["run_time_s"].number()),
                   around(", with a relative energy error of at most ",
-                         scientific(source["worst_energy_error"].maybe())));
+                         scientific(source["worst_energy_error"])));
   conclude(entries, entries[0]["verified"].flag() ? sentence : "", section);
   return section;
 }
 
 std::vector<Section> nbody_sections(const Sources& sources) {
   Sources benches, runs;
-  for (const Source& source : sources)
-    (source["mode"].text() == "run" ? runs : benches).push_back(source);
-
+  std::ranges::partition_copy(sources, std::back_inserter(runs), std::back_inserter(benches),
+                              [](const Source& source) { return source["mode"].text() == "run"; });
   auto sections = for_each_source<simulation_section>(runs);
   if (!benches.empty())
     sections.insert(sections.begin(), for_all_sources<bench_section>(benches)[0]);

@@ -1,5 +1,5 @@
-#include "cli/command.hpp"
 #include <fmt/format.h>
+
 #include "cli/result_file.hpp"
 #include "controls/recovery.hpp"
 #include "controls/watchdog.hpp"

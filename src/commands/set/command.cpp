@@ -17,10 +17,8 @@ void require_hardware_knobs(const std::vector<std::string>& assignments) {
   for (const std::string& assignment : assignments) {
     const std::string name = assignment.substr(0, assignment.find('='));
     if (is_knob(name)) continue;
-    std::vector<std::string> names;
-    for (const Knob& knob : all_knobs()) names.emplace_back(knob.name);
-    throw InputError(fmt::format("'{}' is not a hardware knob ({}).{}", name, join(names, ", "),
-                                 did_you_mean(name, names)));
+    throw InputError(fmt::format("'{}' is not a hardware knob ({}).{}", name,
+                                 join(knob_names(), ", "), did_you_mean(name, knob_names())));
   }
 }
 
@@ -54,10 +52,9 @@ class Set {
 
 report::Section set_section(const report::Source& source) {
   return {.title = "Setting",
-          .conclusion =
-              fmt::format("{} was set to {}.", source.host(), setting_text(source["setting"])),
+          .conclusion = fmt::format("{} was set to {}, until perwatt restore or the next boot.",
+                                    source.host(), setting_text(source["setting"])),
           .prints_conclusion = true,
-          .facts = {{"Lasts until", "perwatt restore, or the next boot"}},
           .warnings = source["warnings"].texts()};
 }
 

@@ -41,16 +41,9 @@ struct Sweep {
 /// Energy and time against each knob, the time-energy front, and the map of two knobs.
 [[nodiscard]] std::vector<Chart> sweep_charts(Sweep sweep);
 
-// The parts of those charts.
-
+/// The knobs that vary among the runs.
 [[nodiscard]] std::vector<std::string> knobs_of(const Sweep& sweep);
 /// Every value that the knob takes; numbers in ascending order.
 [[nodiscard]] std::vector<Field> values_of(const Sweep& sweep, const std::string& knob);
-/// The setting of the choice, or else of the baseline, without the knobs that are `free`.
-[[nodiscard]] std::string held_knobs(const Sweep& sweep, const std::vector<std::string>& free);
-/// Whether the sample has those values.
-[[nodiscard]] bool is_on_slice(const Sweep& sweep, const Sample& sample,
-                               const std::vector<std::string>& free);
-[[nodiscard]] Chart sweep_map(const Sweep& sweep, const std::string& across, const std::string& up);
 
 }  // namespace perwatt::report

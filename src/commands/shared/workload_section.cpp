@@ -11,7 +11,7 @@ namespace {
 
 /// Why it did not get as far as an answer.
 std::string obstacle_of(const Entry& entry) {
-  return entry.field.optional("unavailable").text() + entry.field.optional("failure").text();
+  return entry.optional("unavailable").text() + entry.optional("failure").text();
 }
 
 }  // namespace
@@ -50,11 +50,10 @@ Table workload_table(std::string title, Row own, const std::string& alignment) {
 
 void add_row(const Entry& entry, Row own, Table& table) {
   if (!obstacle_of(entry).empty()) return;
-
   own.insert(own.begin(), {entry.source.name, entry["backend"].text()});
-  own.insert(own.end(), {seconds(entry["time_s"].maybe()), plain(entry.score("gflops")),
-                         joules(entry["energy_j"].maybe()), plain(entry.score("gflops_per_w")),
-                         entry["verified"].flag() ? "passed" : "FAILED"});
+  own.insert(own.end(),
+             {seconds(entry["time_s"]), plain(entry.score("gflops")), joules(entry["energy_j"]),
+              plain(entry.score("gflops_per_w")), entry["verified"].flag() ? "passed" : "FAILED"});
   table.rows.push_back(std::move(own));
 }
 
@@ -70,9 +69,8 @@ void conclude(const Entries& entries, const std::string& success, Section& secti
   std::vector<std::string> coverages;
   for (const Entry& entry : entries) {
     if (const std::string obstacle = obstacle_of(entry); !obstacle.empty()) {
-      absent.rows.push_back(
-          {listed({entry.source.name, entry.field.optional("node").text()}, " · "),
-           entry.field.optional("workload").text(), entry["backend"].text(), obstacle});
+      absent.rows.push_back({listed({entry.source.name, entry.optional("node").text()}, " · "),
+                             entry.optional("workload").text(), entry["backend"].text(), obstacle});
       continue;
     }
     wrong += entry["verified"].flag() ? 0 : 1;
@@ -94,17 +92,16 @@ std::string check_text(const Entry& entry, const std::string& error) {
 }
 
 Fact device_fact(const Entry& entry) {
-  const Number ranks = entry.field.optional("ranks").maybe();
+  const Number ranks = entry.optional("ranks").maybe();
   return {"Device", entry["device"].text() + (ranks > 1 ? fmt::format(", {} ranks", *ranks) : "")};
 }
 
 void add_score(const Entry& entry, const std::string& rate_remark, Section& section) {
-  const std::size_t runs = entry["times_s"].items().size();
-  section.facts.push_back(figure_fact("Time", seconds(entry["time_s"].maybe()),
-                                      runs > 1 ? fmt::format("median of {}", runs) : ""));
-  section.facts.push_back(
-      figure_fact("Rate", plain(entry.score("gflops"), "Gflop/s"), rate_remark));
-  std::ranges::move(energy_facts(entry.field), std::back_inserter(section.facts));
+  const std::size_t runs = entry["times_s"].size();
+  section.add_facts({figure_fact("Time", seconds(entry["time_s"]),
+                                 runs > 1 ? fmt::format("median of {}", runs) : ""),
+                     figure_fact("Rate", plain(entry.score("gflops"), "Gflop/s"), rate_remark)});
+  section.add_facts(energy_facts(entry.field));
   section.facts.push_back(
       figure_fact("Efficiency", plain(entry.score("gflops_per_w"), "Gflop/s per watt")));
 }

@@ -12,6 +12,7 @@ struct Entry {
   Field field;
 
   [[nodiscard]] Field operator[](const std::string& key) const { return field[key]; }
+  [[nodiscard]] Field optional(const std::string& key) const { return field.optional(key); }
   /// The number at `key`, or none for a wrong answer.
   [[nodiscard]] Number score(const std::string& key) const;
   /// Puts the name of the file before `name`, if there are several files.

@@ -1,6 +1,7 @@
 #include <fmt/format.h>
 
 #include <cmath>
+
 #include "backends/limits.hpp"
 #include "commands/spmv/product.hpp"
 #include "core/memory.hpp"
@@ -24,8 +25,7 @@ Json slowest_over_fastest(const Json& entries) {
 
 class Spmv {
  public:
-  explicit Spmv(Arguments& arguments)
-      : workload_(arguments, "cpu or cuda (default: the GPU, else cpu)") {
+  explicit Spmv(Arguments& arguments) : workload_(arguments) {
     arguments.input("--vector", "X.mtx", vector_,
                     "x (default: seeded values; with --output, ones)");
     arguments.text("--output", "Y.mtx", output_, "Write y = Ax");
@@ -45,7 +45,6 @@ class Spmv {
       harness.body()["slowest_over_fastest"] = nullptr;
       for (const std::string& name : context.operands) {
         const auto y = measure(name, settings, harness);
-
         harness.end_case();
         if (y && output) output->write(spmv::market_text(y->values, y->is_complex));
       }

@@ -124,8 +124,7 @@ class Products {
     // Each row and each call cost something too, which matters for a small matrix.
     const double work = flops_ + static_cast<double>(all.rows) + (target_.is_gpu() ? 2e6 : 2e4);
     constexpr WorkBudget flops_in_a_run{.of_gpu = 1e11, .of_each_cpu = 5e8, .most_repeats = 1e9};
-    repeats_ = settings_.repeats > 0 ? settings_.repeats
-                                     : harness_.repeats_for(work, target_.is_gpu(), flops_in_a_run);
+    repeats_ = harness_.repeats_for(settings_.repeats, work, target_.is_gpu(), flops_in_a_run);
   }
 
   void multiply(spmv::Matrix<Real>& matrix, long times) const {

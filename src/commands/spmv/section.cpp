@@ -40,10 +40,9 @@ std::string spmv_sentence(Entries entries) {
   const auto [slowest, fastest] =
       std::ranges::minmax(entries, {}, [](const Entry& entry) { return entry.score("gflops"); });
   if (entries.size() == 1) {
-    return fmt::format("SpMV of {} reached {} on {}{}", matrix_name(fastest), rates_text(fastest),
-                       fastest.place(),
-                       around(", which is ", percent(fastest["bandwidth_share"].maybe()),
-                              " of the memory bandwidth"));
+    return fmt::format(
+        "SpMV of {} reached {} on {}{}", matrix_name(fastest), rates_text(fastest), fastest.place(),
+        around(", which is ", percent(fastest["bandwidth_share"]), " of the memory bandwidth"));
   }
   return fmt::format("SpMV ran at {} to {}, from {} to {}", plain(slowest.score("gflops")),
                      plain(fastest.score("gflops"), "Gflop/s"), slowest.label(matrix_name(slowest)),
@@ -51,7 +50,7 @@ std::string spmv_sentence(Entries entries) {
 }
 
 Number memory_over_csr(const Entry& entry) {
-  return quotient(entry["stored_bytes"].maybe(), entry["csr_bytes"].maybe());
+  return quotient(entry["stored_bytes"], entry["csr_bytes"]);
 }
 
 std::string break_even(const Entry& entry) {
@@ -64,30 +63,26 @@ void add_product(const Entry& entry, Section& section) {
   const Number share = entry.score("bandwidth_share");
   section.facts = {
       {"Matrix", fmt::format("{}: {} × {}, {} {}entries, {} precision", entry["matrix"].text(),
-                             whole(entry["rows"].maybe()), whole(entry["columns"].maybe()),
-                             whole(entry["entries"].maybe()),
+                             whole(entry["rows"]), whole(entry["columns"]), whole(entry["entries"]),
                              entry["complex"].flag() ? "complex " : "", entry["precision"].text())},
-      {"Rows",
-       fmt::format("{:.1f} ± {:.1f} entries, at most {}; {} empty",
-                   entry["mean_row"].maybe().value_or(0),
-                   entry["row_deviation"].maybe().value_or(0), whole(entry["longest_row"].maybe()),
-                   whole(entry["empty_rows"].maybe()))},
+      {"Rows", fmt::format("{:.1f} ± {:.1f} entries, at most {}; {} empty",
+                           entry["mean_row"].maybe().value_or(0),
+                           entry["row_deviation"].maybe().value_or(0), whole(entry["longest_row"]),
+                           whole(entry["empty_rows"]))},
       device_fact(entry),
       {"Layout", fmt::format("{}, {} times CSR's memory: {}", entry["layout"].text(),
                              plain(memory_over_csr(entry)), entry["reason"].text())},
-      {"Error", check_text(entry, plain(entry["error"].maybe(), "of the rounding bound"))},
+      {"Error", check_text(entry, plain(entry["error"], "of the rounding bound"))},
       {"Analysis",
-       seconds(entry["analysis_time_s"].maybe()) +
+       seconds(entry["analysis_time_s"]) +
            around(", the time of ",
-                  whole(quotient(entry["analysis_time_s"].maybe(), entry.score("time_s"))),
-                  " products")},
+                  whole(quotient(entry["analysis_time_s"], entry.score("time_s"))), " products")},
       {"Break-even", around("", break_even(entry), ", against csr")},
-      {"Bandwidth", !share
-                        ? ""
-                        : fmt::format("{}, {} of the memory's measured {}{}",
-                                      plain(entry.score("bandwidth_gb_s"), "GB/s"), percent(share),
-                                      plain(entry["memory_bandwidth_gb_s"].maybe()),
-                                      share > 1 ? ", so the cache serves some" : "")}};
+      {"Bandwidth", !share ? ""
+                           : fmt::format("{}, {} of the memory's measured {}{}",
+                                         plain(entry.score("bandwidth_gb_s"), "GB/s"),
+                                         percent(share), plain(entry["memory_bandwidth_gb_s"]),
+                                         share > 1 ? ", so the cache serves some" : "")}};
   add_score(entry, "", section);
   add_details(entry, "", section);
 }
@@ -101,14 +96,14 @@ Section spmv_section(const Sources& sources) {
   std::vector<std::string> precisions;
   for (const Entry& entry : entries) {
     add_once(precisions, entry.label(entry["precision"].text()));
-    add_row(entry,
-            {matrix_name(entry),
-             entry["layout"].text() +
-                 (entry["chosen"].flag() && is_compared(entries) ? ", chosen" : ""),
-             whole(entry["rows"].maybe()), whole(entry["entries"].maybe()),
-             plain(entry.score("bandwidth_gb_s")), percent(entry.score("bandwidth_share")),
-             plain(memory_over_csr(entry)), break_even(entry)},
-            table);
+    add_row(
+        entry,
+        {matrix_name(entry),
+         entry["layout"].text() +
+             (entry["chosen"].flag() && is_compared(entries) ? ", chosen" : ""),
+         whole(entry["rows"]), whole(entry["entries"]), plain(entry.score("bandwidth_gb_s")),
+         percent(entry.score("bandwidth_share")), plain(memory_over_csr(entry)), break_even(entry)},
+        table);
   }
   Section section{.title = "SpMV",
                   .facts = {{"Precision", listed(precisions)}},

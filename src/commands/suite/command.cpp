@@ -2,7 +2,7 @@
 
 #include "cli/result_file.hpp"
 #include "commands/shared/run_options.hpp"
-#include "commands/suite/findings.hpp"
+#include "commands/suite/result.hpp"
 #include "commands/suite/sweep.hpp"
 #include "core/registry.hpp"
 #include "harness/workload_options.hpp"
@@ -126,11 +126,9 @@ class SuiteCommand {
     suite.nodes = from_all(cluster.world(), own);
     if (!sweep) return;
     progress.begin("Settings");
-    sweep->run(
-        suite.nodes[cluster.world().rank()], {settling_.value_or(30)},
-        pairs_ > 0 ? std::optional{static_cast<int>(pairs_)} : std::nullopt,
-        suite.search.emplace(search),
-        [](const std::vector<std::string>& notices) { warn(notices); }, checkpoint);
+    sweep->run(suite.nodes[cluster.world().rank()], {settling_.value_or(30)},
+               pairs_ > 0 ? std::optional{static_cast<int>(pairs_)} : std::nullopt,
+               suite.search.emplace(search), checkpoint);
   }
 
   bool is_full_ = false, is_small_ = false, whole_node_ = false, surveys_gpus_ = false;

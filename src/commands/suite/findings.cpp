@@ -1,4 +1,4 @@
-#include "commands/suite/findings.hpp"
+#include "commands/suite/result.hpp"
 
 #include <fmt/format.h>
 

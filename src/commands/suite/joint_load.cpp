@@ -1,4 +1,4 @@
-#include "commands/suite/joint_load.hpp"
+#include "commands/suite/node_runs.hpp"
 
 #include <fmt/format.h>
 

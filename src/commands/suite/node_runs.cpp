@@ -157,7 +157,7 @@ SuiteScore BenchmarkRun::score(std::vector<std::string>& warnings) const {
   const Json& result = subcommand_.result().at("results").at(0);
   const FieldReader field{result};
   field("problem", score.size);
-  field("precision", score.precision);
+  field.added("precision", score.precision);
   field("time_s", score.time);
   field("energy_j", score.energy);
   field("energy_covers", score.covers);

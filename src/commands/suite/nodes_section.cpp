@@ -1,4 +1,3 @@
-#include <algorithm>
 #include <map>
 
 #include "commands/suite/section.hpp"
@@ -43,8 +42,7 @@ Table node_rates(const Entries& nodes, const Entries& results) {
   Table table{"Gflop/s by node", {"Node", "Idle power"}, "lr" + std::string(workloads.size(), 'r')};
   table.header.insert(table.header.end(), workloads.begin(), workloads.end());
   for (const Entry& node : nodes) {
-    Row& row =
-        table.rows.emplace_back(Row{node_name(node, "name"), watts(node["idle_power_w"].maybe())});
+    Row& row = table.rows.emplace_back(Row{node_name(node, "name"), watts(node["idle_power_w"])});
     for (const std::string& workload : workloads) row.push_back(plain(sums[{row[0], workload}]));
   }
   return table;
@@ -69,10 +67,9 @@ void add_suite_nodes(const Entries& nodes, const Entries& results, Section& sect
   section.summary = std::move(findings);
   if (nodes.size() < 2) return;
   section.tables.push_back(node_rates(nodes, results));
-  section.charts.insert(
-      section.charts.end(),
-      {node_spread(results, "gflops", "Rate"), node_spread(results, "gflops_per_w", "Efficiency"),
-       node_chart("Idle power by node", {"Power", "W"}, idle)});
+  section.add_charts({node_spread(results, "gflops", "Rate"),
+                      node_spread(results, "gflops_per_w", "Efficiency"),
+                      node_chart("Idle power by node", {"Power", "W"}, idle)});
 }
 
 }  // namespace perwatt::report

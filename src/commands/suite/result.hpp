@@ -1,10 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include <algorithm>
 #include "core/statistics.hpp"
 #include "results/json.hpp"
 #include "results/measurement.hpp"
@@ -183,5 +183,8 @@ struct Suite {
 
 /// The nodes' devices, scores and warnings are stored in one list each, for all nodes.
 void to_json(Json& json, const Suite& suite);
+
+/// Fills in how each node stands out from the others, and the conclusion.
+void conclude(Suite& suite);
 
 }  // namespace perwatt

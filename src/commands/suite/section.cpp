@@ -16,8 +16,8 @@ Table devices_table(const Entries& devices) {
               "llllrr"};
   for (const Entry& device : devices) {
     table.rows.push_back({node_name(device), device["backend"].text(), device["gpu"].as_written(),
-                          device["device"].text(), plain(device["fma_peak_gflops"].maybe()),
-                          plain(device["memory_bandwidth_gb_s"].maybe())});
+                          device["device"].text(), plain(device["fma_peak_gflops"]),
+                          plain(device["memory_bandwidth_gb_s"])});
   }
   return table;
 }
@@ -133,23 +133,20 @@ Section suite_section(const Sources& sources) {
     add_default_setting(source, section);
   }
   if (devices.size() == 1) {
-    section.facts.insert(
-        section.facts.end(),
+    section.add_facts(
         {device_fact(devices[0]),
-         figure_fact("FP64 FMA peak", plain(devices[0]["fma_peak_gflops"].maybe(), "Gflop/s")),
-         figure_fact("Memory", plain(devices[0]["memory_bandwidth_gb_s"].maybe(), "GB/s"))});
+         figure_fact("FP64 FMA peak", plain(devices[0]["fma_peak_gflops"], "Gflop/s")),
+         figure_fact("Memory", plain(devices[0]["memory_bandwidth_gb_s"], "GB/s"))});
   }
   if (nodes.size() == 1)
-    section.facts.push_back(figure_fact("Idle power", watts(nodes[0]["idle_power_w"].maybe())));
+    section.facts.push_back(figure_fact("Idle power", watts(nodes[0]["idle_power_w"])));
   add_suite_nodes(nodes, results, section);
-  section.charts.insert(
-      section.charts.end(),
-      {roofline(devices, results),
-       workload_bars(results, "gflops",
-                     bar_chart("Rate by workload", "Workload", "Rate", "Gflop/s")),
-       workload_bars(
-           results, "gflops_per_w",
-           bar_chart("Efficiency by workload", "Workload", "Efficiency", "Gflop/s per W"))});
+  section.add_charts({roofline(devices, results),
+                      workload_bars(results, "gflops",
+                                    bar_chart("Rate by workload", "Workload", "Rate", "Gflop/s")),
+                      workload_bars(results, "gflops_per_w",
+                                    bar_chart("Efficiency by workload", "Workload", "Efficiency",
+                                              "Gflop/s per W"))});
   section.tables.insert(section.tables.end(),
                         {detail(suite_table(results, nodes.size()), nodes.size() > 1),
                          detail(devices_table(devices), devices.size() == 1 || nodes.size() > 1)});
@@ -163,5 +160,4 @@ const Registration<Reporter> suite_reporter{
     {"suite", Weight::machine, for_all_sources<suite_section>, true}};
 
 }  // namespace
-
 }  // namespace perwatt::report

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "core/process.hpp"
+#include "core/wait.hpp"
 #include "job/controller.hpp"
 #include "job/rank.hpp"
 
@@ -59,9 +60,7 @@ Subcommand::~Subcommand() {
   if (process_ > 0) {
     ::kill(process_, SIGKILL);
     // One that is stuck in a driver must not hold up the rest.
-    for (const Seconds end = now() + Seconds{5};
-         ::waitpid(process_, nullptr, WNOHANG) == 0 && now() < end;)
-      std::this_thread::sleep_for(std::chrono::milliseconds{2});
+    wait_until([&] { return ::waitpid(process_, nullptr, WNOHANG) != 0; }, {5}, {0.002});
   }
   const UsersFileRights as_user;
   std::error_code ignored;
@@ -86,11 +85,12 @@ void Subcommand::conclude(int status) try {
     return;
   }
   const UsersFileRights as_user;
-  const std::string errors = read_text(folder_ / "errors").value_or(""), prefix = "perwatt: ";
-  const std::size_t last = errors.rfind(prefix);
-  failure_ = last == std::string::npos
-                 ? fmt::format("It ended with status {}.", WEXITSTATUS(status))
-                 : replaced(errors.substr(last + prefix.size()), "\n", " ");
+  // Warnings and a meter command's own output are there too, and a message may name perwatt.
+  constexpr std::string_view prefix = "perwatt: ";
+  failure_ = fmt::format("It ended with status {}.", WEXITSTATUS(status));
+  for (const std::string& line : split(read_text(folder_ / "errors").value_or(""), '\n')) {
+    if (line.starts_with(prefix)) failure_ = line.substr(prefix.size());
+  }
 } catch (const Error& error) {
   failure_ = error.what();
 }

@@ -2,7 +2,7 @@
 
 #include <fmt/format.h>
 
-#include "commands/suite/joint_load.hpp"
+#include "commands/suite/node_runs.hpp"
 #include "sensors/sensor_set.hpp"
 #include "tune/space.hpp"
 
@@ -56,11 +56,9 @@ NodeSweep::NodeSweep(const SuiteRules& rules, const Group& ranks,
 }
 
 void NodeSweep::run(SuiteNode& own, Seconds settling, std::optional<int> confirmation_pairs,
-                    DefaultSearch& search,
-                    const std::function<void(const std::vector<std::string>&)>& notify,
-                    const std::function<void()>& checkpoint) const {
+                    DefaultSearch& search, const std::function<void()>& checkpoint) const {
   ControlSession session{rules_.host, controls_};
-  notify(session.notices());
+  cli::warn(session.notices());
   const auto load = [&](const Setting& setting, double done) {
     checkpoint();
     session.apply(setting);

@@ -24,11 +24,9 @@ class NodeSweep {
   NodeSweep(const SuiteRules& rules, const Group& ranks, const std::vector<std::string>& over,
             std::vector<std::string>& warnings);
 
-  /// `notify` gets what the user should hear before anything changes.
+  /// Warns of settings that may not be restorable before it changes any.
   void run(SuiteNode& own, Seconds settling, std::optional<int> confirmation_pairs,
-           DefaultSearch& search,
-           const std::function<void(const std::vector<std::string>&)>& notify,
-           const std::function<void()>& checkpoint) const;
+           DefaultSearch& search, const std::function<void()>& checkpoint) const;
 
  private:
   const SuiteRules& rules_;

@@ -30,7 +30,7 @@ Chart workload_changes(const std::vector<Field>& steps, const std::string& knob,
     if (!value.is_number() || !step["failure"].is_null()) continue;
     std::map<std::string, std::vector<double>> ratios;
     for (const Field& run : step["workloads"].items()) {
-      if (const Number ratio = quotient(run[key].maybe(), baselines[run_key(run)]))
+      if (const Number ratio = quotient(run[key], baselines[run_key(run)]))
         ratios[task_name(run)].push_back(*ratio);
     }
     for (const auto& [task, all] : ratios)
@@ -44,15 +44,14 @@ Chart workload_changes(const std::vector<Field>& steps, const std::string& knob,
 std::string fresh_runs_text(const Source& source) {
   const auto ends = source["confirmed_energy_interval"].numbers();
   if (ends.size() != 2) return "";
-  return fmt::format(
-      "The winner changes the energy by {} to {} (95% interval){}.", change(ends[0]),
-      change(ends[1]),
-      around(", with a worst slowdown of ", percent(source["confirmed_slowdown"].maybe())));
+  return fmt::format("The winner changes the energy by {} to {} (95% interval){}.", change(ends[0]),
+                     change(ends[1]),
+                     around(", with a worst slowdown of ", percent(source["confirmed_slowdown"])));
 }
 
 Sample step_sample(const Field& step) {
-  return {step["setting"], scaled(step["worst_slowdown"].maybe(), 100),
-          percent_points(step["energy_ratio"].maybe())};
+  return {step["setting"], scaled(step["worst_slowdown"], 100),
+          percent_points(step["energy_ratio"])};
 }
 
 }  // namespace
@@ -65,7 +64,7 @@ void add_default_setting(const Source& source, Section& section) {
               {"Setting", "Energy", "Worst slowdown", "Remark"},
               "lrrl"};
   Sweep sweep{.baseline = step_sample(steps[0]),
-              .time_limit = scaled(source["max_slowdown"].maybe(), 100),
+              .time_limit = scaled(source["max_slowdown"], 100),
               .time = {"Worst slowdown", "%"},
               .energy = {"Change in energy", "%"}};
   for (const Field& step : steps) {
@@ -74,7 +73,7 @@ void add_default_setting(const Source& source, Section& section) {
     if (failure.empty()) sweep.runs.push_back(step_sample(step));
     if (is_chosen) sweep.choice = step_sample(step);
     table.rows.push_back(
-        {setting, change(step["energy_ratio"].maybe()), percent(step["worst_slowdown"].maybe()),
+        {setting, change(step["energy_ratio"]), percent(step["worst_slowdown"]),
          listed({table.rows.empty() ? "baseline" : "", is_chosen ? "recommended" : "",
                  step["steady"].flag() ? "" : "not known to be steady",
                  around("failed: ", failure)})});

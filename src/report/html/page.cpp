@@ -1,4 +1,4 @@
-#include "report/html/page.hpp"
+#include "report/report.hpp"
 
 #include <fmt/format.h>
 

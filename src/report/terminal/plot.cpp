@@ -1,4 +1,3 @@
-#include "report/terminal/plot.hpp"
 
 #include <fmt/format.h>
 

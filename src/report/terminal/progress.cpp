@@ -5,10 +5,14 @@
 
 #include <cstdio>
 
+#include "core/text.hpp"
 #include "report/figures.hpp"
-#include "report/terminal/colour.hpp"
 
 namespace perwatt {
+
+bool is_capable_terminal(int descriptor) {
+  return ::isatty(descriptor) != 0 && environment_variable("TERM") != "dumb";
+}
 
 bool shows_progress() { return ::isatty(STDERR_FILENO) != 0; }
 

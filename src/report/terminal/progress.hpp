@@ -6,6 +6,8 @@
 
 namespace perwatt {
 
+/// Whether the stream is a terminal that takes escape sequences.
+[[nodiscard]] bool is_capable_terminal(int descriptor);
 /// Whether stderr is a terminal, the only place where progress is shown.
 [[nodiscard]] bool shows_progress();
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/text.hpp"
-#include "report/terminal/plot.hpp"
 
 namespace perwatt::report {
 namespace {
@@ -15,7 +14,7 @@ std::size_t width_of(const std::string& cell) {
 
 /// A terminal's labels start in lower case, unless their first word is a symbol or a unit.
 std::string label_text(const std::string& label) {
-  const std::string word = label.substr(0, label.find(' '));
+  const std::string word = label.substr(0, label.find_first_of(" ,"));
   const bool is_plain_word =
       word.size() > 1 &&
       word.find_first_not_of("abcdefghijklmnopqrstuvwxyz-", 1) == std::string::npos;
@@ -65,19 +64,24 @@ std::string to_text(const Section& section, bool with_details) {
   const auto line = [](const std::string& sentence) {
     return around("", printable(sentence), "\n");
   };
-  std::string text;
-  for (const Basis& basis : section.bases)
-    text += line(capitalised(basis.word) + ": " + basis.explanation);
-  text += line(section.title) + facts_text(section, with_details) +
-          table_text(section.summary, section, with_details);
-  for (const Chart& chart : section.charts) {
-    if (chart.is_printed) text += around("\n", plot_text(chart));
+  std::string explanations;
+  for (const Basis& basis : section.bases) {
+    if (!basis.explanation.empty())
+      explanations += line(capitalised(basis.word) + ": " + basis.explanation);
   }
-  for (const Table& table : section.tables) text += table_text(table, section, with_details);
+  std::string body =
+      facts_text(section, with_details) + table_text(section.summary, section, with_details);
+  for (const Chart& chart : section.charts) {
+    if (chart.is_printed) body += around("\n", plot_text(chart));
+  }
+  for (const Table& table : section.tables) body += table_text(table, section, with_details);
   std::string sentences;
   for (const std::string& note : section.notes) sentences += line(note);
-  return text +
-         around("\n", sentences + (section.prints_conclusion ? line(section.conclusion) : ""));
+  if (section.prints_conclusion) sentences += line(section.conclusion);
+  if (body.empty()) return explanations + sentences;
+  const bool needs_basis = explanations.empty() && !section.title.empty();
+  const std::string basis = needs_basis ? around(" (", basis_words(section), ")") : "";
+  return explanations + line(section.title + basis) + body + around("\n", sentences);
 }
 
 std::string aligned(const std::vector<Row>& rows, std::string_view alignment) {

@@ -15,4 +15,7 @@ namespace perwatt::report {
 /// Control characters in the cells are replaced.
 [[nodiscard]] std::string aligned(const std::vector<Row>& rows, std::string_view alignment);
 
+/// A chart in a few lines of text. It is empty if the chart has too few values to show a shape.
+[[nodiscard]] std::string plot_text(const Chart& chart);
+
 }  // namespace perwatt::report
