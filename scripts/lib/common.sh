@@ -139,5 +139,5 @@ require_toolchains() {
 # build PRESET [CMAKE OPTION...]
 build() {
   cmake --preset "$@" --log-level=WARNING >/dev/null
-  cmake --build --preset "$1" --parallel "$(nproc)"
+  cmake --build --preset "$1" --parallel "$(nproc)" -- -k 0
 }

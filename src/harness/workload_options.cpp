@@ -55,7 +55,10 @@ ExitStatus run_on_ranks(const Context& context, const std::optional<SensorOption
   if (const auto hint = why_mpi_may_not_start()) warn({*hint});
   Cluster cluster{context.host};
   Context own = context;
-  if (!cluster.is_first()) own.json = own.html = std::nullopt;
+  if (!cluster.is_first()) {
+    own.json.reset();
+    own.html.reset();
+  }
   try {
     if (sensors) cluster.open_sensors(*sensors);
     const ExitStatus exit_status = work(own, cluster);
