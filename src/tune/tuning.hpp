@@ -233,7 +233,8 @@ struct Tuning {
         !confirmation.baseline_runs.empty() || !confirmation.winner_runs.empty();
     field.derived("argv", command);
     field.derived("replayed", replayed);
-    field("task", task);
+    // A replay has an empty task, which stays a text.
+    field("task", std::optional{task}, [&](const auto& stored) { task = stored.value_or(""); });
     field("nodes", nodes);
     field.derived("objective", objective);
     field.derived("max_slowdown", max_slowdown);
