@@ -168,6 +168,8 @@ def test_a_requeued_job_keeps_both_results(slurm):
     slurm.wait_for_files("result.json")
     slurm.run(f"scontrol requeue {job}")
     wait_until(lambda: slurm.run(f"squeue -h -j {job} -o %t") == "PD\n")
+    # Slurm refuses a launch in the same second in which it revoked the job's credential.
+    time.sleep(2)
     slurm.run(f"scontrol update job={job} starttime=now")
     slurm.wait_for_jobs()
     first, second = slurm.result(f"result.{job}-before-restart1.json"), slurm.result()
