@@ -1,6 +1,7 @@
 #include "commands/shared/setting_words.hpp"
 
 #include "controls/knob.hpp"
+#include "report/words.hpp"
 
 namespace perwatt::report {
 
